@@ -1,1 +1,24 @@
+//! Records how OpenCL drivers answer API misuse and faulting kernels.
+//!
+//! The command line and the file formats are the public interface. This library only serves the binary and the tests.
 
+mod case;
+mod cli;
+mod coverage;
+mod driver;
+mod files;
+mod harness;
+mod observation;
+mod outcome;
+mod project;
+mod runner;
+mod session;
+mod snapshot;
+mod spec;
+mod terminal;
+mod text;
+mod verdict;
+mod worker;
+
+#[doc(hidden)]
+pub use {cli::main as cli_main, harness::main as conformance_main};

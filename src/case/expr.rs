@@ -1,0 +1,262 @@
+//! Checked expressions, and their arithmetic.
+
+use std::{fmt, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::Slot;
+use crate::spec::{Handle, Layout, Type, Version};
+
+pub const MAX_HOST_BYTES: i128 = 1 << 30;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Expr {
+    Number(i128),
+    /// A constant, with the name that it was written as.
+    Named(Box<str>, i128),
+    Null,
+    Version(Version),
+    SizeOf(Type),
+    Platform,
+    Device,
+    /// The OpenCL version that the device claims.
+    ClaimedVersion,
+    /// The extension's revision, or 0.
+    Extension(Box<str>),
+    /// `element` is `None` for a query that answers with text.
+    Query {
+        of: Queried,
+        name: Box<str>,
+        number: u32,
+        element: Option<u32>,
+    },
+    Variable(Slot),
+    Unary(UnaryOp, Box<Expr>),
+    Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    Host(Box<Expr>),
+    Array(Type, Vec<Expr>),
+    /// A value for each of the layout's fields.
+    Struct(Layout, Vec<Expr>),
+    Bytes(Arc<Blob>),
+    At {
+        pointer: Box<Expr>,
+        element: Type,
+        index: Box<Expr>,
+    },
+    /// The length of a C string that is known only at run time.
+    Length(Box<Expr>),
+    Contains {
+        text: Box<Expr>,
+        part: Arc<Blob>,
+    },
+    NonZero {
+        pointer: Box<Expr>,
+        bytes: Box<Expr>,
+    },
+    /// Whether `value` is among the first `count` elements.
+    Holds {
+        pointer: Box<Expr>,
+        element: Type,
+        count: Box<Expr>,
+        value: Box<Expr>,
+    },
+    Fired(u8),
+    Status(u8),
+}
+
+/// Literal text, or a file's contents. A NUL follows it in memory.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Blob {
+    pub file: Option<String>,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Queried {
+    Platform,
+    Device,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ValueType {
+    Integer,
+    Handle(Handle),
+    Pointer,
+    Null,
+    /// From `cast`, or standing in for an expression that has been reported.
+    Any,
+}
+
+impl From<Type> for ValueType {
+    fn from(c_type: Type) -> Self {
+        match c_type {
+            Type::Pointer => Self::Pointer,
+            Type::Handle(handle) => Self::Handle(handle),
+            _ => Self::Integer,
+        }
+    }
+}
+
+impl fmt::Display for ValueType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Integer => f.write_str("an integer"),
+            Self::Handle(handle) => write!(f, "a {}", Type::Handle(*handle)),
+            Self::Pointer => f.write_str("a pointer"),
+            Self::Null => f.write_str("NULL"),
+            Self::Any => f.write_str("any value"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+pub enum UnaryOp {
+    #[strum(to_string = "-")]
+    Negate,
+    #[strum(to_string = "~")]
+    Complement,
+    #[strum(to_string = "!")]
+    Not,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::EnumIter)]
+pub enum BinaryOp {
+    Or,
+    And,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    BitOr,
+    BitXor,
+    BitAnd,
+    ShiftLeft,
+    ShiftRight,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Min,
+    Max,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ArithmeticError {
+    #[error("overflow: the result does not fit in 64 bits")]
+    Overflow,
+    #[error("division by zero")]
+    DivisionByZero,
+}
+
+pub fn in_range(value: Option<i128>) -> Result<i128, ArithmeticError> {
+    value.filter(|value| Type::ULong.holds(*value)).ok_or(ArithmeticError::Overflow)
+}
+
+impl UnaryOp {
+    pub fn apply(self, operand: i128) -> Result<i128, ArithmeticError> {
+        match self {
+            Self::Negate => in_range(operand.checked_neg()),
+            // Above i64::MAX the signed complement is out of range, and the unsigned one has the same bits.
+            Self::Complement => Ok(in_range(Some(!operand)).unwrap_or((!(operand as u64)).into())),
+            Self::Not => Ok((operand == 0).into()),
+        }
+    }
+}
+
+impl BinaryOp {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Or => "||",
+            Self::And => "&&",
+            Self::Equal => "==",
+            Self::NotEqual => "!=",
+            Self::Less => "<",
+            Self::LessOrEqual => "<=",
+            Self::Greater => ">",
+            Self::GreaterOrEqual => ">=",
+            Self::BitOr => "|",
+            Self::BitXor => "^",
+            Self::BitAnd => "&",
+            Self::ShiftLeft => "<<",
+            Self::ShiftRight => ">>",
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::Divide => "/",
+            Self::Remainder => "%",
+            Self::Min => "min",
+            Self::Max => "max",
+        }
+    }
+
+    /// The result, if the left operand decides it alone.
+    pub fn short_circuit(self, left: i128) -> Option<i128> {
+        match self {
+            Self::Or if left != 0 => Some(1),
+            Self::And if left == 0 => Some(0),
+            _ => None,
+        }
+    }
+
+    pub fn apply(self, left: i128, right: i128) -> Result<i128, ArithmeticError> {
+        let shift = u32::try_from(right).ok().filter(|bits| *bits < 64);
+        in_range(match self {
+            Self::Divide | Self::Remainder if right == 0 => return Err(ArithmeticError::DivisionByZero),
+            Self::Or => Some((left != 0 || right != 0).into()),
+            Self::And => Some((left != 0 && right != 0).into()),
+            Self::Equal => Some((left == right).into()),
+            Self::NotEqual => Some((left != right).into()),
+            Self::Less => Some((left < right).into()),
+            Self::LessOrEqual => Some((left <= right).into()),
+            Self::Greater => Some((left > right).into()),
+            Self::GreaterOrEqual => Some((left >= right).into()),
+            Self::BitOr => Some(left | right),
+            Self::BitXor => Some(left ^ right),
+            Self::BitAnd => Some(left & right),
+            Self::ShiftLeft => shift.and_then(|bits| left.checked_mul(1 << bits)),
+            Self::ShiftRight => shift.map(|bits| left >> bits),
+            Self::Add => left.checked_add(right),
+            Self::Subtract => left.checked_sub(right),
+            Self::Multiply => left.checked_mul(right),
+            Self::Divide => left.checked_div(right),
+            Self::Remainder => left.checked_rem(right),
+            Self::Min => Some(left.min(right)),
+            Self::Max => Some(left.max(right)),
+        })
+    }
+}
+
+impl Expr {
+    /// The value, if it is known without a device.
+    pub fn constant(&self) -> Option<i128> {
+        match self {
+            Self::Number(value) | Self::Named(_, value) => Some(*value),
+            Self::Null => Some(0),
+            Self::Version(version) => Some(version.0.into()),
+            Self::SizeOf(measured) => Some(measured.size() as i128),
+            Self::Unary(op, operand) => op.apply(operand.constant()?).ok(),
+            Self::Binary(op, left, right) => op.apply(left.constant()?, right.constant()?).ok(),
+            _ => None,
+        }
+    }
+
+    pub fn operands(&self) -> Vec<&Expr> {
+        match self {
+            Self::Unary(_, one) | Self::Host(one) | Self::Length(one) | Self::Contains { text: one, .. } => vec![one],
+            Self::Binary(_, one, two)
+            | Self::At { pointer: one, index: two, .. }
+            | Self::NonZero { pointer: one, bytes: two } => vec![one, two],
+            Self::Holds { pointer, count, value, .. } => vec![pointer, count, value],
+            Self::Array(_, items) | Self::Struct(_, items) => items.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Such a value may still change, since callbacks run on the driver's threads.
+    pub fn reads_a_callback(&self) -> bool {
+        matches!(self, Self::Fired(_) | Self::Status(_)) || self.operands().into_iter().any(Self::reads_a_callback)
+    }
+}

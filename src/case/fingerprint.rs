@@ -1,0 +1,133 @@
+//! A short hash of what a case does. Snapshots store it, so what is fed in here is part of their format.
+//!
+//! Descriptions, variable names and the spelling of constants are left out: editing them keeps a record valid.
+
+use std::{fmt, str::FromStr};
+
+use super::{Action, Argument, Call, Expected, Expr, Pass, Queried, Script, Slot};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fingerprint(u32);
+
+impl Fingerprint {
+    pub fn of(script: &Script, new_process: Option<&Script>, is_fault: bool) -> Self {
+        let mut hasher = Hasher(crc32fast::Hasher::new());
+        hasher.number(is_fault);
+        [script].into_iter().chain(new_process).for_each(|script| hasher.script(script));
+        Self(hasher.0.finalize())
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:08x}", self.0)
+    }
+}
+
+impl FromStr for Fingerprint {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        u32::from_str_radix(text, 16).map(Self)
+    }
+}
+
+struct Hasher(crc32fast::Hasher);
+
+impl Hasher {
+    fn number(&mut self, value: impl Into<i128>) -> &mut Self {
+        self.0.update(&value.into().to_le_bytes());
+        self
+    }
+
+    fn word(&mut self, word: impl AsRef<[u8]>) -> &mut Self {
+        self.number(word.as_ref().len() as u64).0.update(word.as_ref());
+        self
+    }
+
+    fn slot(&mut self, slot: Option<Slot>) -> &mut Self {
+        self.number(slot.map_or(-1, |slot| slot.0 as i128))
+    }
+
+    fn script(&mut self, script: &Script) {
+        self.word("script");
+        for requirement in &script.requires {
+            self.word("requires").word(&requirement.text).expr(&requirement.condition);
+        }
+        for step in &script.steps {
+            if let Some(pass) = step.only {
+                self.word("only").number(pass == Pass::Misuse);
+            }
+            if let Some(condition) = &step.when {
+                self.word("when").expr(condition);
+            }
+            match &step.action {
+                Action::Call(call) => self.call(call),
+                Action::Let { slot, value } => self.word("let").slot(Some(*slot)).expr(value),
+                Action::Require { condition, because } => self.word("require").word(because).expr(condition),
+                Action::Check { condition, label } => self.word("check").word(label).expr(condition),
+                Action::Record { value, label } => self.word("record").word(label).expr(value),
+            }
+        }
+    }
+
+    fn call(&mut self, call: &Call) {
+        self.word(call.function.name).slot(call.result).word(call.label.as_deref().unwrap_or_default());
+        call.arguments.iter().for_each(|argument| self.argument(argument));
+        for (position, argument) in &call.misuse {
+            self.word("misuse").number(*position as u64).argument(argument);
+        }
+        for (since, expected) in call.expect.iter().flat_map(|expect| &expect.0) {
+            self.word("expect").number(since.0);
+            match expected {
+                Expected::Codes(codes) => codes.iter().fold(&mut *self, |hasher, code| hasher.number(code.0)),
+                keyword => self.word(keyword.to_string()),
+            };
+        }
+        if let Some(condition) = &call.until {
+            self.word("until").expr(condition);
+        }
+    }
+
+    fn argument(&mut self, argument: &Argument) {
+        match argument {
+            Argument::Value(value) => return self.expr(value),
+            Argument::Out(None) => self.word("out"),
+            Argument::Out(Some((slot, element))) => self.word("out").slot(Some(*slot)).word(element.name()),
+            Argument::Callback(number) => self.word("callback").number(number.map_or(-1, i128::from)),
+            Argument::Errcode => self.word("errcode"),
+        };
+    }
+
+    fn expr(&mut self, expr: &Expr) {
+        if let Some(value) = expr.constant() {
+            self.word("=").number(value);
+            return;
+        }
+        match expr {
+            Expr::Number(_) | Expr::Named(..) | Expr::Null | Expr::Version(_) | Expr::SizeOf(_) => &mut *self,
+            Expr::Platform => self.word("platform"),
+            Expr::Device => self.word("device"),
+            Expr::ClaimedVersion => self.word("opencl"),
+            Expr::Extension(name) => self.word("extension").word(&**name),
+            Expr::Query { of, number, element, .. } => {
+                self.word("query").number(*of == Queried::Device).number(*number).number(element.map_or(-1, i128::from))
+            }
+            Expr::Variable(slot) => self.word("variable").slot(Some(*slot)),
+            Expr::Unary(op, _) => self.word("unary").word(op.to_string()),
+            Expr::Binary(op, ..) => self.word(op.symbol()),
+            Expr::Host(_) => self.word("host"),
+            Expr::Array(element, items) => self.word("array").word(element.name()).number(items.len() as u64),
+            Expr::Struct(layout, _) => self.word(layout.name()),
+            Expr::Bytes(blob) => self.word("bytes").word(&blob.bytes),
+            Expr::At { element, .. } => self.word("at").word(element.name()),
+            Expr::Length(_) => self.word("length"),
+            Expr::Contains { part, .. } => self.word("contains").word(&part.bytes),
+            Expr::NonZero { .. } => self.word("nonzero"),
+            Expr::Holds { element, .. } => self.word("holds").word(element.name()),
+            Expr::Fired(number) => self.word("fired").number(*number),
+            Expr::Status(number) => self.word("status").number(*number),
+        };
+        expr.operands().into_iter().for_each(|operand| self.expr(operand));
+    }
+}

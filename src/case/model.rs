@@ -1,0 +1,262 @@
+//! A checked case: plain data, with every name resolved and every fixture inlined.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Expectation, Expr, Fingerprint, ValueType};
+use crate::spec::{Function, Kind, Type, rules::RuleId};
+
+pub const MAX_CALLBACKS: u8 = 8;
+
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// `stem/name`
+    pub id: String,
+    pub about: String,
+    pub note: Option<String>,
+    pub links: Vec<String>,
+    pub tags: Vec<Tag>,
+    pub covers: Vec<RuleId>,
+    pub script: Script,
+    /// Runs afterwards, in a fresh process.
+    pub new_process: Option<Script>,
+    pub fingerprint: Fingerprint,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    strum::EnumString,
+    strum::Display,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
+pub enum Tag {
+    Fault,
+    Hazard,
+    Isolate,
+    Loader,
+    Unsupported,
+    Malformed,
+}
+
+impl Case {
+    pub fn stem(&self) -> &str {
+        self.id.split_once('/').map_or("", |(stem, _)| stem)
+    }
+
+    pub fn name(&self) -> &str {
+        self.id.split_once('/').map_or("", |(_, name)| name)
+    }
+
+    pub fn has(&self, tag: Tag) -> bool {
+        self.tags.contains(&tag)
+    }
+
+    pub fn needs_own_process(&self) -> bool {
+        self.has(Tag::Fault) || self.has(Tag::Hazard) || self.has(Tag::Isolate) || self.new_process.is_some()
+    }
+
+    pub fn observed_calls(&self) -> impl Iterator<Item = &Call> {
+        self.script.calls().chain(self.new_process.iter().flat_map(Script::calls)).filter(|call| call.expect.is_some())
+    }
+
+    /// The call that the case is about: the first that may be required to fail, or else the first observed.
+    pub fn principal_call(&self) -> Option<&Call> {
+        let may_fail = |call: &&Call| call.expect.as_ref().is_some_and(Expectation::ever_requires_failure);
+        self.observed_calls().find(may_fail).or_else(|| self.observed_calls().next())
+    }
+}
+
+/// What one process does for a case.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Script {
+    pub requires: Vec<Requirement>,
+    pub steps: Vec<Step>,
+    /// Indexed by [`Slot`].
+    pub variables: Vec<Variable>,
+    /// How many counting callbacks the steps use.
+    pub callbacks: u8,
+}
+
+impl Script {
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.steps.iter().filter_map(Step::call)
+    }
+
+    /// With no misuse, a control would only repeat the case.
+    pub fn has_control(&self) -> bool {
+        self.calls().any(|call| !call.misuse.is_empty()) || self.steps.iter().any(|step| step.only.is_some())
+    }
+
+    /// Whether it builds a program other than a shared fixture, which a warm worker would have already.
+    pub fn builds_a_program(&self) -> bool {
+        let builds =
+            |call: &Call| ["clBuildProgram", "clCompileProgram", "clLinkProgram"].contains(&call.function.name);
+        self.steps.iter().filter(|step| step.shared_as.is_none()).filter_map(Step::call).any(builds)
+    }
+
+    /// After a command is terminated, its whole context is implementation-defined.
+    pub fn may_fail_an_event(&self) -> bool {
+        self.calls().filter(|call| call.function.name == "clSetUserEventStatus").any(|call| {
+            [Pass::Control, Pass::Misuse]
+                .into_iter()
+                .any(|pass| call.argument(1, pass).constant().is_none_or(|status| Type::Int.decode(status as u64) < 0))
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Requirement {
+    pub condition: Expr,
+    /// As written, for the reason of a skip.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Slot(pub usize);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Variable {
+    /// As written; two variables may share one.
+    pub name: String,
+    pub value_type: ValueType,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Pass {
+    Control,
+    Misuse,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    pub action: Action,
+    pub when: Option<Expr>,
+    pub only: Option<Pass>,
+    /// For a step of a shared fixture: the key under which a worker keeps its results.
+    pub shared_as: Option<String>,
+}
+
+impl Step {
+    pub fn call(&self) -> Option<&Call> {
+        match &self.action {
+            Action::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    pub fn runs_in(&self, pass: Pass) -> bool {
+        match self.action {
+            Action::Check { .. } | Action::Record { .. } => pass == Pass::Misuse,
+            _ => self.only.is_none_or(|only| only == pass),
+        }
+    }
+
+    /// The variables that the step sets.
+    pub fn slots(&self) -> Vec<Slot> {
+        match &self.action {
+            Action::Let { slot, .. } => vec![*slot],
+            Action::Call(call) => {
+                let outputs = call.arguments.iter().filter_map(|argument| match argument {
+                    Argument::Out(Some((slot, _))) => Some(*slot),
+                    _ => None,
+                });
+                outputs.chain(call.result).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Action {
+    Call(Call),
+    Let { slot: Slot, value: Expr },
+    Require { condition: Expr, because: String },
+    Check { condition: Expr, label: String },
+    Record { value: Expr, label: String },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub function: Function,
+    /// The valid call: one for each parameter.
+    pub arguments: Vec<Argument>,
+    /// What the misuse pass puts in their place, by position.
+    pub misuse: Vec<(usize, Argument)>,
+    /// `None` for set-up.
+    pub expect: Option<Expectation>,
+    /// Takes what the function returns.
+    pub result: Option<Slot>,
+    /// Takes the call's code.
+    pub code: Option<Slot>,
+    pub until: Option<Expr>,
+    pub label: Option<String>,
+    /// Made although the device lacks the function's extension.
+    pub despite_missing_extension: bool,
+}
+
+impl Call {
+    pub fn argument(&self, position: usize, pass: Pass) -> &Argument {
+        let replaced = self.misuse.iter().find(|(replaces, _)| pass == Pass::Misuse && *replaces == position);
+        replaced.map_or(&self.arguments[position], |(_, argument)| argument)
+    }
+
+    /// Whether a driver that accepted the misuse might read or write where it should not.
+    pub fn misuse_endangers_memory(&self) -> bool {
+        let beyond_wait_list =
+            |(position, _): &(usize, _)| !self.function.parameters[*position].name.contains("wait_list");
+        self.function.touches_memory() && self.misuse.iter().any(beyond_wait_list)
+    }
+
+    /// The ICD loader finds the driver through the first handle, so it answers for a NULL there by itself.
+    pub fn stops_at_loader(&self) -> bool {
+        let parameters = self.function.parameters;
+        let argument = |position| self.argument(position, Pass::Misuse);
+        let lacks_first_element = |count, list| match argument(list) {
+            Argument::Value(Expr::Array(_, items)) => {
+                argument(count).constant() == Some(0) || items.first().is_none_or(|first| first.constant() == Some(0))
+            }
+            other => other.constant() == Some(0),
+        };
+        match self.function.name {
+            _ if self.function.extension().is_some() => false,
+            "clGetPlatformIDs" => true,
+            "clCreateContext" => lacks_first_element(1, 2),
+            "clWaitForEvents" => lacks_first_element(0, 1),
+            _ => {
+                parameters.first().is_some_and(|first| matches!(first.kind, Kind::Value(Type::Handle(_))))
+                    && argument(0).constant() == Some(0)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Argument {
+    Value(Expr),
+    /// [`OUT_BYTES`] of zeroed memory, whose first element may be read into a variable afterwards.
+    Out(Option<(Slot, Type)>),
+    /// A function that does nothing, or that counts its calls under this number.
+    Callback(Option<u8>),
+    /// The harness's own `errcode_ret`.
+    Errcode,
+}
+
+pub const OUT_BYTES: usize = 4096;
+
+impl Argument {
+    pub fn constant(&self) -> Option<i128> {
+        match self {
+            Self::Value(value) => value.constant(),
+            _ => None,
+        }
+    }
+}

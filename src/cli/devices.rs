@@ -1,0 +1,48 @@
+//! `cl-errata devices`
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::{
+    project::Project,
+    runner::{self, DEFAULT_TIMEOUT, Survey},
+    session::DeviceChoice,
+    snapshot::Store,
+    terminal::{self, BOLD},
+    text::printable,
+};
+
+#[derive(Args)]
+pub struct Devices {
+    #[command(flatten)]
+    device: DeviceChoice,
+    /// The folder of recordings to look for baselines in
+    #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
+    snapshots: Option<PathBuf>,
+}
+
+impl Devices {
+    pub fn execute(self, project: &Project) -> Result<()> {
+        let survey = find_devices(DEFAULT_TIMEOUT, false)?;
+        survey.notes.iter().for_each(|note| terminal::tell(format_args!("note: {}", printable(note))));
+        let recorded = Store::open(project, self.snapshots.as_deref()).ids()?;
+        let devices = survey.select(&self.device.selectors)?;
+        let width = devices.iter().map(|device| device.id.len()).max().unwrap_or(0);
+        for device in devices {
+            let (id, info) = (&device.id, &device.info);
+            let baseline = if recorded.contains(id) { "has a baseline" } else { "no baseline   " };
+            let what = printable(&format!("{}: {} ({})", info.platform, info.name, info.kind));
+            terminal::say(format_args!("{BOLD}{id:width$}{BOLD:#}  OpenCL {}  {baseline}  {what}", info.claims()))?;
+        }
+        Ok(())
+    }
+}
+
+/// Surveys the drivers, and warns of each that did not load.
+pub fn find_devices(timeout: Duration, may_be_remembered: bool) -> Result<Survey> {
+    let survey = if may_be_remembered { runner::remembered_survey(timeout)? } else { runner::survey(timeout)? };
+    survey.failures.iter().for_each(|failure| terminal::warn(printable(failure)));
+    Ok(survey)
+}

@@ -1,0 +1,65 @@
+//! The command line. Each command has a module of its own.
+
+mod accept;
+mod check;
+mod coverage;
+mod devices;
+mod run;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+pub use devices::find_devices;
+
+use crate::{case, project::Project, terminal, worker};
+
+const EXIT_STATUS: &str = "Exit status: 0, nothing differs from a baseline; 1, something does; \
+                           2, bad usage, a bad case file or no device.";
+
+#[derive(Parser)]
+#[command(name = "cl-errata", version, about, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the installed devices
+    Devices(devices::Devices),
+    /// Run cases on the devices, and compare the answers with their baselines
+    Run(run::Run),
+    /// Make pending snapshots the baseline
+    Accept(accept::Accept),
+    /// Validate case files; needs no driver
+    Check(check::Check),
+    /// Show which of the specification's rules have a case
+    Coverage(coverage::Coverage),
+    /// Print a JSON Schema of case files, for editors
+    Schema,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    worker::serve_if_asked();
+    terminal::conclude(execute(Cli::parse().command, &Project::find()))
+}
+
+fn execute(command: Command, project: &Project) -> Result<ExitCode> {
+    match command {
+        Command::Run(run) => return run.execute(project),
+        Command::Coverage(coverage) => return coverage.execute(project),
+        Command::Devices(devices) => devices.execute(project)?,
+        Command::Accept(accept) => accept.execute(project)?,
+        Command::Check(check) => check.execute(project)?,
+        Command::Schema => terminal::say(format_args!("{:#}", case::json_schema()))?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "cl-errata", &mut script);
+            terminal::say(String::from_utf8_lossy(&script))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,118 @@
+//! What a device says about itself, and the name under which its results are kept.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::spec::Version;
+
+/// By a word in the platform's name. Any other platform goes by its own name.
+const IMPLEMENTATIONS: &[(&str, &str)] = &[
+    ("portable-computing-language", "pocl"),
+    ("nvidia", "nvidia"),
+    ("intel", "intel"),
+    ("amd", "amd"),
+    ("arm", "arm"),
+    ("qualcomm", "qualcomm"),
+    ("powervr", "powervr"),
+];
+
+/// A device's place among those of its driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeviceAddress {
+    pub platform: usize,
+    pub device: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+pub enum DeviceKind {
+    #[strum(to_string = "CPU")]
+    Cpu,
+    #[strum(to_string = "GPU")]
+    Gpu,
+    #[strum(to_string = "accelerator")]
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DeviceInfo {
+    pub platform: String,
+    pub platform_vendor: String,
+    pub platform_version: String,
+    /// For a CPU device, this and `vendor` describe the host.
+    pub name: String,
+    pub vendor: String,
+    pub kind: DeviceKind,
+    pub version: String,
+    pub driver_version: String,
+    pub extensions: Vec<String>,
+}
+
+impl DeviceInfo {
+    /// The version that the device is judged by.
+    pub fn claims(&self) -> Version {
+        Version::claimed_in(&self.version).unwrap_or(Version::FIRST)
+    }
+
+    pub fn implementation(&self) -> String {
+        let platform = slug(&self.platform);
+        let known = IMPLEMENTATIONS.iter().find(|(word, _)| format!("-{platform}-").contains(&format!("-{word}-")));
+        known.map_or(platform, |(_, name)| (*name).to_owned())
+    }
+
+    /// A GPU's model, or `cpu`.
+    pub fn model(&self) -> String {
+        if self.kind == DeviceKind::Cpu {
+            return "cpu".to_owned();
+        }
+        let name = slug(&self.name);
+        name.strip_prefix(&format!("{}-", self.implementation())).unwrap_or(&name).to_owned()
+    }
+
+    /// The driver's version without its packaging: "3.1" of "3.1+debian".
+    pub fn release(&self) -> String {
+        let numbers = self.driver_version.trim_start_matches(|c: char| !c.is_ascii_digit());
+        slug(numbers.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default())
+    }
+
+    /// Safe as a folder's name, whatever the driver calls itself.
+    pub fn id(&self) -> String {
+        format!("{}-{}-{}", self.implementation(), self.model(), self.release())
+    }
+
+    /// A CPU device's name is the host's, so `intel` must not match it.
+    pub fn matches(&self, selector: &str) -> bool {
+        let selector = selector.trim().to_lowercase();
+        let own_name = if self.kind == DeviceKind::Cpu { "" } else { &self.name };
+        self.id().starts_with(&selector)
+            || [&self.platform, own_name].iter().any(|name| name.to_lowercase().contains(&selector))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoaderInfo {
+    pub name: String,
+    pub version: String,
+}
+
+impl LoaderInfo {
+    pub const ID_PREFIX: &str = "loader-";
+
+    pub fn id(&self) -> String {
+        format!("{}{}-{}", Self::ID_PREFIX, slug(&self.name), slug(&self.version))
+    }
+}
+
+/// Lower-case letters, digits, and inner dots and hyphens.
+pub fn slug(text: &str) -> String {
+    const LONGEST: usize = 60;
+    let text = text.to_lowercase().replace("(r)", " ").replace("(tm)", " ");
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
+    let dotted = |word: &str| word.split('.').filter(|part| !part.is_empty()).join(".");
+    let mut slug = words.map(dotted).filter(|word| !word.is_empty()).join("-");
+    slug.truncate(LONGEST);
+    match slug.trim_end_matches(['-', '.']) {
+        "" => "unknown".to_owned(),
+        slug => slug.to_owned(),
+    }
+}

@@ -1,0 +1,141 @@
+//! Reading folders, on disk or built in, and writing files whole or not at all.
+
+use std::{
+    borrow::Cow,
+    fs,
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use include_dir::{Dir, DirEntry};
+
+const MAX_FOLDER_DEPTH: usize = 32;
+
+#[derive(Clone, Debug)]
+pub enum Folder {
+    Disk(PathBuf),
+    BuiltIn(&'static str, &'static Dir<'static>),
+}
+
+impl Folder {
+    /// Relative paths, sorted, at any depth. Hidden files and folders are left out.
+    pub fn files_ending(&self, suffix: &str) -> Result<Vec<PathBuf>> {
+        let mut found = Vec::new();
+        match self {
+            Self::Disk(root) => list_disk(root, Path::new(""), &mut found)?,
+            Self::BuiltIn(_, dir) => list_built_in(dir, &mut found),
+        }
+        found.retain(|path| path.to_string_lossy().ends_with(suffix));
+        found.sort();
+        Ok(found)
+    }
+
+    pub fn exists(&self) -> bool {
+        match self {
+            Self::Disk(root) => root.is_dir(),
+            Self::BuiltIn(..) => true,
+        }
+    }
+
+    pub fn has(&self, file: &Path) -> bool {
+        match self {
+            Self::Disk(root) => root.join(file).is_file(),
+            Self::BuiltIn(_, dir) => dir.get_file(file).is_some(),
+        }
+    }
+
+    /// Refuses a file of more than `limit` bytes without reading all of it.
+    pub fn read(&self, file: &Path, limit: u64) -> Result<Cow<'static, [u8]>> {
+        let cannot = || format!("cannot read {}", self.show(file));
+        match self {
+            Self::BuiltIn(_, dir) => Ok(dir.get_file(file).with_context(cannot)?.contents().into()),
+            Self::Disk(root) => {
+                let mut bytes = Vec::new();
+                let opened = fs::File::open(root.join(file)).with_context(cannot)?;
+                opened.take(limit + 1).read_to_end(&mut bytes).with_context(cannot)?;
+                ensure!(bytes.len() as u64 <= limit, "{} is over the limit of {} MiB", self.show(file), limit >> 20);
+                Ok(bytes.into())
+            }
+        }
+    }
+
+    pub fn read_text(&self, file: &Path) -> Result<String> {
+        self.read_text_within(file, 256 << 20)
+    }
+
+    pub fn read_text_within(&self, file: &Path, limit: u64) -> Result<String> {
+        decode(&self.read(file, limit)?).with_context(|| format!("{} is not UTF-8 or UTF-16 text", self.show(file)))
+    }
+
+    /// The path to put in a message.
+    pub fn show(&self, file: &Path) -> String {
+        match self {
+            Self::Disk(root) => show_path(&root.join(file)),
+            Self::BuiltIn(name, _) => format!("<built-in>/{name}/{}", file.display()),
+        }
+    }
+}
+
+/// Relative to the working directory, if it lies inside.
+pub fn show_path(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let inside = path.strip_prefix(&here).ok().filter(|inside| !inside.as_os_str().is_empty());
+    inside.unwrap_or(path).display().to_string()
+}
+
+fn list_disk(root: &Path, inside: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
+    let folder = root.join(inside);
+    ensure!(inside.components().count() <= MAX_FOLDER_DEPTH, "folders nest too deeply at {}", folder.display());
+    for entry in fs::read_dir(&folder).with_context(|| format!("cannot read the folder {}", show_path(&folder)))? {
+        let entry = entry?;
+        if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            continue;
+        }
+        let relative = inside.join(entry.file_name());
+        if entry.file_type()?.is_file() || entry.path().is_file() {
+            found.push(relative);
+        } else if entry.path().is_dir() {
+            list_disk(root, &relative, found)?;
+        }
+    }
+    Ok(())
+}
+
+fn list_built_in(dir: &Dir, found: &mut Vec<PathBuf>) {
+    for entry in dir.entries() {
+        match entry {
+            DirEntry::Dir(inner) => list_built_in(inner, found),
+            DirEntry::File(file) => found.push(file.path().to_owned()),
+        }
+    }
+}
+
+/// Text as editors save it, with `\n` for every line end.
+pub fn decode(bytes: &[u8]) -> Option<String> {
+    let (encoding, skip) = encoding_rs::Encoding::for_bom(bytes).unwrap_or(match bytes {
+        [1..=255, 0, ..] => (encoding_rs::UTF_16LE, 0),
+        [0, 1..=255, ..] => (encoding_rs::UTF_16BE, 0),
+        _ => (encoding_rs::UTF_8, 0),
+    });
+    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[skip..])?;
+    Some(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
+}
+
+/// A reader sees the old file or the new one, even after a kill or on a full disk.
+pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let write = || -> io::Result<()> {
+        // Renaming would replace /dev/stdout or a pipe instead of writing to it.
+        if path.starts_with("/dev") || fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+            return fs::write(path, contents);
+        }
+        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let create = |path: &Path| fs::File::create_new(path);
+        let mut draft = tempfile::Builder::new().prefix(".cl-errata-").make_in(folder, create)?;
+        draft.write_all(contents.as_ref())?;
+        draft.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", show_path(path)))
+}

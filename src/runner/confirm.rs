@@ -1,0 +1,158 @@
+//! Runs one case until its result can be believed.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::Result;
+
+use super::{
+    Device, Settings,
+    process::{TimeLimit, Worker},
+};
+use crate::{
+    case::{Case, Expected},
+    observation::{Answer, Ending, Observation, Place},
+    outcome::{ObservedCall, Outcome, Verdict},
+    spec::Code,
+    verdict::judge,
+};
+
+/// Fresh runs that must agree before a result is recorded, or is said to differ from the baseline.
+const RUNS_FOR_NEW: usize = 1;
+const RUNS_FOR_CHANGE: usize = 2;
+/// Fresh runs for a result that has been seen to vary.
+const RUNS_FOR_UNSTEADY: usize = 8;
+
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub case: &'a Case,
+    /// The baseline's outcomes for this definition of the case. Empty if it has none.
+    pub recorded: &'a [Outcome],
+}
+
+/// Whether the worker that runs this job will have to be thrown away, going by the baseline.
+pub fn costs_a_process(job: Job) -> bool {
+    job.case.needs_own_process() || job.recorded.iter().any(|outcome| spoils_worker(job.case, outcome))
+}
+
+/// Whether `--quick` leaves the job out. A build takes as long as a thousand other cases, even from the driver's cache.
+pub fn is_slow(job: Job) -> bool {
+    let is_skipped = matches!(job.recorded, [Outcome { verdict: Verdict::Skipped, .. }]);
+    costs_a_process(job) || job.case.script.builds_a_program() && !is_skipped
+}
+
+fn spoils_worker(case: &Case, outcome: &Outcome) -> bool {
+    let let_through = |seen: &ObservedCall| {
+        seen.answer == Answer::Code(Code::SUCCESS)
+            && (seen.expected.requires_failure() || seen.expected == Expected::Anything)
+    };
+    let endangers_memory = |seen: &ObservedCall| {
+        case.observed_calls().any(|call| call.function.name == seen.function && call.misuse_endangers_memory())
+    };
+    outcome.has_death() || outcome.calls().any(|seen| let_through(seen) && endangers_memory(seen))
+}
+
+/// One thread's share of a run, with its warm worker.
+pub struct Lane<'a> {
+    device: &'a Device,
+    settings: &'a Settings,
+    processes: &'a AtomicUsize,
+    warm: Option<Worker>,
+    /// Started for a case that turned out to be skipped, so still as good as new.
+    unused: Option<Worker>,
+}
+
+impl<'a> Lane<'a> {
+    pub fn new(device: &'a Device, settings: &'a Settings, processes: &'a AtomicUsize) -> Self {
+        Self { device, settings, processes, warm: None, unused: None }
+    }
+
+    /// The outcomes to report: one, unless they vary.
+    pub fn settle(&mut self, job: Job) -> Result<Vec<Outcome>> {
+        let is_fresh = self.settings.isolate || costs_a_process(job);
+        let first = if is_fresh { self.run_fresh(job)? } else { self.run_warm(job)? };
+        let is_plain = matches!(first.verdict, Verdict::Conforms | Verdict::Skipped) && !job.case.needs_own_process();
+        let mut seen = if job.recorded.contains(&first) || job.recorded.is_empty() && is_plain {
+            vec![first]
+        } else {
+            self.confirm(job, first, is_fresh)?
+        };
+        if !matches!(seen[0].verdict, Verdict::Conforms | Verdict::Skipped) && !seen[0].has_hang() {
+            for _ in 0..self.settings.repeat {
+                add(&mut seen, self.run_fresh(job)?);
+            }
+        }
+        Ok(seen)
+    }
+
+    fn confirm(&mut self, job: Job, first: Outcome, is_fresh: bool) -> Result<Vec<Outcome>> {
+        let mut seen = Vec::from_iter(is_fresh.then(|| first.clone()));
+        let may_vary = job.recorded.len() > 1 || job.recorded.iter().any(Outcome::has_death);
+        let mut wanted = match job.recorded {
+            [] => RUNS_FOR_NEW,
+            _ if may_vary && !first.has_hang() => RUNS_FOR_CHANGE * 2,
+            _ => RUNS_FOR_CHANGE,
+        };
+        let mut runs = 0;
+        while runs < wanted {
+            runs += 1;
+            let outcome = self.run_fresh(job)?;
+            if outcome != first {
+                // Either the result varies, or an earlier case has spoilt the warm worker.
+                self.warm = None;
+                wanted = if outcome.has_hang() { wanted } else { RUNS_FOR_UNSTEADY };
+            }
+            if job.recorded.contains(&outcome) {
+                return Ok(vec![outcome]);
+            }
+            add(&mut seen, outcome);
+        }
+        Ok(seen)
+    }
+
+    fn run_warm(&mut self, job: Job) -> Result<Outcome> {
+        let was_warm = self.warm.is_some();
+        let mut worker = self.warm.take().map_or_else(|| self.start(), Ok)?;
+        let observation = self.observe(&mut worker, job);
+        if was_warm && matches!(observation.ending, Ending::Stopped(Place::Starting, _)) {
+            // It died of the case before, while tidying up.
+            return self.run_warm(job);
+        }
+        let outcome = judge(job.case, self.device.info.claims(), &[observation]);
+        self.warm = Some(worker).filter(|worker| worker.is_usable() && !spoils_worker(job.case, &outcome));
+        Ok(outcome)
+    }
+
+    fn run_fresh(&mut self, job: Job) -> Result<Outcome> {
+        let mut worker = self.start()?;
+        let mut observations = vec![self.observe(&mut worker, job)];
+        let is_skipped = matches!(observations[0].ending, Ending::Skipped(_));
+        // Otherwise it ends here, before the next one starts.
+        self.unused = Some(worker).filter(|worker| worker.is_usable() && worker.is_untouched());
+        if let Some(script) = job.case.new_process.as_ref().filter(|_| !is_skipped) {
+            observations.push(self.start()?.run(self.device, script, self.settings.allow_hazards, self.limit(job)));
+        }
+        Ok(judge(job.case, self.device.info.claims(), &observations))
+    }
+
+    fn observe(&self, worker: &mut Worker, job: Job) -> Observation {
+        worker.run(self.device, &job.case.script, self.settings.allow_hazards, self.limit(job))
+    }
+
+    fn limit(&self, job: Job) -> TimeLimit {
+        TimeLimit { per_step: self.settings.timeout, expects_hang: job.recorded.iter().any(Outcome::has_hang) }
+    }
+
+    fn start(&mut self) -> Result<Worker> {
+        if let Some(worker) = self.unused.take() {
+            return Ok(worker);
+        }
+        self.processes.fetch_add(1, Ordering::Relaxed);
+        Worker::start(&self.device.source, &self.device.environment)
+    }
+}
+
+fn add(seen: &mut Vec<Outcome>, outcome: Outcome) {
+    if !seen.contains(&outcome) {
+        seen.push(outcome);
+    }
+}

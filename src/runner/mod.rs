@@ -1,0 +1,26 @@
+//! The parent: it finds devices and runs cases on them, and never loads a driver itself.
+
+mod confirm;
+mod probe;
+mod process;
+mod remembered;
+mod schedule;
+
+use std::time::Duration;
+
+pub use confirm::{Job, is_slow};
+pub use probe::{Device, Survey, survey};
+pub use remembered::remembered_survey;
+pub use schedule::run_on;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub jobs: usize,
+    pub timeout: Duration,
+    pub isolate: bool,
+    pub allow_hazards: bool,
+    /// How many more fresh runs each case gets unless it conforms, to find outcomes that vary.
+    pub repeat: usize,
+}
+
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);

@@ -1,0 +1,98 @@
+//! Spreads one device's cases over threads, each of which drives one worker at a time.
+
+use std::{
+    fs,
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering},
+    },
+    thread,
+};
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::{
+    Device, Settings,
+    confirm::{Job, Lane, costs_a_process},
+};
+use crate::{case::Tag, driver::DeviceKind, outcome::Outcome};
+
+/// Known hangs only wait, so they do not count against `--jobs`. Each still holds a process's memory.
+const MOST_HANGS_AT_ONCE: usize = 32;
+/// Neighbouring cases tend to share fixtures, so a lane takes several at a time.
+const WARM_BATCH: usize = 16;
+
+pub struct Finished {
+    /// For each job, in order.
+    pub outcomes: Vec<Vec<Outcome>>,
+    pub processes: usize,
+}
+
+pub fn run_on(device: &Device, jobs: &[Job], settings: &Settings, on_done: &(dyn Fn() + Sync)) -> Result<Finished> {
+    let run = Run { device, jobs, settings, on_done, results: vec![OnceLock::new(); jobs.len()], processes: 0.into() };
+    let (mut faults, mut hangs, mut costly, mut warm) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (index, job) in jobs.iter().enumerate() {
+        let may_upset_device = job.case.has(Tag::Fault) || job.case.has(Tag::Hazard);
+        match () {
+            () if may_upset_device && device.info.kind != DeviceKind::Cpu => faults.push(index),
+            () if job.recorded.iter().any(Outcome::has_hang) => hangs.push(index),
+            () if settings.isolate || costs_a_process(*job) => costly.push(index),
+            () => warm.push(index),
+        }
+    }
+    let batches = warm.chunks(WARM_BATCH).chain(costly.chunks(1)).collect_vec();
+    thread::scope(|scope| {
+        let waiting = scope.spawn(|| run.spread(&hangs.chunks(1).collect_vec(), MOST_HANGS_AT_ONCE));
+        run.spread(&batches, settings.jobs).and(joined(waiting))
+    })?;
+    if !faults.is_empty() {
+        let _turn = wait_for_gpu(device);
+        run.spread(&[&faults], 1)?;
+    }
+    let outcomes = run.results.into_iter().map(|result| result.into_inner().unwrap_or_default()).collect();
+    Ok(Finished { outcomes, processes: run.processes.into_inner() })
+}
+
+struct Run<'a> {
+    device: &'a Device,
+    jobs: &'a [Job<'a>],
+    settings: &'a Settings,
+    on_done: &'a (dyn Fn() + Sync),
+    results: Vec<OnceLock<Vec<Outcome>>>,
+    processes: AtomicUsize,
+}
+
+impl Run<'_> {
+    fn spread(&self, batches: &[&[usize]], lanes: usize) -> Result<()> {
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let mut lane = Lane::new(self.device, self.settings, &self.processes);
+            while let Some(batch) = batches.get(next.fetch_add(1, Ordering::Relaxed)) {
+                for index in *batch {
+                    let outcomes = lane.settle(self.jobs[*index])?;
+                    self.results[*index].get_or_init(|| outcomes);
+                    (self.on_done)();
+                }
+            }
+            Ok(())
+        };
+        thread::scope(|scope| {
+            let threads = (0..lanes.min(batches.len())).map(|_| scope.spawn(work)).collect_vec();
+            threads.into_iter().try_for_each(joined)
+        })
+    }
+}
+
+pub fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Other runs, such as nextest's, take the same lock, so that a GPU meets one fault at a time. Without a usable
+/// temporary folder, that holds within this run only.
+fn wait_for_gpu(device: &Device) -> Option<fs::File> {
+    let path = std::env::temp_dir().join(format!("cl-errata-{}.lock", device.id));
+    let file =
+        fs::File::open(&path).or_else(|_| fs::File::create_new(&path)).or_else(|_| fs::File::open(&path)).ok()?;
+    file.lock().ok().map(|()| file)
+}

@@ -1,0 +1,50 @@
+//! A code as a driver returned it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{REGISTERED, Registered};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Code(pub i32);
+
+impl Code {
+    pub const SUCCESS: Self = Self(0);
+    /// `CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST`
+    pub const FAILED_WAIT: Self = Self(-14);
+
+    /// Reads a number, or a name in any letter case, with or without `CL_`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.trim();
+        if let Ok(value) = text.replace('\u{2212}', "-").parse() {
+            return Some(Self(value));
+        }
+        let upper = text.to_ascii_uppercase();
+        let bare = upper.strip_prefix("CL_").unwrap_or(&upper);
+        REGISTERED.iter().find(|code| code.name.strip_prefix("CL_") == Some(bare)).map(|code| Self(code.value))
+    }
+
+    pub fn registration(self) -> Option<&'static Registered> {
+        REGISTERED.iter().find(|code| code.value == self.0)
+    }
+
+    pub fn name(self) -> Option<&'static str> {
+        self.registration().map(|code| code.name)
+    }
+
+    pub fn is_unregistered(self) -> bool {
+        self.registration().is_none()
+    }
+
+    /// The three codes that almost any call may return, and that are never a violation.
+    pub fn is_out_of_resources(self) -> bool {
+        (-6..=-4).contains(&self.0)
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.name().unwrap_or("unregistered"), self.0)
+    }
+}

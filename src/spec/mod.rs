@@ -1,0 +1,46 @@
+//! Facts from the OpenCL specification and its registry, each stated once.
+
+mod code;
+pub mod code_notes;
+mod constants;
+mod extensions;
+mod function;
+mod registered_codes;
+pub mod rules;
+mod signatures;
+mod types;
+mod version;
+
+pub use code::Code;
+pub use constants::CONSTANTS;
+pub use extensions::EXTENSIONS;
+pub use function::{Family, Function, Kind, Origin, Parameter, Returns};
+pub use registered_codes::{REGISTERED, Registered};
+pub use types::{Handle, Layout, Type};
+pub use version::Version;
+
+/// Limits of C types, which cases use beside the registry's names.
+const C_LIMITS: &[(&str, i128)] =
+    &[("SIZE_MAX", u64::MAX as i128), ("UINT_MAX", u32::MAX as i128), ("INT_MAX", i32::MAX as i128)];
+
+/// The value of a constant or an error code, by its exact name.
+pub fn constant(name: &str) -> Option<i128> {
+    let found = CONSTANTS.binary_search_by_key(&name, |(known, _)| known).ok().map(|index| CONSTANTS[index].1);
+    found
+        .or_else(|| C_LIMITS.iter().find(|(known, _)| *known == name).map(|(_, value)| *value))
+        .or_else(|| REGISTERED.iter().find(|code| code.name == name).map(|code| code.value.into()))
+}
+
+pub fn constant_names() -> impl Iterator<Item = &'static str> {
+    CONSTANTS.iter().chain(C_LIMITS).map(|(name, _)| *name).chain(REGISTERED.iter().map(|code| code.name))
+}
+
+/// Whether a device or platform query answers with a string.
+pub fn is_text_query(name: &str) -> bool {
+    let text = ["NAME", "VENDOR", "VERSION", "PROFILE", "EXTENSIONS", "IL_VERSION", "IL_VERSION_KHR"];
+    let device_text = ["BUILT_IN_KERNELS", "OPENCL_C_VERSION", "LATEST_CONFORMANCE_VERSION_PASSED"];
+    ["CL_DEVICE_", "CL_PLATFORM_", "CL_DRIVER_"]
+        .iter()
+        .filter_map(|prefix| name.strip_prefix(prefix))
+        .any(|rest| text.contains(&rest) || device_text.contains(&rest))
+}

@@ -1,0 +1,38 @@
+//! Small helpers for messages.
+
+/// The candidate that `wrong` was most likely meant to be.
+pub fn nearest<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    const LONGEST_WORTH_COMPARING: usize = 200;
+    if wrong.len() > LONGEST_WORTH_COMPARING {
+        return None;
+    }
+    let wrong = wrong.to_lowercase();
+    let score = |candidate: &S| {
+        let candidate = candidate.as_ref().to_lowercase();
+        let holds_it = wrong.len() >= 3 && candidate.contains(&wrong);
+        strsim::normalized_damerau_levenshtein(&wrong, &candidate) + if holds_it { 0.3 } else { 0.0 }
+    };
+    let scored = candidates.into_iter().map(|candidate| (score(&candidate), candidate));
+    scored.filter(|(score, _)| *score >= 0.45).min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, candidate)| candidate)
+}
+
+/// "; did you mean `x`?", or nothing.
+pub fn did_you_mean<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>) -> String {
+    nearest(wrong, candidates).map(|near| format!("; did you mean `{}`?", near.as_ref())).unwrap_or_default()
+}
+
+/// "1 case", "2 cases".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Text from a driver or a file, made unable to steer a terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }).collect()
+}
+
+/// One word of a command that we suggest.
+pub fn shell_word(text: &str) -> String {
+    let plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

@@ -1,0 +1,110 @@
+//! Evaluates expressions against a live device.
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{
+    case::{Expr, MAX_HOST_BYTES},
+    driver::{Arena, CountingCallback, LoadedDevice, read_bytes, read_c_string, read_element},
+    spec::Type,
+};
+
+pub struct Evaluator<'a> {
+    pub device: &'a mut LoadedDevice,
+    pub arena: &'a mut Arena,
+    pub values: &'a [i128],
+    pub callbacks: &'a [Option<CountingCallback>],
+    /// In a condition, a refused query means that the device lacks the thing. As an argument, a made-up 0 could get the
+    /// driver accused of accepting a misuse that never happened.
+    pub refusal_is_zero: bool,
+}
+
+impl Evaluator<'_> {
+    pub fn value(&mut self, expr: &Expr) -> Result<i128> {
+        let callback = |number: &u8| self.callbacks.get(usize::from(*number)).copied().flatten();
+        Ok(match expr {
+            Expr::Number(_) | Expr::Named(..) | Expr::Null | Expr::Version(_) | Expr::SizeOf(_) => {
+                expr.constant().unwrap_or_default()
+            }
+            Expr::Platform => self.device.platform_handle() as i128,
+            Expr::Device => self.device.device_handle() as i128,
+            Expr::ClaimedVersion => self.device.claims.0.into(),
+            Expr::Extension(name) => self.device.revision(name).map_or(0, |revision| revision.0.into()),
+            Expr::Query { of, name, number, element } => {
+                let answer = self.device.query(*of, *number);
+                let value = match element {
+                    Some(index) => answer.and_then(|answer| element_of(answer, *index as usize)),
+                    None if answer.is_none() && !self.refusal_is_zero => None,
+                    None => Some(self.arena.copy(answer.unwrap_or_default())? as i128),
+                };
+                value
+                    .or(self.refusal_is_zero.then_some(0))
+                    .with_context(|| format!("the device does not answer {name}"))?
+            }
+            Expr::Variable(slot) => self.values[slot.0],
+            Expr::Unary(op, operand) => op.apply(self.value(operand)?)?,
+            Expr::Binary(op, left, right) => {
+                let left = self.value(left)?;
+                match op.short_circuit(left) {
+                    Some(decided) => decided,
+                    None => op.apply(left, self.value(right)?).with_context(|| format!("at `{}`", op.symbol()))?,
+                }
+            }
+            Expr::Host(bytes) => {
+                let bytes = self.value(bytes)?;
+                ensure!((0..=MAX_HOST_BYTES).contains(&bytes), "`host` gives at most {} GiB", MAX_HOST_BYTES >> 30);
+                self.arena.host(bytes as usize)? as i128
+            }
+            Expr::Array(element, items) => self.laid_out(items.iter().map(|item| (*element, item)))?,
+            Expr::Struct(layout, items) => self.laid_out(layout.fields().iter().map(|field| field.1).zip(items))?,
+            Expr::Bytes(blob) => self.arena.copy(&blob.bytes)? as i128,
+            Expr::At { pointer, element, index } => {
+                read_element(self.address(pointer)?, *element, self.value(index)? as usize)
+            }
+            Expr::Length(text) => read_c_string(self.value(text)? as usize).len() as i128,
+            Expr::Contains { text, part } => {
+                let text = read_c_string(self.value(text)? as usize);
+                (part.bytes.is_empty() || text.windows(part.bytes.len()).any(|window| window == part.bytes)).into()
+            }
+            Expr::NonZero { pointer, bytes } => read_bytes(self.address(pointer)?, self.value(bytes)? as usize)
+                .filter(|byte| *byte != 0)
+                .count() as i128,
+            Expr::Holds { pointer, element, count, value } => {
+                let (address, wanted) = (self.address(pointer)?, element.decode(self.word(value, *element)?));
+                (0..self.value(count)? as usize).any(|index| read_element(address, *element, index) == wanted).into()
+            }
+            Expr::Fired(number) => callback(number).map_or(0, |callback| callback.calls().into()),
+            Expr::Status(number) => callback(number).map_or(0, |callback| callback.last_status().into()),
+        })
+    }
+
+    /// The value as it is passed or stored. Cutting it short could turn a misuse into a valid call.
+    pub fn word(&mut self, expr: &Expr, wanted: Type) -> Result<u64> {
+        let value = self.value(expr)?;
+        ensure!(wanted.holds(value), "overflow: the value does not fit in a {wanted}");
+        Ok(wanted.decode(value as u64) as u64)
+    }
+
+    fn address(&mut self, pointer: &Expr) -> Result<usize> {
+        let address = self.value(pointer)? as usize;
+        ensure!(address != 0, "the case reads through a NULL pointer");
+        Ok(address)
+    }
+
+    /// Copies the members to memory, each aligned to its size as in C.
+    fn laid_out<'e>(&mut self, members: impl Iterator<Item = (Type, &'e Expr)>) -> Result<i128> {
+        let mut bytes = Vec::new();
+        for (member, expr) in members {
+            bytes.resize(bytes.len().next_multiple_of(member.size()), 0);
+            bytes.extend(&self.word(expr, member)?.to_le_bytes()[..member.size()]);
+        }
+        Ok(self.arena.copy(&bytes)? as i128)
+    }
+}
+
+/// Answers are one `cl_uint`, or else 64-bit words.
+fn element_of(answer: &[u8], index: usize) -> Option<i128> {
+    match (answer.len(), index) {
+        (4, 0) => Some(u32::from_le_bytes(*answer.first_chunk()?).into()),
+        _ => Some(u64::from_le_bytes(*answer.get(index * 8..)?.first_chunk()?).into()),
+    }
+}

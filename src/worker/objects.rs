@@ -1,0 +1,73 @@
+//! Keeps count of the objects that a case holds, so that a warm worker can give them back.
+
+use crate::{
+    driver::LoadedDevice,
+    spec::{Function, Handle, Returns},
+};
+
+const CL_QUEUE_PROPERTIES: usize = opencl3::command_queue::CL_QUEUE_PROPERTIES as usize;
+
+struct Object {
+    handle: usize,
+    kind: Handle,
+    references: usize,
+    is_open_user_event: bool,
+}
+
+#[derive(Default)]
+pub struct Objects {
+    held: Vec<Object>,
+    has_enqueued: bool,
+}
+
+impl Objects {
+    /// Takes note of a call that succeeded.
+    pub fn note(&mut self, function: Function, arguments: &[usize], result: usize, event: usize) {
+        let subject =
+            self.held.iter_mut().rfind(|object| object.references > 0 && Some(&object.handle) == arguments.first());
+        match (function.name, subject) {
+            ("clSetUserEventStatus", Some(event)) => event.is_open_user_event = false,
+            (name, Some(object)) if name.starts_with("clRetain") => object.references += 1,
+            (name, Some(object)) if name.starts_with("clRelease") => object.references -= 1,
+            (name, _) => self.has_enqueued |= name.starts_with("clEnqueue"),
+        }
+        let is_open_user_event = function.name == "clCreateUserEvent";
+        if let Returns::Object(kind) = function.returns {
+            self.held.push(Object { handle: result, kind, references: 1, is_open_user_event });
+        } else if event != 0 {
+            self.held.push(Object { handle: event, kind: Handle::Event, references: 1, is_open_user_event });
+        }
+    }
+
+    /// Lets every command run to its end.
+    pub fn settle(&mut self, device: &mut LoadedDevice) {
+        for event in self.held.iter_mut().filter(|object| object.references > 0 && object.is_open_user_event) {
+            event.is_open_user_event = false;
+            call(device, Function::named("clSetUserEventStatus"), &[event.handle, 0]);
+        }
+        if std::mem::take(&mut self.has_enqueued) {
+            for queue in self.held.iter().filter(|object| object.references > 0 && object.kind == Handle::Queue) {
+                let mut properties = 0_u64;
+                let query = [queue.handle, CL_QUEUE_PROPERTIES, size_of::<u64>(), (&raw mut properties) as usize];
+                call(device, Function::named("clGetCommandQueueInfo"), &query);
+                if properties & opencl3::command_queue::CL_QUEUE_ON_DEVICE == 0 {
+                    call(device, Function::named("clFinish"), &[queue.handle]);
+                }
+            }
+        }
+    }
+
+    pub fn release(mut self, device: &mut LoadedDevice) {
+        self.settle(device);
+        for object in self.held.iter().rev() {
+            (0..object.references).for_each(|_| call(device, Function::releasing(object.kind), &[object.handle]));
+        }
+    }
+}
+
+/// Nothing here is judged, so the answer is dropped.
+fn call(device: &mut LoadedDevice, function: Option<Function>, arguments: &[usize]) {
+    if let Some(entry) = function.and_then(|function| device.entry(function)) {
+        entry.call(arguments);
+    }
+}
