@@ -4,7 +4,9 @@
 
 mod case;
 mod cli;
+mod codes;
 mod coverage;
+mod diff;
 mod driver;
 mod files;
 mod harness;
@@ -17,6 +19,7 @@ mod snapshot;
 mod spec;
 mod terminal;
 mod text;
+mod threads;
 mod verdict;
 mod worker;
 

@@ -36,3 +36,24 @@ pub fn shell_word(text: &str) -> String {
     let plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
     if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
+
+/// Breaks a paragraph into indented lines that fit a terminal.
+pub fn wrapped(text: &str, indent: usize) -> String {
+    let indent = " ".repeat(indent);
+    let options = textwrap::Options::new(110).initial_indent(&indent).subsequent_indent(&indent);
+    let whole_words = options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false);
+    if text.is_empty() { String::new() } else { textwrap::fill(text, whole_words) }
+}
+
+/// Text that Markdown shows as it is, in a table's cell too.
+pub fn markdown_text(text: &str) -> String {
+    let escape = |c: char| match c {
+        '<' => "&lt;".to_owned(),
+        '>' => "&gt;".to_owned(),
+        '&' => "&amp;".to_owned(),
+        '\\' | '`' | '*' | '[' | ']' | '|' | '#' | '~' | '$' | '_' | '!' | '@' => format!("\\{c}"),
+        c if c.is_control() => " ".to_owned(),
+        c => c.to_string(),
+    };
+    text.chars().map(escape).collect()
+}

@@ -4,6 +4,8 @@ mod accept;
 mod check;
 mod coverage;
 mod devices;
+mod diff;
+mod explain;
 mod run;
 
 use std::process::ExitCode;
@@ -12,7 +14,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 pub use devices::find_devices;
 
-use crate::{case, project::Project, terminal, worker};
+use crate::{case, codes, project::Project, spec::code_notes::CodeNotes, terminal, worker};
 
 const EXIT_STATUS: &str = "Exit status: 0, nothing differs from a baseline; 1, something does; \
                            2, bad usage, a bad case file or no device.";
@@ -36,6 +38,15 @@ enum Command {
     Check(check::Check),
     /// Show which of the specification's rules have a case
     Coverage(coverage::Coverage),
+    /// Compare two recorded devices or driver versions
+    Diff(diff::Diff),
+    /// Say what a code means, and when drivers were seen to return it
+    Explain(explain::Explain),
+    /// Print the table of codes, for the authors of bindings
+    Codes {
+        #[arg(long, value_enum, default_value_t = codes::Language::Json)]
+        format: codes::Language,
+    },
     /// Print a JSON Schema of case files, for editors
     Schema,
     /// Print a completion script for a shell
@@ -54,6 +65,9 @@ fn execute(command: Command, project: &Project) -> Result<ExitCode> {
         Command::Devices(devices) => devices.execute(project)?,
         Command::Accept(accept) => accept.execute(project)?,
         Command::Check(check) => check.execute(project)?,
+        Command::Diff(diff) => diff.execute(project)?,
+        Command::Explain(explain) => explain.execute(project)?,
+        Command::Codes { format } => terminal::say(codes::export(format, &CodeNotes::load()?))?,
         Command::Schema => terminal::say(format_args!("{:#}", case::json_schema()))?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

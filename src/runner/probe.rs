@@ -1,15 +1,16 @@
 //! Asks each installed driver for its devices, each in a process of its own.
 
-use std::{thread, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{process::Worker, schedule::joined};
+use super::process::Worker;
 use crate::{
     driver::{self, DeviceAddress, DeviceInfo, LoaderInfo, NoLoader, Source},
     text::printable,
+    threads::side_by_side,
     worker::protocol::Description,
 };
 
@@ -39,10 +40,7 @@ pub fn survey(timeout: Duration) -> Result<Survey> {
     let mut survey = Survey::default();
     let (sources, unreadable): (Vec<_>, Vec<_>) = driver::sources().into_iter().partition_result();
     survey.failures = unreadable;
-    let probed = thread::scope(|scope| {
-        let probes = sources.iter().map(|source| scope.spawn(move || probe(source, timeout))).collect_vec();
-        probes.into_iter().map(joined).collect_vec()
-    });
+    let probed = side_by_side(&sources, |source| probe(source, timeout));
     for (source, probed) in sources.iter().zip(probed) {
         let driver = format!("{} (from {})", source.library, source.registered_in);
         match probed {

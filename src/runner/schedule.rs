@@ -16,7 +16,12 @@ use super::{
     Device, Settings,
     confirm::{Job, Lane, costs_a_process},
 };
-use crate::{case::Tag, driver::DeviceKind, outcome::Outcome};
+use crate::{
+    case::Tag,
+    driver::DeviceKind,
+    outcome::Outcome,
+    threads::{joined, side_by_side},
+};
 
 /// Known hangs only wait, so they do not count against `--jobs`. Each still holds a process's memory.
 const MOST_HANGS_AT_ONCE: usize = 32;
@@ -77,15 +82,8 @@ impl Run<'_> {
             }
             Ok(())
         };
-        thread::scope(|scope| {
-            let threads = (0..lanes.min(batches.len())).map(|_| scope.spawn(work)).collect_vec();
-            threads.into_iter().try_for_each(joined)
-        })
+        side_by_side(0..lanes.min(batches.len()), |_| work()).into_iter().collect()
     }
-}
-
-pub fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// Other runs, such as nextest's, take the same lock, so that a GPU meets one fault at a time. Without a usable

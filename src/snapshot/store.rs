@@ -68,10 +68,14 @@ impl Store {
         Ok(Self::list(&self.layers, SNAPSHOT_SUFFIX)?.into_iter().map(|(id, _)| id).dedup().collect())
     }
 
-    /// The one recording whose id is `name`, or starts with it.
+    /// The one recording whose id is `name`, or has a word that starts with each of its words, in order.
     pub fn resolve(&self, name: &str) -> Result<String> {
         let ids = self.ids()?;
-        let matching = ids.iter().filter(|id| id.to_lowercase().starts_with(&name.to_lowercase())).collect_vec();
+        let is_meant = |id: &&String| {
+            let mut words = id.split('-');
+            name.to_lowercase().split(['-', ' ']).all(|start| words.any(|word| word.to_lowercase().starts_with(start)))
+        };
+        let matching = ids.iter().filter(is_meant).collect_vec();
         match matching[..] {
             _ if ids.iter().any(|id| id == name) => Ok(name.to_owned()),
             [only] => Ok(only.clone()),

@@ -56,6 +56,15 @@ impl CodeNotes {
         self.range.iter().find(|range| (range.last..=range.first).contains(&code.0))
     }
 
+    /// The unregistered code that goes by this name, in any letter case, with or without `CL_`.
+    pub fn informally_named(&self, text: &str) -> Option<Code> {
+        let is_it =
+            |name: &String| [name, name.trim_start_matches("CL_")].iter().any(|name| name.eq_ignore_ascii_case(text));
+        self.unregistered()
+            .find(|(_, note)| note.informal_names.iter().chain(&note.proposed_names).any(is_it))
+            .map(|(code, _)| code)
+    }
+
     /// The unregistered codes that have notes.
     pub fn unregistered(&self) -> impl Iterator<Item = (Code, &CodeNote)> {
         self.unregistered.iter().filter_map(|(number, note)| Some((Code::parse(number)?, note)))
