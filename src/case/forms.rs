@@ -120,7 +120,7 @@ pub static GROUP: Form = Form {
 #[rustfmt::skip]
 pub static GROUP_CASE: Form = Form {
     name: "group case",
-    required: &["name", "about", "expect"],
+    required: &["name", "about"],
     keys: &[
         NAME, ABOUT, ARGS, MISUSE, EXPECT, COVERS, LET, CHECK, AS, BEFORE, AFTER, REQUIRES, TAGS, SWEEP, NOTE, LINKS,
         NEW_PROCESS,
