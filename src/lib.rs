@@ -18,6 +18,8 @@ mod session;
 mod snapshot;
 mod spec;
 mod terminal;
+#[cfg(test)]
+mod testing;
 mod text;
 mod threads;
 mod verdict;

@@ -21,6 +21,8 @@ mod node;
 mod schema;
 mod syntax;
 mod template;
+#[cfg(test)]
+mod tests;
 mod typing;
 
 pub use catalogue::{CaseFile, Catalogue};

@@ -22,9 +22,6 @@ use crate::{
     spec::{self, Function, Version},
 };
 
-/// As many as the longest signature has.
-const MAX_ARGUMENTS: usize = 16;
-
 #[derive(Debug, thiserror::Error)]
 #[error("no OpenCL ICD loader ({}) could be loaded", os::LOADER_LIBRARY)]
 pub struct NoLoader;
@@ -41,7 +38,7 @@ impl Entry {
     pub fn call(self, arguments: &[usize]) -> usize {
         type W = usize;
         type Widest = unsafe extern "C" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> W;
-        let mut a = [0; MAX_ARGUMENTS];
+        let mut a = [0; spec::MAX_PARAMETERS];
         a[..arguments.len()].copy_from_slice(arguments);
         // SAFETY: the address is a C function's. Every OpenCL parameter is an integer or a pointer, which 64-bit Linux
         // passes in a register or a stack slot of one word, and the caller removes them, so surplus words are harmless.

@@ -2,6 +2,8 @@
 
 mod provenance;
 mod store;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::collections::BTreeMap;

@@ -84,6 +84,9 @@ impl Kind {
     }
 }
 
+/// As many as the longest signature has.
+pub const MAX_PARAMETERS: usize = 16;
+
 /// An entry of the signature table.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Function(u16);

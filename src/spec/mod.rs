@@ -8,13 +8,15 @@ mod function;
 mod registered_codes;
 pub mod rules;
 mod signatures;
+#[cfg(test)]
+mod tests;
 mod types;
 mod version;
 
 pub use code::Code;
 pub use constants::CONSTANTS;
 pub use extensions::EXTENSIONS;
-pub use function::{Family, Function, Kind, Origin, Parameter, Returns};
+pub use function::{Family, Function, Kind, MAX_PARAMETERS, Origin, Parameter, Returns};
 pub use registered_codes::{REGISTERED, Registered};
 pub use types::{Handle, Layout, Type};
 pub use version::Version;

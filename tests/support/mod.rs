@@ -1,6 +1,8 @@
 //! Runs the program as a user would, in a folder of its own.
 #![allow(dead_code, reason = "each test target uses a part of this")]
 
+pub mod mock;
+
 use std::{
     ffi::OsStr,
     fs,
@@ -53,7 +55,8 @@ impl Sandbox {
     /// A command that the caller's own settings cannot steer.
     pub fn command_for(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        let steers = |name: &str| name.starts_with("CL_ERRATA_") || name.starts_with("INSTA_") || name == "CARGO_MANIFEST_DIR";
+        let steers =
+            |name: &str| name.starts_with("CL_ERRATA_") || name.starts_with("INSTA_") || name == "CARGO_MANIFEST_DIR";
         for (name, _) in std::env::vars_os().filter(|(name, _)| steers(&name.to_string_lossy())) {
             command.env_remove(name);
         }
@@ -88,13 +91,23 @@ impl Ran {
     /// On either stream.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in:\n{}\n{}", self.stdout, self.stderr);
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in:\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
-        assert!(!self.stdout.contains(text) && !self.stderr.contains(text), "{text:?} in:\n{}\n{}", self.stdout, self.stderr);
+        assert!(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            "{text:?} in:\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 }

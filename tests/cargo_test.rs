@@ -1,0 +1,70 @@
+//! The conformance test executable, driven as Cargo and nextest drive it.
+
+mod support;
+
+use std::{process::Command, sync::LazyLock};
+
+use support::{
+    Ran, checkout,
+    mock::{Behaviour::*, GROUP, Mock, case},
+};
+
+static EXECUTABLE: LazyLock<String> = LazyLock::new(|| {
+    let mut cargo = Command::new(env!("CARGO"));
+    let messages =
+        Ran::of(cargo.args(["test", "--no-run", "--message-format", "json"]).current_dir(checkout())).exits(0);
+    let messages = messages.stdout.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let tests: Vec<_> = messages.filter(|message| message["profile"]["test"] == true).collect();
+    assert_eq!(tests.len(), 1, "any other default test target would reject --device");
+    tests[0]["executable"].as_str().unwrap().to_owned()
+});
+
+fn cargo_test(mock: &Mock, arguments: &[&str]) -> Ran {
+    Ran::of(mock.command_for(&*EXECUTABLE).args(["--cases", "cases"]).args(arguments))
+}
+
+#[test]
+fn trials_are_ignored_without_a_baseline_and_pass_with_one() {
+    let mock = Mock::with(&[("known", Accept)]);
+    cargo_test(&mock, &["--device", "mock"]).exits(0).says("no baseline").says("0 passed; 0 failed; 1 ignored");
+    cargo_test(&mock, &["--require-baseline"]).exits(101);
+    mock.run(&["accept"]).exits(0).says("accepted 1 snapshot");
+    cargo_test(&mock, &["--require-baseline"]).exits(0).says("1 passed");
+    cargo_test(&mock, &["--device", "nvidia"]).exits(2).says("mock-cpu-1.0");
+}
+
+#[test]
+fn a_change_fails_its_trial_and_goes_through_insta() {
+    let mut mock = Mock::with(&[("zero", Refuse)]);
+    mock.record();
+    mock.set("MOCK_ZERO_SIZE", "-9999");
+    mock.set("CI", "true");
+    let ran = cargo_test(&mock, &[]).exits(101).says("m/zero").says("+     clCreateBuffer -> unregistered (-9999)");
+    ran.says("accept --device mock-cpu-1.0").says("cargo insta review").never_says("panicked");
+    let pending = insta::Snapshot::from_file(&mock.path("snapshots/mock-cpu-1.0/m.snap.new")).unwrap();
+    assert!(pending.as_text().unwrap().to_string().contains("-9999"));
+
+    mock.set("INSTA_UPDATE", "always");
+    cargo_test(&mock, &[]).exits(0);
+    assert!(mock.baseline().contains("-9999") && !mock.has_pending());
+    mock.run_cases(&["--require-baseline"]).exits(0);
+}
+
+#[test]
+fn libtests_filters_choose_what_runs() {
+    let mock = Mock::with(&[("a", Refuse)]);
+    mock.write("cases/other.toml", GROUP.to_owned() + &case("b", Refuse));
+    mock.write("cases/third.toml", GROUP.to_owned() + &case("c", Refuse));
+    let listed = cargo_test(&mock, &["--list", "--format", "terse"]).exits(0).stdout;
+    assert_eq!(listed, "mock-cpu-1.0/m: test\nmock-cpu-1.0/other: test\nmock-cpu-1.0/third: test\n");
+    assert_eq!(cargo_test(&mock, &["--list", "--format", "terse", "--ignored"]).exits(0).stdout, "");
+    assert!(!mock.has_pending());
+    for (filters, names) in [
+        (&["--exact", "mock-cpu-1.0/other", "--nocapture"][..], &["b"][..]),
+        (&["--skip", "other"], &["a", "c"]),
+        (&["other", "third"], &["b", "c"]),
+    ] {
+        cargo_test(&mock, &[filters, &["--json", "out.json"]].concat()).exits(0);
+        assert_eq!(mock.results().into_keys().collect::<Vec<_>>(), names);
+    }
+}

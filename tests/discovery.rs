@@ -1,0 +1,87 @@
+//! Finding and choosing devices.
+
+mod support;
+
+use std::fs;
+
+use support::mock::{Behaviour::Refuse, ID, Mock};
+
+#[test]
+fn broken_drivers_are_named_and_the_others_run() {
+    let mock = Mock::with(&[("a", Refuse)]);
+    mock.install("aborts", Some("abort()"));
+    mock.install("hangs", Some("hang()"));
+    mock.write("vendors/empty.icd", "\n");
+    mock.write("vendors/binary.icd", [0xFF, 0x80, 0x80]);
+    mock.write("vendors/gone.icd", "libgone.so\n");
+    mock.run_cases(&[])
+        .exits(0)
+        .says("aborts.icd) did not load: crash: SIGABRT")
+        .says("hangs.icd) did not load: hang")
+        .says("empty.icd names no library")
+        .says("binary.icd is not UTF-8")
+        .says("gone.icd) did not load: libgone.so: cannot open");
+    assert_eq!(mock.results()["a"]["verdict"], "conforms");
+    assert_eq!(mock.json("out.json")["failed_drivers"].as_array().unwrap().len(), 5);
+    assert!(!mock.has_live_process());
+}
+
+#[test]
+fn drivers_are_found_in_a_folder_a_file_a_library_or_a_list() {
+    let mut mock = Mock::new();
+    let [file, library, empty] = ["vendors/mock.icd", "libmock.so", "empty"].map(|name| mock.path(name));
+    for registration in [&file, &library] {
+        mock.set("OCL_ICD_VENDORS", registration);
+        mock.run(&["devices"]).exits(0).says(ID);
+    }
+    fs::create_dir(&empty).unwrap();
+    mock.set("OCL_ICD_VENDORS", empty);
+    mock.run(&["devices"]).exits(2).says("no OpenCL device").says("pocl-opencl-icd");
+    mock.set("OCL_ICD_FILENAMES", library);
+    mock.run(&["devices"]).exits(0).says(ID);
+}
+
+#[test]
+fn a_missing_loader_says_what_to_install() {
+    let mut mock = Mock::new();
+    mock.write("lib/libOpenCL.so.1", "not a library");
+    let folder = mock.path("lib");
+    mock.set("LD_LIBRARY_PATH", folder);
+    mock.run(&["devices"]).exits(2).says("ocl-icd-libopencl1");
+}
+
+#[test]
+fn a_selector_matches_a_gpus_name_but_not_a_cpus() {
+    let mut mock = Mock::with(&[("a", Refuse)]);
+    mock.run_cases(&["--device", "intel"]).exits(2).says("no device matches `intel`").says(ID);
+    mock.set("MOCK_GPUS", "1");
+    mock.run_cases(&["--device", "XEON"]).exits(0).says("mock-intel-xeon-1.0");
+    mock.set("CL_ERRATA_DEVICE", "nvidia");
+    mock.run_cases(&[]).exits(2);
+}
+
+#[test]
+fn identical_gpus_share_one_recording() {
+    let mut mock = Mock::with(&[("a", Refuse)]);
+    mock.set("MOCK_GPUS", "2");
+    mock.run(&["devices"]).exits(0).says("a further mock-intel-xeon-1.0");
+    mock.run_cases(&[]).exits(0);
+    assert_eq!(mock.json("out.json")["results"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_devices_name_cannot_steer_a_path_or_a_terminal() {
+    let mut mock = Mock::with(&[("a", Refuse)]);
+    mock.set("MOCK_GPUS", "1");
+    mock.set("MOCK_NAME", "../../<script>a|b\u{1b}[2J");
+    mock.set("MOCK_VERSION", "../..");
+    mock.set("CLICOLOR_FORCE", "1");
+    mock.record();
+    assert!(mock.path("snapshots/mock-script-a-b-2j-unknown/m.snap").exists());
+    mock.run(&["devices"]).exits(0).says("<script>").never_says("\u{1b}[2J");
+}
+
+#[test]
+fn a_filter_that_matches_nothing_is_an_error() {
+    Mock::with(&[("zero-size", Refuse)]).run_cases(&["zero-szie"]).exits(2).says("did you mean `zero-size`");
+}

@@ -1,0 +1,37 @@
+//! On an installed CPU driver: warm workers give what a process for each case gives.
+
+mod support;
+
+use std::collections::BTreeMap;
+
+use support::Sandbox;
+
+/// A process for each of the catalogue's cases takes minutes, so by default every so many are tried.
+const SAMPLE_STRIDE: usize = 23;
+
+#[test]
+fn results_depend_on_neither_isolation_nor_jobs() {
+    let sandbox = Sandbox::new();
+    let devices = sandbox.run(&["devices"]).exits(0).stdout;
+    let mut cpus = devices.lines().filter(|line| line.ends_with("(CPU)")).filter_map(|line| line.split(' ').next());
+    let device = cpus.next().expect("this test needs a CPU driver; scripts/install-drivers installs some");
+    let listed = sandbox.run(&["run", "--list"]).exits(0).stdout;
+    let sample: Vec<&str> = listed.lines().step_by(SAMPLE_STRIDE).filter(|id| !id.starts_with("handle-")).collect();
+
+    // With nothing recorded, a wrong `conforms` from a warm worker would go unconfirmed, and show here.
+    let results = |flags: &[&str], filters: &[&str]| {
+        let common =
+            ["run", "--device", device, "--no-faults", "--snapshots", "none", "--timeout", "2", "--json", "out.json"];
+        sandbox.run(&[&common, flags, filters].concat()).exits(0);
+        let document = sandbox.json("out.json");
+        let entries = document["results"].as_array().unwrap().iter();
+        entries.map(|result| (result["case"].to_string(), result["details"].clone())).collect::<BTreeMap<_, _>>()
+    };
+    let isolated = results(&["--isolate"], &sample);
+    assert!(isolated.len() > 50);
+    for jobs in ["1", "3"] {
+        let warm = results(&["--jobs", jobs], &sample);
+        assert_eq!(warm.len(), isolated.len());
+        warm.iter().for_each(|(case, details)| assert_eq!(*details, isolated[case], "{case} with --jobs {jobs}"));
+    }
+}

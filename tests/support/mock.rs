@@ -1,0 +1,146 @@
+//! A sandbox whose only driver is `mock_driver.c`.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    ops::{Deref, DerefMut},
+    process::Command,
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde_json::Value;
+
+use super::{Ran, Sandbox, checkout};
+
+/// As in `mock_driver.c`.
+#[derive(Clone, Copy)]
+pub enum Behaviour {
+    Refuse = 0,
+    Unregistered = 1001,
+    Positive,
+    Accept,
+    NoErrcode,
+    Abort,
+    Hang,
+    Flood,
+    Spoil,
+    ObjectWithError,
+    NoResources,
+    Exit,
+    Slow,
+    Alternate,
+    ForkAndHang,
+    DieOnRelease,
+    Segfault,
+    Spin,
+    RequireFreshContext,
+}
+
+pub const ID: &str = "mock-cpu-1.0";
+pub const GROUP: &str = "[[group]]\ncall = 'clCreateBuffer'\nargs = { context = 'context', size = 64 }\n";
+
+/// A case of [`GROUP`] that expects CL_INVALID_BUFFER_SIZE.
+pub fn case(name: &str, behaviour: Behaviour) -> String {
+    let size = behaviour as usize;
+    format!("[[group.case]]\nname = '{name}'\nabout = 'About {name}'\nmisuse = {{ size = {size} }}\nexpect = -61\n")
+}
+
+pub struct Mock(Sandbox);
+
+impl Mock {
+    pub fn new() -> Self {
+        let mut mock = Self(Sandbox::new());
+        mock.install("mock", None);
+        let (vendors, log) = (mock.path("vendors"), mock.path("log"));
+        mock.set("OCL_ICD_VENDORS", vendors);
+        mock.set("OCL_ICD_FILENAMES", "");
+        mock.set("MOCK_LOG", log);
+        mock
+    }
+
+    /// With `cases/m.toml` holding these cases.
+    pub fn with(cases: &[(&str, Behaviour)]) -> Self {
+        let mock = Self::new();
+        mock.write_cases(cases);
+        mock
+    }
+
+    pub fn write_cases(&self, cases: &[(&str, Behaviour)]) {
+        self.write("cases/m.toml", cases.iter().fold(GROUP.to_owned(), |text, (name, does)| text + &case(name, *does)));
+    }
+
+    /// Builds the driver and registers it as `NAME.icd`. `on_load` is a C statement.
+    pub fn install(&self, name: &str, on_load: Option<&str>) {
+        let library = self.path(format!("lib{name}.so"));
+        let mut cc = Command::new("cc");
+        cc.args(["-shared", "-fPIC", "-Wall", "-Werror", "-Wl,-Bsymbolic", "-o"]).arg(&library);
+        cc.args(on_load.map(|statement| format!("-DON_LOAD={statement}")));
+        Ran::of(cc.arg(checkout().join("tests/support/mock_driver.c"))).exits(0);
+        self.write(&format!("vendors/{name}.icd"), library.to_str().unwrap());
+    }
+
+    pub fn run_cases(&self, more: &[&str]) -> Ran {
+        self.run(&[&["run", "--cases", "cases", "--json", "out.json"], more].concat())
+    }
+
+    /// Runs the cases and accepts the result.
+    pub fn record(&self) {
+        self.run_cases(&["--timeout", "0.5"]).exits(0);
+        self.run(&["accept"]).exits(0);
+    }
+
+    /// The last run's results, by the name of the case.
+    pub fn results(&self) -> BTreeMap<String, Value> {
+        let name = |result: &Value| result["case"].as_str().unwrap().split_once('/').unwrap().1.to_owned();
+        self.json("out.json")["results"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|result| (name(result), result.clone()))
+            .collect()
+    }
+
+    pub fn baseline(&self) -> String {
+        self.read(&format!("snapshots/{ID}/m.snap"))
+    }
+
+    pub fn has_pending(&self) -> bool {
+        self.path(format!("snapshots/{ID}/m.snap.new")).exists()
+    }
+
+    /// The process ids that the driver has logged with this word.
+    pub fn logged(&self, word: &str) -> Vec<String> {
+        let log = fs::read_to_string(self.path("log")).unwrap_or_default();
+        log.lines().filter_map(|line| line.strip_prefix(word)).map(|id| id.trim().to_owned()).collect()
+    }
+
+    pub fn has_live_process(&self) -> bool {
+        let is_alive =
+            |id: &String| fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|stat| !stat.contains(") Z"));
+        self.logged("process").iter().chain(&self.logged("child")).any(is_alive)
+    }
+}
+
+impl Deref for Mock {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.0
+    }
+}
+
+impl DerefMut for Mock {
+    fn deref_mut(&mut self) -> &mut Sandbox {
+        &mut self.0
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
+        thread::sleep(Duration::from_millis(20));
+    }
+}

@@ -1,0 +1,212 @@
+/* A scripted OpenCL driver, for testing the harness through the real ICD loader.
+ *
+ * The size given to clCreateBuffer picks a misbehaviour. The environment sets the rest:
+ *   MOCK_LOG        a file that gets a line for each process, and for each hang
+ *   MOCK_ZERO_SIZE  the code for a size of 0 (default -61)
+ *   MOCK_NAME, MOCK_VERSION, MOCK_CLAIMS, MOCK_GPUS   who the device says it is, and how many there are
+ * Built with -DON_LOAD=..., it misbehaves while being loaded.
+ */
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include <CL/cl_icd.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum behaviour {
+    UNREGISTERED = 1001, POSITIVE, ACCEPT, NO_ERRCODE, ABORT, HANG, FLOOD, SPOIL, OBJECT_WITH_ERROR, NO_RESOURCES,
+    EXIT, SLOW, ALTERNATE, FORK_AND_HANG, DIE_ON_RELEASE, SEGFAULT, SPIN, REQUIRE_FRESH_CONTEXT,
+};
+
+struct object {
+    cl_icd_dispatch *dispatch;
+    size_t size;
+    struct object *context;
+    int has_failed_event;
+};
+
+static cl_icd_dispatch dispatch;
+static struct object platform = {&dispatch}, devices[2] = {{&dispatch}, {&dispatch}};
+static int spoilt;
+
+static const char *setting(const char *name, const char *otherwise)
+{
+    return getenv(name) ? getenv(name) : otherwise;
+}
+
+/* Returns how many such lines the log held before. */
+static int note(const char *what, pid_t process)
+{
+    char line[64];
+    int earlier = 0;
+    FILE *log = fopen(setting("MOCK_LOG", "/dev/null"), "a+");
+    while (fgets(line, sizeof line, log))
+        earlier += strncmp(line, what, strlen(what)) == 0;
+    fprintf(log, "%s %d\n", what, process);
+    fclose(log);
+    return earlier;
+}
+
+static void hang(void)
+{
+    note("hang", getpid());
+    for (;;)
+        pause();
+}
+
+static void *new_object(size_t size, void *context, cl_int code, cl_int *errcode_ret)
+{
+    struct object *object = calloc(1, sizeof *object);
+    *object = (struct object){&dispatch, size, context};
+    *errcode_ret = code;
+    return object;
+}
+
+static cl_int answer(const void *value, size_t size, size_t room, void *out, size_t *size_ret)
+{
+    if (out && room < size)
+        return CL_INVALID_VALUE;
+    if (out)
+        memcpy(out, value, size);
+    if (size_ret)
+        *size_ret = size;
+    return CL_SUCCESS;
+}
+
+#define TEXT(text) answer(text, strlen(text) + 1, room, out, size_ret)
+#define NUMBER(type, value) answer(&(type){value}, sizeof(type), room, out, size_ret)
+
+cl_int clGetPlatformInfo(cl_platform_id id, cl_platform_info name, size_t room, void *out, size_t *size_ret)
+{
+    switch (name) {
+    case CL_PLATFORM_NAME: case CL_PLATFORM_VENDOR: case CL_PLATFORM_ICD_SUFFIX_KHR: return TEXT("Mock");
+    case CL_PLATFORM_VERSION: return TEXT("OpenCL 3.0 Mock");
+    case CL_PLATFORM_EXTENSIONS: return TEXT("cl_khr_icd");
+    default: return CL_INVALID_VALUE;
+    }
+}
+
+static cl_int device_info(cl_device_id id, cl_device_info name, size_t room, void *out, size_t *size_ret)
+{
+    switch (name) {
+    case CL_DEVICE_NAME: return TEXT(setting("MOCK_NAME", "Intel(R) Xeon(R)"));
+    case CL_DEVICE_VERSION: return TEXT(setting("MOCK_CLAIMS", "OpenCL 3.0 Mock"));
+    case CL_DRIVER_VERSION: return TEXT(setting("MOCK_VERSION", "1.0"));
+    case CL_DEVICE_TYPE: return NUMBER(cl_device_type, getenv("MOCK_GPUS") ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU);
+    case CL_DEVICE_PLATFORM: return NUMBER(void *, &platform);
+    case CL_DEVICE_IMAGE_SUPPORT: return NUMBER(cl_bool, CL_FALSE);
+    case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return NUMBER(cl_ulong, 1 << 20);
+    default: return CL_INVALID_VALUE;
+    }
+}
+
+static cl_int device_ids(cl_platform_id id, cl_device_type type, cl_uint room, cl_device_id *out, cl_uint *count_ret)
+{
+    cl_uint count = atoi(setting("MOCK_GPUS", "1"));
+    for (cl_uint i = 0; out && i < count && i < room; i++)
+        out[i] = (cl_device_id)&devices[i];
+    if (count_ret)
+        *count_ret = count;
+    return CL_SUCCESS;
+}
+
+static cl_context create_context(const cl_context_properties *properties, cl_uint count, const cl_device_id *list,
+                                 void (*notify)(const char *, const void *, size_t, void *), void *data, cl_int *code)
+{
+    return new_object(0, NULL, CL_SUCCESS, code);
+}
+
+static cl_event create_user_event(cl_context context, cl_int *code)
+{
+    return new_object(0, context, CL_SUCCESS, code);
+}
+
+static cl_int set_user_event_status(cl_event event, cl_int status)
+{
+    ((struct object *)event)->context->has_failed_event |= status < 0;
+    return CL_SUCCESS;
+}
+
+static cl_int release_event(cl_event event)
+{
+    return CL_SUCCESS;
+}
+
+static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *code)
+{
+    cl_int error = CL_INVALID_BUFFER_SIZE;
+    pid_t child;
+    switch (size) {
+    case 0: error = spoilt ? CL_INVALID_VALUE : atoi(setting("MOCK_ZERO_SIZE", "-61")); break;
+    case UNREGISTERED: error = -9999; break;
+    case POSITIVE: error = 999; break;
+    case NO_RESOURCES: error = CL_OUT_OF_RESOURCES; break;
+    case NO_ERRCODE: return NULL;
+    case OBJECT_WITH_ERROR: return new_object(size, context, error, code);
+    case SPOIL: spoilt = 1; break;
+    case ABORT: abort();
+    case SEGFAULT: raise(SIGSEGV); break;
+    case EXIT: exit(3);
+    case HANG: hang(); break;
+    case ALTERNATE: error = note("alternate", getpid()) % 2 ? error : CL_INVALID_VALUE; break;
+    case REQUIRE_FRESH_CONTEXT: note(((struct object *)context)->has_failed_event ? "stale" : "fresh", getpid()); break;
+    case SPIN: for (;;) {}
+    case SLOW:
+        for (clock_t end = clock() + CLOCKS_PER_SEC * 3 / 4; clock() < end;) {}
+        break;
+    case FLOOD:
+        for (int i = 0; i < 100000; i++)
+            fputs("noise from the driver, enough to fill any pipe\n", i % 100 ? stdout : stderr);
+        fflush(stdout);
+        break;
+    case FORK_AND_HANG:
+        while ((child = fork()) == 0)
+            pause();
+        note("child", child);
+        hang();
+        break;
+    default:
+        if (size <= 1 << 20)
+            return new_object(size, context, CL_SUCCESS, code);
+    }
+    *code = error;
+    return NULL;
+}
+
+static cl_int release_buffer(cl_mem buffer)
+{
+    if (((struct object *)buffer)->size == DIE_ON_RELEASE)
+        abort();
+    return CL_SUCCESS;
+}
+
+cl_int clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id *out, cl_uint *count)
+{
+    if (!dispatch.clGetPlatformInfo)
+        note("process", getpid());
+#ifdef ON_LOAD
+    ON_LOAD;
+#endif
+    dispatch = (cl_icd_dispatch){
+        .clGetPlatformInfo = clGetPlatformInfo, .clGetDeviceIDs = device_ids, .clGetDeviceInfo = device_info,
+        .clCreateContext = create_context, .clCreateBuffer = create_buffer, .clReleaseMemObject = release_buffer,
+        .clCreateUserEvent = create_user_event, .clSetUserEventStatus = set_user_event_status,
+        .clReleaseEvent = release_event,
+    };
+    if (out && room)
+        *out = (cl_platform_id)&platform;
+    if (count)
+        *count = 1;
+    return CL_SUCCESS;
+}
+
+void *clGetExtensionFunctionAddress(const char *name)
+{
+    if (strcmp(name, "clIcdGetPlatformIDsKHR") == 0)
+        return clIcdGetPlatformIDsKHR;
+    return strcmp(name, "clGetPlatformInfo") == 0 ? clGetPlatformInfo : NULL;
+}
