@@ -13,6 +13,7 @@ mod harness;
 mod observation;
 mod outcome;
 mod project;
+mod repro;
 mod runner;
 mod session;
 mod snapshot;

@@ -6,6 +6,7 @@ mod coverage;
 mod devices;
 mod diff;
 mod explain;
+mod repro;
 mod run;
 
 use std::process::ExitCode;
@@ -47,6 +48,8 @@ enum Command {
         #[arg(long, value_enum, default_value_t = codes::Language::Json)]
         format: codes::Language,
     },
+    /// Print a stand-alone C program that reproduces a case
+    Repro(repro::Repro),
     /// Print a JSON Schema of case files, for editors
     Schema,
     /// Print a completion script for a shell
@@ -68,6 +71,7 @@ fn execute(command: Command, project: &Project) -> Result<ExitCode> {
         Command::Diff(diff) => diff.execute(project)?,
         Command::Explain(explain) => explain.execute(project)?,
         Command::Codes { format } => terminal::say(codes::export(format, &CodeNotes::load()?))?,
+        Command::Repro(repro) => repro.execute(project)?,
         Command::Schema => terminal::say(format_args!("{:#}", case::json_schema()))?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -25,8 +25,8 @@ const UNWRITTEN: i32 = 0x5EED_C0DE;
 const MAX_SVM_BYTES: usize = 64 << 20;
 const MAX_WORK_ITEMS: u128 = 1 << 24;
 /// A late callback must not become an accusation, so a check waits much longer than a record.
-const CHECK_PATIENCE: Duration = Duration::from_secs(2);
-const RECORD_PATIENCE: Duration = Duration::from_millis(200);
+pub const CHECK_PATIENCE: Duration = Duration::from_secs(2);
+pub const RECORD_PATIENCE: Duration = Duration::from_millis(200);
 const POLL_INTERVAL: Duration = Duration::from_micros(500);
 
 #[derive(Default)]

@@ -7,6 +7,7 @@ pub mod protocol;
 
 use std::{collections::VecDeque, io, mem};
 
+pub use self::execute::{CHECK_PATIENCE, RECORD_PATIENCE};
 use self::{
     execute::{Execution, SharedFixtures},
     objects::Objects,

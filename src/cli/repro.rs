@@ -1,0 +1,88 @@
+//! `cl-errata repro`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+use itertools::Itertools;
+
+use crate::{
+    case::{Case, Catalogue},
+    files::{show_path, write_atomically},
+    project::Project,
+    repro::c_source,
+    terminal,
+    text::{counted, did_you_mean, printable},
+};
+
+const MATCHES_LISTED: usize = 10;
+
+#[derive(Args)]
+pub struct Repro {
+    /// A case's id, or a part that only one id has
+    #[arg(required_unless_present = "all", conflicts_with = "all")]
+    case: Option<String>,
+    /// Write a reproducer for every case
+    #[arg(long, requires = "out")]
+    all: bool,
+    /// Write DIR/<case id>.c instead of printing
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Use this folder of cases instead of the catalogue
+    #[arg(long, value_name = "DIR", env = "CL_ERRATA_CASES")]
+    cases: Option<PathBuf>,
+}
+
+impl Repro {
+    pub fn execute(self, project: &Project) -> Result<()> {
+        let catalogue = self.catalogue(project)?;
+        let cases = match &self.case {
+            Some(wanted) => vec![find(&catalogue, wanted)?],
+            None => catalogue.cases().collect(),
+        };
+        ensure!(!cases.is_empty(), "there are no cases");
+        let Some(folder) = &self.out else {
+            return cases.iter().try_for_each(|case| terminal::say(c_source(case).trim_end()));
+        };
+        for case in &cases {
+            // A file called `...toml` has the stem `..`.
+            ensure!(case.stem() != "..", "{} would be written outside the folder", printable(&case.id));
+            write_atomically(&folder.join(format!("{}.c", case.id)), c_source(case))?;
+        }
+        terminal::say(format_args!("wrote {} to {}", counted(cases.len(), "reproducer"), show_path(folder)))
+    }
+
+    /// A whole id names its file, which is much quicker to load than all of them.
+    fn catalogue(&self, project: &Project) -> Result<Catalogue> {
+        if let Some((id, (stem, _))) = self.case.as_ref().and_then(|id| Some((id, id.split_once('/')?))) {
+            let is_its_file = |file: &Path| file.file_stem().is_some_and(|found| found == stem);
+            let one_file = Catalogue::load_only(project, self.cases.as_deref(), is_its_file)?;
+            if one_file.cases().any(|case| case.id == *id) {
+                return Ok(one_file);
+            }
+        }
+        Catalogue::load(project, self.cases.as_deref())
+    }
+}
+
+fn find<'a>(catalogue: &'a Catalogue, wanted: &str) -> Result<&'a Case> {
+    if let Some(case) = catalogue.cases().find(|case| case.id == wanted) {
+        return Ok(case);
+    }
+    let shown = printable(wanted);
+    match &catalogue.cases().filter(|case| case.id.contains(wanted)).collect_vec()[..] {
+        [only] => Ok(only),
+        [] => {
+            let nearest = printable(&did_you_mean(wanted, catalogue.cases().map(|case| &case.id)));
+            bail!(
+                "there is no case `{shown}`{}",
+                if nearest.is_empty() { "; `cl-errata run --list` lists them" } else { &nearest }
+            )
+        }
+        several => {
+            let listed = several.iter().take(MATCHES_LISTED).map(|case| printable(&case.id)).join("\n  ");
+            let more = if several.len() > MATCHES_LISTED { "\n  …" } else { "" };
+            bail!("`{shown}` is part of {} ids; name one:\n  {listed}{more}", several.len())
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! What the steps use that must be defined outside them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use super::{constants, helpers::Helper, value::type_name};
+use crate::{
+    case::Blob,
+    spec::{Handle, Type},
+};
+
+pub const BLOB_PREFIX: &str = "data_";
+
+#[derive(Default)]
+pub struct Needs {
+    pub helpers: BTreeSet<Helper>,
+    pub constants: BTreeMap<Box<str>, i128>,
+    /// Handle types of extensions.
+    pub typedefs: BTreeSet<&'static str>,
+    /// Files and long texts, by their names in C.
+    pub blobs: Vec<(String, Arc<Blob>)>,
+    pub callbacks: BTreeSet<u8>,
+}
+
+impl Needs {
+    /// Its name, for the caller to use.
+    pub fn helper(&mut self, helper: Helper) -> &'static str {
+        if self.helpers.insert(helper) {
+            helper.code().uses.iter().for_each(|used| _ = self.helper(*used));
+        }
+        helper.into()
+    }
+
+    pub fn constant(&mut self, name: &str, value: i128) {
+        if constants::may_be_missing(name) {
+            self.constants.insert(name.into(), value);
+        }
+    }
+
+    pub fn c_type(&mut self, used: Type) -> Type {
+        if let Type::Handle(Handle::CommandBuffer | Handle::Semaphore | Handle::MutableCommand) = used {
+            self.typedefs.insert(type_name(used));
+        }
+        used
+    }
+
+    pub fn blob(&mut self, blob: &Arc<Blob>) -> String {
+        if let Some((name, _)) = self.blobs.iter().find(|(_, known)| known == blob) {
+            return name.clone();
+        }
+        let plain = |file: &String| file.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let mut name = format!("{BLOB_PREFIX}{}", blob.file.as_ref().map_or("text".to_owned(), plain));
+        while self.blobs.iter().any(|(taken, _)| *taken == name) {
+            name += &format!("_{}", self.blobs.len() + 1);
+        }
+        self.blobs.push((name.clone(), blob.clone()));
+        name
+    }
+}
