@@ -107,7 +107,7 @@ impl Judge {
             ObservedCall { function: call.function.name.to_owned(), label: call.label.clone(), answer, expected };
         let verdict = verdict_on(&line, response);
         self.findings.push((verdict, Line::Call(line)));
-        if let Some(effect) = broken_effect(call, response).filter(|_| verdict == Verdict::Conforms) {
+        if let Some(effect) = broken_effect(call, response, self.claimed).filter(|_| verdict == Verdict::Conforms) {
             self.check(effect, false);
         }
     }
@@ -159,15 +159,17 @@ fn verdict_on(call: &ObservedCall, response: &Response) -> Verdict {
 }
 
 /// The effect that every call owes, if this one broke it.
-fn broken_effect(call: &Call, response: &Response) -> Option<&'static str> {
+fn broken_effect(call: &Call, response: &Response, claimed: Version) -> Option<&'static str> {
     let code = response.answer.code()?;
     match response.gave_object {
         Some(false) if code == Code::SUCCESS => Some("a successful call returns an object"),
         _ if code == Code::SUCCESS => None,
         // A failed link may return its program, for the sake of the log.
         Some(true) if call.function.name != "clLinkProgram" => Some("a failed call returns NULL"),
-        // A blocking call that failed while waiting was enqueued first.
-        _ if response.gave_event && code != Code::FAILED_WAIT => Some("a failed enqueue creates no event"),
+        // Older texts do not promise this. A blocking call that failed while waiting was enqueued first.
+        _ if response.gave_event && code != Code::FAILED_WAIT && claimed >= Version::new(3, 0, 0) => {
+            Some("a failed enqueue creates no event")
+        }
         _ => None,
     }
 }

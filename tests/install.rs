@@ -22,7 +22,7 @@ fn install(sandbox: &Sandbox, source: &[&str]) {
     fs::copy(sandbox.path("root/bin/cl-errata"), sandbox.path("copied")).unwrap();
     let run = |arguments: &[&str]| Ran::of(empty.command_for(sandbox.path("copied")).args(arguments)).exits(0);
 
-    run(&["run", "core/read-past-end"]).says("conforms");
+    run(&["run", "buffer-read/null-ptr"]).says("conforms");
     run(&["explain", "-9999"]).says("nvidia-h100");
     run(&["diff", "pocl-3.1", "pocl-7.1"]).says("Fixes (");
     run(&["repro", FAULT]).says("kernel void");

@@ -1,4 +1,4 @@
-//! On an installed CPU driver: warm workers give what a process for each case gives.
+//! The harness on an installed CPU driver.
 
 mod support;
 
@@ -9,12 +9,26 @@ use support::Sandbox;
 /// A process for each of the catalogue's cases takes minutes, so by default every so many are tried.
 const SAMPLE_STRIDE: usize = 23;
 
+fn first_cpu(sandbox: &Sandbox) -> String {
+    let devices = sandbox.run(&["devices"]).exits(0).stdout;
+    let mut cpus = devices.lines().filter(|line| line.ends_with("(CPU)")).filter_map(|line| line.split(' ').next());
+    cpus.next().expect("this test needs a CPU driver; scripts/install-drivers installs some").to_owned()
+}
+
+#[test]
+fn the_core_of_the_case_language_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("cases/core.toml", include_str!("data/core.toml"));
+    let ran = sandbox.run(&["run", "--cases", "cases", "--device", &first_cpu(&sandbox), "--timeout", "2"]).exits(0);
+    ran.says("5 cases")
+        .says("core/read-past-end: Reading beyond the last byte of a buffer\n  conforms")
+        .never_says("blocked");
+}
+
 #[test]
 fn results_depend_on_neither_isolation_nor_jobs() {
     let sandbox = Sandbox::new();
-    let devices = sandbox.run(&["devices"]).exits(0).stdout;
-    let mut cpus = devices.lines().filter(|line| line.ends_with("(CPU)")).filter_map(|line| line.split(' ').next());
-    let device = cpus.next().expect("this test needs a CPU driver; scripts/install-drivers installs some");
+    let device = &first_cpu(&sandbox);
     let listed = sandbox.run(&["run", "--list"]).exits(0).stdout;
     let sample: Vec<&str> = listed.lines().step_by(SAMPLE_STRIDE).filter(|id| !id.starts_with("handle-")).collect();
 

@@ -91,7 +91,10 @@ impl Hasher {
 
     fn argument(&mut self, argument: &Argument) {
         match argument {
-            Argument::Value(value) => return self.expr(value),
+            Argument::Value(value) => {
+                self.expr(value);
+                self
+            }
             Argument::Out(None) => self.word("out"),
             Argument::Out(Some((slot, element))) => self.word("out").slot(Some(*slot)).word(element.name()),
             Argument::Callback(number) => self.word("callback").number(number.map_or(-1, i128::from)),

@@ -15,11 +15,14 @@ use crate::{
 
 pub const MAX_FILE_BYTES: u64 = 4 << 20;
 
+/// The file, or why it cannot be had.
+type Found = Result<Arc<Blob>, String>;
+
 /// The places that one case file takes kernels from, nearest first.
 pub struct KernelFiles<'a> {
     nearby: Vec<Folder>,
     built_in: &'a Folder,
-    read: RefCell<HashMap<(String, bool), Result<Arc<Blob>, String>>>,
+    read: RefCell<HashMap<(String, bool), Found>>,
 }
 
 impl<'a> KernelFiles<'a> {
@@ -33,12 +36,12 @@ impl<'a> KernelFiles<'a> {
         Self { nearby: nearby.into_iter().map(Folder::Disk).collect(), built_in, read: RefCell::default() }
     }
 
-    pub fn find(&self, name: &str, built_in_only: bool) -> Result<Arc<Blob>, String> {
+    pub fn find(&self, name: &str, built_in_only: bool) -> Found {
         let mut read = self.read.borrow_mut();
         read.entry((name.to_owned(), built_in_only)).or_insert_with(|| self.load(name, built_in_only)).clone()
     }
 
-    fn load(&self, name: &str, built_in_only: bool) -> Result<Arc<Blob>, String> {
+    fn load(&self, name: &str, built_in_only: bool) -> Found {
         let path = Path::new(name);
         // A case's files end up in published reproducers.
         if !path.components().all(|part| matches!(part, Component::Normal(_))) {

@@ -97,9 +97,11 @@ impl Script {
 
     /// Whether it builds a program other than a shared fixture, which a warm worker would have already.
     pub fn builds_a_program(&self) -> bool {
-        let builds =
-            |call: &Call| ["clBuildProgram", "clCompileProgram", "clLinkProgram"].contains(&call.function.name);
-        self.steps.iter().filter(|step| step.shared_as.is_none()).filter_map(Step::call).any(builds)
+        self.steps
+            .iter()
+            .filter(|step| step.shared_as.is_none())
+            .filter_map(Step::call)
+            .any(|call| call.function.builds())
     }
 
     /// After a command is terminated, its whole context is implementation-defined.

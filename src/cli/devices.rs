@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::{
+    driver::Source,
     project::Project,
     runner::{self, DEFAULT_TIMEOUT, Survey},
     session::DeviceChoice,
@@ -21,6 +22,9 @@ pub struct Devices {
     /// The folder of recordings to look for baselines in
     #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
     snapshots: Option<PathBuf>,
+    /// Also show each driver's library, and where it is registered
+    #[arg(long, short)]
+    verbose: bool,
 }
 
 impl Devices {
@@ -35,6 +39,10 @@ impl Devices {
             let baseline = if recorded.contains(id) { "has a baseline" } else { "no baseline   " };
             let what = printable(&format!("{}: {} ({})", info.platform, info.name, info.kind));
             terminal::say(format_args!("{BOLD}{id:width$}{BOLD:#}  OpenCL {}  {baseline}  {what}", info.claims()))?;
+            if self.verbose {
+                let Source { library, registered_in } = &device.source;
+                terminal::say(format_args!("  library: {}\n  from: {}", printable(library), printable(registered_in)))?;
+            }
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! Runs one case until its result can be believed.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 
 use super::{
-    Device, Settings,
+    Costs, Device, Settings,
     process::{TimeLimit, Worker},
 };
 use crate::{
@@ -55,15 +55,15 @@ fn spoils_worker(case: &Case, outcome: &Outcome) -> bool {
 pub struct Lane<'a> {
     device: &'a Device,
     settings: &'a Settings,
-    processes: &'a AtomicUsize,
+    costs: &'a Costs,
     warm: Option<Worker>,
     /// Started for a case that turned out to be skipped, so still as good as new.
     unused: Option<Worker>,
 }
 
 impl<'a> Lane<'a> {
-    pub fn new(device: &'a Device, settings: &'a Settings, processes: &'a AtomicUsize) -> Self {
-        Self { device, settings, processes, warm: None, unused: None }
+    pub fn new(device: &'a Device, settings: &'a Settings, costs: &'a Costs) -> Self {
+        Self { device, settings, costs, warm: None, unused: None }
     }
 
     /// The outcomes to report: one, unless they vary.
@@ -129,13 +129,19 @@ impl<'a> Lane<'a> {
         // Otherwise it ends here, before the next one starts.
         self.unused = Some(worker).filter(|worker| worker.is_usable() && worker.is_untouched());
         if let Some(script) = job.case.new_process.as_ref().filter(|_| !is_skipped) {
-            observations.push(self.start()?.run(self.device, script, self.settings.allow_hazards, self.limit(job)));
+            observations.push(self.start()?.run(
+                self.device,
+                script,
+                self.settings.allow_hazards,
+                self.limit(job),
+                self.costs,
+            ));
         }
         Ok(judge(job.case, self.device.info.claims(), &observations))
     }
 
     fn observe(&self, worker: &mut Worker, job: Job) -> Observation {
-        worker.run(self.device, &job.case.script, self.settings.allow_hazards, self.limit(job))
+        worker.run(self.device, &job.case.script, self.settings.allow_hazards, self.limit(job), self.costs)
     }
 
     fn limit(&self, job: Job) -> TimeLimit {
@@ -146,7 +152,7 @@ impl<'a> Lane<'a> {
         if let Some(worker) = self.unused.take() {
             return Ok(worker);
         }
-        self.processes.fetch_add(1, Ordering::Relaxed);
+        self.costs.processes.fetch_add(1, Ordering::Relaxed);
         Worker::start(&self.device.source, &self.device.environment)
     }
 }

@@ -6,7 +6,7 @@ mod process;
 mod remembered;
 mod schedule;
 
-use std::time::Duration;
+use std::{sync::atomic::AtomicUsize, time::Duration};
 
 pub use confirm::{Job, is_slow};
 pub use probe::{Device, Survey, survey};
@@ -21,6 +21,13 @@ pub struct Settings {
     pub allow_hazards: bool,
     /// How many more fresh runs each case gets unless it conforms, to find outcomes that vary.
     pub repeat: usize,
+}
+
+/// How often a run did the two things that take its time.
+#[derive(Default, serde::Serialize)]
+pub struct Costs {
+    processes: AtomicUsize,
+    builds: AtomicUsize,
 }
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);

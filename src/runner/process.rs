@@ -4,14 +4,15 @@ use std::{
     borrow::Cow,
     io,
     process::{Child, Stdio},
+    sync::atomic::Ordering,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
 
-use super::{DEFAULT_TIMEOUT, Device};
+use super::{Costs, DEFAULT_TIMEOUT, Device};
 use crate::{
-    case::Script,
+    case::{Script, Step},
     driver::{Source, os},
     observation::{Answer, Ending, Observation, Place},
     worker::{
@@ -77,7 +78,14 @@ impl Worker {
         }
     }
 
-    pub fn run(&mut self, device: &Device, script: &Script, allow_hazards: bool, limit: TimeLimit) -> Observation {
+    pub fn run(
+        &mut self,
+        device: &Device,
+        script: &Script,
+        allow_hazards: bool,
+        limit: TimeLimit,
+        costs: &Costs,
+    ) -> Observation {
         let order = Order { device: device.address, script: Cow::Borrowed(script), allow_hazards };
         let _ = self.channel.send(&Request::Run(order));
         let (mut readings, mut place) = (Vec::new(), Place::Starting);
@@ -85,7 +93,12 @@ impl Worker {
             match self.listen(if place == Place::Starting { loading_limit(limit.per_step) } else { limit }) {
                 Ok(Reply::Entering(entered)) => {
                     place = entered;
-                    self.has_made_a_step |= entered != Place::Requirements;
+                    if let Place::Step(_, index) = entered {
+                        self.has_made_a_step = true;
+                        let is_build =
+                            script.steps.get(index).and_then(Step::call).is_some_and(|call| call.function.builds());
+                        costs.builds.fetch_add(is_build.into(), Ordering::Relaxed);
+                    }
                 }
                 Ok(Reply::Read(step, reading)) => readings.push((step, reading)),
                 Ok(Reply::Finished { ending, is_spent }) => {

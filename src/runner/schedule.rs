@@ -13,7 +13,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{
-    Device, Settings,
+    Costs, Device, Settings,
     confirm::{Job, Lane, costs_a_process},
 };
 use crate::{
@@ -31,11 +31,12 @@ const WARM_BATCH: usize = 16;
 pub struct Finished {
     /// For each job, in order.
     pub outcomes: Vec<Vec<Outcome>>,
-    pub processes: usize,
+    pub costs: Costs,
 }
 
 pub fn run_on(device: &Device, jobs: &[Job], settings: &Settings, on_done: &(dyn Fn() + Sync)) -> Result<Finished> {
-    let run = Run { device, jobs, settings, on_done, results: vec![OnceLock::new(); jobs.len()], processes: 0.into() };
+    let run =
+        Run { device, jobs, settings, on_done, results: vec![OnceLock::new(); jobs.len()], costs: Costs::default() };
     let (mut faults, mut hangs, mut costly, mut warm) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (index, job) in jobs.iter().enumerate() {
         let may_upset_device = job.case.has(Tag::Fault) || job.case.has(Tag::Hazard);
@@ -56,7 +57,7 @@ pub fn run_on(device: &Device, jobs: &[Job], settings: &Settings, on_done: &(dyn
         run.spread(&[&faults], 1)?;
     }
     let outcomes = run.results.into_iter().map(|result| result.into_inner().unwrap_or_default()).collect();
-    Ok(Finished { outcomes, processes: run.processes.into_inner() })
+    Ok(Finished { outcomes, costs: run.costs })
 }
 
 struct Run<'a> {
@@ -65,14 +66,14 @@ struct Run<'a> {
     settings: &'a Settings,
     on_done: &'a (dyn Fn() + Sync),
     results: Vec<OnceLock<Vec<Outcome>>>,
-    processes: AtomicUsize,
+    costs: Costs,
 }
 
 impl Run<'_> {
     fn spread(&self, batches: &[&[usize]], lanes: usize) -> Result<()> {
         let next = AtomicUsize::new(0);
         let work = || {
-            let mut lane = Lane::new(self.device, self.settings, &self.processes);
+            let mut lane = Lane::new(self.device, self.settings, &self.costs);
             while let Some(batch) = batches.get(next.fetch_add(1, Ordering::Relaxed)) {
                 for index in *batch {
                     let outcomes = lane.settle(self.jobs[*index])?;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{CaseResult, RecordingResults};
 use crate::{
     outcome::Verdict,
-    runner::Survey,
+    runner::{Costs, Survey},
     spec::{Code, Version},
 };
 
@@ -39,7 +39,8 @@ struct DeviceEntry<'a> {
     recording: &'a str,
     has_baseline: bool,
     left_out: usize,
-    processes: usize,
+    #[serde(flatten)]
+    costs: &'a Costs,
     seconds: f64,
 }
 
@@ -50,7 +51,7 @@ pub fn render(recordings: &[RecordingResults], survey: &Survey) -> Result<String
         recording: &recording.id,
         has_baseline: recording.has_baseline,
         left_out: recording.left_out,
-        processes: recording.processes,
+        costs: &recording.costs,
         seconds: recording.duration.as_secs_f64(),
     });
     let document = Document {

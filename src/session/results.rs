@@ -6,6 +6,7 @@ use super::RunOptions;
 use crate::{
     case::Case,
     outcome::Outcome,
+    runner::Costs,
     snapshot::{Provenance, Record, Snapshot},
 };
 
@@ -61,13 +62,13 @@ pub struct RecordingResults<'a> {
     pub files: Vec<FileResults<'a>>,
     /// By `--quick`.
     pub left_out: usize,
-    pub processes: usize,
+    pub costs: Costs,
     pub duration: Duration,
 }
 
 impl<'a> RecordingResults<'a> {
     pub fn new(id: &str, device_id: &str, provenance: Provenance) -> Self {
-        let (has_baseline, files, left_out, processes, duration) = Default::default();
+        let (has_baseline, files, left_out, costs, duration) = Default::default();
         Self {
             id: id.to_owned(),
             device_id: device_id.to_owned(),
@@ -75,7 +76,7 @@ impl<'a> RecordingResults<'a> {
             has_baseline,
             files,
             left_out,
-            processes,
+            costs,
             duration,
         }
     }

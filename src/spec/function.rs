@@ -130,6 +130,11 @@ impl Function {
         self.name.starts_with("clEnqueue") && self.family != Family::Event
     }
 
+    /// Whether it runs the driver's compiler or linker.
+    pub fn builds(self) -> bool {
+        ["clBuildProgram", "clCompileProgram", "clLinkProgram"].contains(&self.name)
+    }
+
     /// The function that drops a reference to such an object.
     pub fn releasing(handle: Handle) -> Option<Self> {
         let takes = Kind::Value(Type::Handle(handle));
