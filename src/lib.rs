@@ -13,6 +13,7 @@ mod harness;
 mod observation;
 mod outcome;
 mod project;
+mod report;
 mod repro;
 mod runner;
 mod session;

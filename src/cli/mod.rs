@@ -6,6 +6,7 @@ mod coverage;
 mod devices;
 mod diff;
 mod explain;
+mod report;
 mod repro;
 mod run;
 
@@ -39,6 +40,8 @@ enum Command {
     Check(check::Check),
     /// Show which of the specification's rules have a case
     Coverage(coverage::Coverage),
+    /// Build the site, the Markdown reports and the JSON from the snapshots; needs no driver
+    Report(report::Report),
     /// Compare two recorded devices or driver versions
     Diff(diff::Diff),
     /// Say what a code means, and when drivers were seen to return it
@@ -68,6 +71,7 @@ fn execute(command: Command, project: &Project) -> Result<ExitCode> {
         Command::Devices(devices) => devices.execute(project)?,
         Command::Accept(accept) => accept.execute(project)?,
         Command::Check(check) => check.execute(project)?,
+        Command::Report(report) => report.execute(project)?,
         Command::Diff(diff) => diff.execute(project)?,
         Command::Explain(explain) => explain.execute(project)?,
         Command::Codes { format } => terminal::say(codes::export(format, &CodeNotes::load()?))?,

@@ -12,7 +12,7 @@ pub mod os;
 mod sources;
 
 pub use callbacks::CountingCallback;
-pub use identity::{DeviceAddress, DeviceInfo, DeviceKind, LoaderInfo};
+pub use identity::{DeviceAddress, DeviceInfo, DeviceKind, LoaderInfo, slug};
 pub use loaded::{Entry, LoadedDevice, NoLoader, describe};
 pub use memory::{Arena, read_bytes, read_c_string, read_element};
 pub use sources::{Source, sources};

@@ -1,0 +1,113 @@
+//! All that is known about one case.
+
+use serde::Serialize;
+
+use super::{
+    cell::{Cell, Status, in_words},
+    grid::{CaseLink, Grid, Row},
+    paths,
+    rules::RuleLink,
+};
+use crate::{
+    case::Tag,
+    observation::Answer,
+    outcome::{Line, Outcome, Verdict},
+    repro,
+    spec::Code,
+    text::shell_word,
+};
+
+#[derive(Serialize)]
+pub struct CasePage<'a> {
+    case: &'a CaseLink<'a>,
+    /// `None` for a stray.
+    definition: Option<Definition<'a>>,
+    results: Vec<SubjectResult<'a>>,
+}
+
+#[derive(Serialize)]
+struct Definition<'a> {
+    note: Option<&'a str>,
+    links: &'a [String],
+    tags: &'a [Tag],
+    rules: Vec<RuleLink<'a>>,
+    steps: Vec<String>,
+    reproducer: String,
+    /// The case's id in a command.
+    argument: String,
+}
+
+#[derive(Serialize)]
+struct SubjectResult<'a> {
+    column: usize,
+    status: Status,
+    /// With the status `outdated`, those of the older definition.
+    outcomes: Vec<OutcomeView<'a>>,
+}
+
+#[derive(Serialize)]
+struct OutcomeView<'a> {
+    verdict: Verdict,
+    lines: Vec<LineView<'a>>,
+}
+
+#[derive(Serialize)]
+struct LineView<'a> {
+    function: Option<&'a str>,
+    label: Option<&'a str>,
+    answer: String,
+    /// The page of the code that was answered.
+    page: Option<String>,
+    /// What the specification requires, where the answer is not that.
+    instead_of: Option<String>,
+}
+
+impl<'a> CasePage<'a> {
+    pub fn of(grid: &'a Grid<'a>, row: &'a Row<'a>) -> Self {
+        let definition = row.case.map(|case| Definition {
+            note: case.note.as_deref(),
+            links: &case.links,
+            tags: &case.tags,
+            rules: case.covers.iter().filter_map(|id| grid.catalogue.ledger.get(*id)).map(RuleLink::to).collect(),
+            steps: repro::describe_steps(case),
+            reproducer: repro::c_source(case),
+            argument: shell_word(&case.id),
+        });
+        let result = |(column, cell): (usize, &Cell<'a>)| {
+            // Only the codes that the catalogue's current cases met are sure to have a page.
+            let (outcomes, links_codes) = match *cell {
+                Cell::NotApplicable => return None,
+                Cell::Outdated(outcomes) => (outcomes, false),
+                cell => (cell.outcomes(), row.case.is_some()),
+            };
+            let outcomes = outcomes.iter().map(|outcome| outcome_view(outcome, links_codes)).collect();
+            Some(SubjectResult { column, status: cell.status(), outcomes })
+        };
+        Self { case: &row.link, definition, results: row.cells.iter().enumerate().filter_map(result).collect() }
+    }
+}
+
+fn outcome_view(outcome: &Outcome, links_codes: bool) -> OutcomeView<'_> {
+    let lines = outcome.lines.iter().map(|line| {
+        let error = line.answer().and_then(Answer::code).filter(|code| links_codes && *code != Code::SUCCESS);
+        LineView { page: error.map(paths::code), ..line_view(line) }
+    });
+    OutcomeView { verdict: outcome.verdict, lines: lines.collect() }
+}
+
+fn line_view(line: &Line) -> LineView<'_> {
+    let (function, label, answer) = match line {
+        Line::Call(call) => (Some(&*call.function), call.label.as_deref(), call.answer.to_string()),
+        Line::Check { label, held } => (None, Some(&**label), if *held { "yes" } else { "not so" }.to_owned()),
+        Line::Record { label, value } => (None, Some(&**label), value.to_string()),
+        Line::Blocker { in_control, function, answer } => {
+            (Some(&**function), Some(if *in_control { "in the control" } else { "in the set-up" }), answer.to_string())
+        }
+        Line::Because(reason) => (None, None, reason.clone()),
+    };
+    let instead_of = match line {
+        Line::Call(call) if !call.is_allowed() => Some(in_words(&call.expected)),
+        _ => None,
+    };
+    LineView { function, label, answer, page: None, instead_of }
+}

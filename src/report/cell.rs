@@ -1,0 +1,187 @@
+//! What one recording says about one case.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Serialize, Serializer};
+
+use crate::{
+    case::Expected,
+    observation::Answer,
+    outcome::{Line, Outcome, Verdict},
+    spec::Code,
+};
+
+/// Of several verdicts on one case or rule, the first here stands for all.
+const GRAVEST_FIRST: [Verdict; 9] = {
+    use Verdict::*;
+    [Crash, Hang, Accepted, WrongCode, WrongEffect, Conforms, Observed, Blocked, Skipped]
+};
+
+pub fn precedence(verdict: Verdict) -> usize {
+    GRAVEST_FIRST.iter().position(|listed| *listed == verdict).unwrap_or(usize::MAX)
+}
+
+#[derive(Clone, Copy)]
+pub enum Cell<'a> {
+    /// Never empty.
+    Recorded(&'a [Outcome]),
+    Outdated(&'a [Outcome]),
+    Missing,
+    /// A hazard that the recording did not opt into.
+    NotRun,
+    /// A loader's case in a device's column, or the reverse.
+    NotApplicable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Status {
+    Judged(Verdict),
+    Outdated,
+    Missing,
+    NotRun,
+    NotApplicable,
+}
+
+/// A cell of a table.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+pub struct Summary {
+    pub status: Status,
+    /// A few characters, such as `-30`.
+    pub brief: String,
+    /// Every answer, or why there is none.
+    pub detail: String,
+    /// Whether the driver was asked the question, so that its answer can be compared with another's.
+    pub answered: bool,
+    pub varies: bool,
+    pub unregistered: bool,
+}
+
+impl<'a> Cell<'a> {
+    /// Empty unless they belong to the case as it is now.
+    pub fn outcomes(self) -> &'a [Outcome] {
+        if let Self::Recorded(outcomes) = self { outcomes } else { &[] }
+    }
+
+    /// The outcomes in which the case got as far as its question.
+    pub fn answered(self) -> impl Iterator<Item = &'a Outcome> {
+        self.outcomes().iter().filter(|outcome| !matches!(outcome.verdict, Verdict::Skipped | Verdict::Blocked))
+    }
+
+    pub fn gravest(self) -> Option<&'a Outcome> {
+        self.outcomes().iter().min_by_key(|outcome| precedence(outcome.verdict))
+    }
+
+    pub fn varies(self) -> bool {
+        self.outcomes().len() > 1
+    }
+
+    pub fn status(self) -> Status {
+        match self {
+            Self::Recorded(_) => self.gravest().map_or(Status::Missing, |outcome| Status::Judged(outcome.verdict)),
+            Self::Outdated(_) => Status::Outdated,
+            Self::Missing => Status::Missing,
+            Self::NotRun => Status::NotRun,
+            Self::NotApplicable => Status::NotApplicable,
+        }
+    }
+
+    pub fn summary(self) -> Summary {
+        let answered = self.answered().next().is_some();
+        let describe = |outcome: &Outcome| outcome.lines.iter().filter_map(answer_in).join(", ");
+        Summary {
+            status: self.status(),
+            brief: self.gravest().filter(|_| answered).and_then(telling_answer).map(brief).unwrap_or_default(),
+            detail: self.outcomes().iter().map(describe).join("; or "),
+            answered,
+            varies: self.varies(),
+            unregistered: self.outcomes().iter().any(|outcome| outcome.unregistered_codes().next().is_some()),
+        }
+    }
+}
+
+/// The answer to show where there is room for one. Where nothing is required, that is the first failure.
+fn telling_answer(outcome: &Outcome) -> Option<&Answer> {
+    let first_failure = outcome.calls().map(|call| &call.answer).find(|answer| is_error(answer) || answer.is_death());
+    first_failure.filter(|_| outcome.verdict == Verdict::Observed).or(outcome.principal_call().map(|call| &call.answer))
+}
+
+fn answer_in(line: &Line) -> Option<String> {
+    match line {
+        Line::Call(call) => Some(call.answer.to_string()),
+        Line::Check { held: true, .. } => None,
+        Line::Check { label, .. } => Some(format!("not so: {label}")),
+        Line::Record { label, value } => Some(format!("{label}: {value}")),
+        Line::Blocker { .. } => Some(line.to_string()),
+        Line::Because(reason) => Some(reason.clone()),
+    }
+}
+
+/// Whether the call came back, and told its caller that it failed.
+pub fn is_error(answer: &Answer) -> bool {
+    *answer == Answer::Null || answer.code().is_some_and(|code| code != Code::SUCCESS)
+}
+
+pub fn brief(answer: &Answer) -> String {
+    match answer {
+        Answer::Code(code) => code.0.to_string(),
+        Answer::Crash(how) => how.clone(),
+        Answer::Unwritten => "no code".to_owned(),
+        other => other.to_string(),
+    }
+}
+
+pub fn in_words(expected: &Expected) -> String {
+    match expected {
+        Expected::Error => "any error".to_owned(),
+        Expected::Anything => "left open".to_owned(),
+        other => other.to_string(),
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Judged(verdict) => verdict.fmt(f),
+            Self::Outdated => f.write_str("outdated"),
+            Self::Missing => f.write_str("missing"),
+            Self::NotRun => f.write_str("not-run"),
+            Self::NotApplicable => f.write_str("not-applicable"),
+        }
+    }
+}
+
+impl Serialize for Status {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// How a status is shown. Each has a symbol of its own, so that none rests on colour.
+#[derive(Serialize)]
+pub struct LegendEntry {
+    pub status: Status,
+    pub symbol: &'static str,
+    pub label: &'static str,
+    pub meaning: &'static str,
+}
+
+pub fn legend() -> [LegendEntry; 13] {
+    use {Status::*, Verdict::*};
+    [
+        (Judged(Conforms), "✓", "conforms", "An answer that the specification allows"),
+        (Judged(WrongCode), "≠", "wrong code", "An error that the specification does not allow here"),
+        (Judged(WrongEffect), "Δ", "wrong effect", "The code is right, but something else that is required is not"),
+        (Judged(Accepted), "!", "accepted", "Success, where an error is required"),
+        (Judged(Crash), "✕", "crash", "The process died, where an answer is required"),
+        (Judged(Hang), "∞", "hang", "No answer came in time, where one is required"),
+        (Judged(Observed), "○", "observed", "The specification leaves it open, so nothing here is a violation"),
+        (Judged(Skipped), "–", "skipped", "The device lacks what the case requires"),
+        (Judged(Blocked), "⊘", "blocked", "The set-up or the control failed, so the case proved nothing"),
+        (Outdated, "↻", "outdated", "Recorded for an older definition of the case, so it says nothing about this one"),
+        (Missing, "?", "not recorded", "The recording does not hold this case"),
+        (NotRun, "◇", "not run", "A hazard, which is run only on request"),
+        (NotApplicable, "·", "not applicable", "The ICD loader answers some cases, and the driver all the others"),
+    ]
+    .map(|(status, symbol, label, meaning)| LegendEntry { status, symbol, label, meaning })
+}

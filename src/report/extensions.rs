@@ -1,0 +1,123 @@
+//! Whether a driver's code alone tells "this device lacks the extension" from "the request is malformed".
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::{
+    cell::is_error,
+    grid::{Grid, TableRow},
+};
+use crate::{case::Tag, observation::Answer, text::counted};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Distinct {
+    /// Every unsupported request gets an error that no malformed one gets.
+    Yes,
+    /// Some do.
+    Partly,
+    No,
+}
+
+#[derive(Serialize)]
+pub struct Comparison {
+    function: &'static str,
+    unsupported: Vec<String>,
+    malformed: Vec<String>,
+    /// `None` unless both sides have an answer.
+    distinct: Option<Distinct>,
+}
+
+/// One device's answers.
+#[derive(Serialize)]
+pub struct ExtensionSummary {
+    /// `None` if no function has answers on both sides.
+    pub distinct: Option<Distinct>,
+    conclusion: String,
+    functions: Vec<Comparison>,
+}
+
+#[derive(Default)]
+struct Sides<'a> {
+    unsupported: BTreeSet<&'a Answer>,
+    malformed: BTreeSet<&'a Answer>,
+}
+
+impl Sides<'_> {
+    fn distinct(&self) -> Option<Distinct> {
+        // Success or a crash tells the caller nothing, even if no malformed request meets it.
+        let telling = self.unsupported.difference(&self.malformed).filter(|answer| is_error(answer)).count();
+        (!self.unsupported.is_empty() && !self.malformed.is_empty()).then_some(match telling {
+            0 => Distinct::No,
+            all if all == self.unsupported.len() => Distinct::Yes,
+            _ => Distinct::Partly,
+        })
+    }
+}
+
+pub fn summarise(grid: &Grid, column: usize) -> ExtensionSummary {
+    let mut by_function: BTreeMap<_, Sides> = BTreeMap::new();
+    for (row, case) in grid.cases().filter(|(_, case)| case.has(Tag::Unsupported) || case.has(Tag::Malformed)) {
+        let Some(function) = case.principal_call().map(|call| call.function) else { continue };
+        for outcome in row.cells[column].answered() {
+            let Some(call) = outcome.principal_call().filter(|call| call.function == function.name) else { continue };
+            let sides = by_function.entry(function).or_default();
+            let side = if case.has(Tag::Unsupported) { &mut sides.unsupported } else { &mut sides.malformed };
+            side.insert(&call.answer);
+        }
+    }
+    let in_words = |answers: &BTreeSet<&Answer>| answers.iter().map(ToString::to_string).collect();
+    let functions = by_function.iter().map(|(function, sides)| Comparison {
+        function: function.name,
+        unsupported: in_words(&sides.unsupported),
+        malformed: in_words(&sides.malformed),
+        distinct: sides.distinct(),
+    });
+    let functions: Vec<_> = functions.collect();
+    let having = |distinct| functions.iter().filter(|function| function.distinct == Some(distinct)).count();
+    let (distinct, conclusion) = conclude([Distinct::Yes, Distinct::Partly, Distinct::No].map(having));
+    ExtensionSummary { distinct, conclusion, functions }
+}
+
+fn conclude(counts @ [yes, partly, no]: [usize; 3]) -> (Option<Distinct>, String) {
+    let compared = format!("{} compared", counted(yes + partly + no, "function"));
+    match counts {
+        [0, 0, 0] => (None, "No function has recorded answers on both sides.".to_owned()),
+        [_, 0, 0] => (Some(Distinct::Yes), format!("The code tells them apart in each of {compared}.")),
+        [0, 0, _] => (Some(Distinct::No), format!("The code tells them apart in none of {compared}.")),
+        _ => (
+            Some(Distinct::Partly),
+            format!(
+                "Of {compared}, the code tells them apart always in {yes}, sometimes in {partly} and never in {no}."
+            ),
+        ),
+    }
+}
+
+/// The cases with the tag that drivers answer.
+pub fn table<'a>(grid: &'a Grid<'a>, tag: Tag) -> Vec<TableRow<'a>> {
+    let tagged = grid.cases().filter(|(_, case)| case.has(tag) && !case.has(Tag::Loader));
+    tagged.map(|(row, _)| grid.table_row(row)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spec::Code;
+
+    fn distinct(unsupported: &[i32], malformed: &[i32]) -> Option<Distinct> {
+        let answers = |codes: &[i32]| codes.iter().map(|code| Answer::Code(Code(*code))).collect::<Vec<_>>();
+        let (unsupported, malformed) = (answers(unsupported), answers(malformed));
+        Sides { unsupported: unsupported.iter().collect(), malformed: malformed.iter().collect() }.distinct()
+    }
+
+    #[test]
+    fn only_an_error_of_its_own_tells_unsupported_apart() {
+        assert_eq!(distinct(&[-59], &[-64, 0]), Some(Distinct::Yes));
+        assert_eq!(distinct(&[-9999, -30], &[-30]), Some(Distinct::Partly));
+        assert_eq!(distinct(&[-64], &[-64, -30]), Some(Distinct::No));
+        assert_eq!(distinct(&[0], &[-64]), Some(Distinct::No));
+        assert_eq!(distinct(&[-59], &[]), None);
+    }
+}

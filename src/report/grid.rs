@@ -1,0 +1,125 @@
+//! The cases against the recordings, which everything in the report is computed from.
+
+use std::collections::{BTreeMap, HashSet};
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{
+    cell::{Cell, Summary},
+    paths,
+    subject::Subject,
+};
+use crate::{
+    case::{Case, Catalogue, Tag},
+    snapshot::{Entry, Recording},
+};
+
+pub struct Grid<'a> {
+    pub catalogue: &'a Catalogue,
+    pub recordings: &'a [Recording],
+    /// The devices, and then the loaders.
+    pub(super) subjects: Vec<Subject<'a>>,
+    /// The catalogue's cases, and then the strays.
+    pub(super) rows: Vec<Row<'a>>,
+}
+
+pub struct Row<'a> {
+    pub link: CaseLink<'a>,
+    /// `None` for a stray: a case that is recorded, but not in the catalogue. Nothing vouches for its verdicts, so
+    /// they are shown and not counted.
+    pub case: Option<&'a Case>,
+    /// One for each subject.
+    pub cells: Vec<Cell<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct CaseLink<'a> {
+    pub id: String,
+    pub page: String,
+    pub about: &'a str,
+}
+
+/// A row of a table of cases by device.
+#[derive(Serialize)]
+pub struct TableRow<'a> {
+    case: &'a CaseLink<'a>,
+    cells: Vec<Summary>,
+}
+
+impl<'a> Grid<'a> {
+    pub fn new(catalogue: &'a Catalogue, recordings: &'a [Recording]) -> Self {
+        let subjects = Subject::all(recordings);
+        let row = |case: &'a Case| {
+            Row::new(case.id.clone(), Some(case), subjects.iter().map(|subject| cell(subject, case)).collect())
+        };
+        let rows = catalogue.cases().map(row).chain(strays(catalogue, &subjects)).collect();
+        Self { catalogue, recordings, subjects, rows }
+    }
+
+    pub fn stray_ids(&self) -> impl Iterator<Item = &str> {
+        self.rows.iter().filter(|row| row.case.is_none()).map(|row| &*row.link.id)
+    }
+
+    /// The rows of the catalogue's cases.
+    pub(super) fn cases(&self) -> impl Iterator<Item = (&Row<'a>, &'a Case)> {
+        self.rows.iter().filter_map(|row| Some((row, row.case?)))
+    }
+
+    /// The devices have the first columns.
+    pub(super) fn device_count(&self) -> usize {
+        self.subjects.partition_point(|subject| !subject.is_loader())
+    }
+
+    pub(super) fn table_row<'g>(&self, row: &'g Row) -> TableRow<'g> {
+        TableRow {
+            case: &row.link,
+            cells: row.cells[..self.device_count()].iter().map(|cell| cell.summary()).collect(),
+        }
+    }
+}
+
+impl<'a> Row<'a> {
+    fn new(id: String, case: Option<&'a Case>, cells: Vec<Cell<'a>>) -> Self {
+        let about = case.map_or("Not in the catalogue", |case| &case.about);
+        Self { link: CaseLink { page: paths::case(&id), id, about }, case, cells }
+    }
+
+    /// The functions whose answers the case observes.
+    pub fn functions(&self) -> Vec<&'a str> {
+        match self.case {
+            Some(case) => case.observed_calls().map(|call| call.function.name).unique().collect(),
+            None => {
+                let calls = self.cells.iter().flat_map(|cell| cell.outcomes()).flat_map(|outcome| outcome.calls());
+                calls.map(|call| &*call.function).unique().collect()
+            }
+        }
+    }
+}
+
+fn cell<'a>(subject: &Subject<'a>, case: &Case) -> Cell<'a> {
+    match subject.recording.entry(case) {
+        _ if case.has(Tag::Loader) != subject.is_loader() => Cell::NotApplicable,
+        Entry::Current(outcomes) => Cell::Recorded(outcomes),
+        Entry::Outdated(outcomes) => Cell::Outdated(outcomes),
+        Entry::Missing if case.has(Tag::Hazard) => Cell::NotRun,
+        Entry::Missing => Cell::Missing,
+    }
+}
+
+fn strays<'a>(catalogue: &Catalogue, subjects: &[Subject<'a>]) -> impl Iterator<Item = Row<'a>> + use<'a> {
+    let known: HashSet<&str> = catalogue.cases().map(|case| &*case.id).collect();
+    let mut strays = BTreeMap::new();
+    for (column, subject) in subjects.iter().enumerate() {
+        for (stem, snapshot) in &subject.recording.snapshots {
+            for (name, record) in snapshot {
+                let id = format!("{stem}/{name}");
+                if !known.contains(&*id) {
+                    let cells = strays.entry(id).or_insert_with(|| vec![Cell::Missing; subjects.len()]);
+                    cells[column] = Cell::Recorded(&record.outcomes);
+                }
+            }
+        }
+    }
+    strays.into_iter().map(|(id, cells)| Row::new(id, None, cells))
+}

@@ -1,0 +1,25 @@
+//! The published report: a static site, Markdown for each vendor, and JSON. docs/reports.md describes them.
+//!
+//! `grid` lays the recordings against the catalogue. Each analysis turns that into plain data, `pages` hands the data
+//! to `templates/`, and `output` puts the files in place.
+
+mod case_page;
+mod cell;
+mod codes;
+mod extensions;
+mod faults;
+mod findings;
+mod grid;
+mod json;
+mod matrix;
+mod output;
+mod pages;
+mod paths;
+mod render;
+mod rules;
+mod score;
+mod subject;
+
+pub use grid::Grid;
+pub use output::publish;
+pub use pages::render;

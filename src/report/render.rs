@@ -1,0 +1,110 @@
+//! Fills the templates. Every value is escaped for the template's language unless a macro made it.
+
+use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
+use minijinja::{
+    AutoEscape, Environment, Error, Output, State, UndefinedBehavior, Value, context, escape_formatter,
+    syntax::SyntaxConfig, value::Serde,
+};
+use serde::Serialize;
+
+use super::output::{Files, signature};
+use crate::text::{counted, markdown_text};
+
+static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/report/templates");
+
+pub struct Renderer {
+    environment: Environment<'static>,
+    pub files: Files,
+}
+
+pub fn value(data: impl Serialize) -> Value {
+    Value::from(Serde(data))
+}
+
+impl Renderer {
+    pub fn new() -> Result<Self> {
+        let mut environment = Environment::new();
+        let mut syntax = SyntaxConfig::builder();
+        environment.set_syntax(syntax.trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
+        environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        environment.set_auto_escape_callback(|name| match name.ends_with(".md") {
+            true => AutoEscape::Custom("markdown".into()),
+            false => AutoEscape::Html,
+        });
+        environment.set_formatter(write_escaped);
+        environment.add_filter("counted", |count: usize, noun: &str| counted(count, noun));
+        environment.add_filter("code_span", |text: &str| Value::from_safe_string(code_span(text)));
+        for file in TEMPLATES.files() {
+            let (name, source) = file.path().to_str().zip(file.contents_utf8()).context("a template is not UTF-8")?;
+            environment.add_template(name, source)?;
+        }
+        Ok(Self { environment, files: Files::new() })
+    }
+
+    /// Makes the data known to every template.
+    pub fn share(&mut self, name: &'static str, data: impl Serialize) {
+        self.environment.add_global(name, value(data));
+    }
+
+    /// The template also gets `path`, and `root`, which leads from there to the top of the report.
+    pub fn page(&mut self, path: &str, template: &str, data: Value) -> Result<()> {
+        let root = "../".repeat(path.matches('/').count());
+        let signature = Value::from_safe_string(signature(path));
+        let data = context! { path, root, signature, ..data };
+        let text =
+            self.environment.get_template(template)?.render(data).with_context(|| format!("cannot make {path}"))?;
+        self.files.insert(path.to_owned(), text);
+        Ok(())
+    }
+
+    /// A script or a style sheet.
+    pub fn asset(&mut self, name: &str, text: &str) {
+        let path = format!("assets/{name}");
+        let signed = format!("/* {} */\n{text}", signature(&path));
+        self.files.insert(path, signed);
+    }
+}
+
+fn write_escaped(out: &mut Output, state: &mut State, value: &Value) -> Result<(), Error> {
+    match (state.auto_escape(), value.as_str()) {
+        (_, Some(text)) if value.is_safe() => Ok(out.write_str(text)?),
+        (AutoEscape::Custom(_), _) => Ok(out.write_str(&markdown(&value.to_string()))?),
+        // The stock escaping also replaces `/`, which would make every id and link unsearchable.
+        (_, Some(text)) if !text.contains(['<', '>', '&', '"', '\'']) => Ok(out.write_str(text)?),
+        _ => escape_formatter(out, state, value),
+    }
+}
+
+/// Also keeps addresses from becoming links. An underscore inside a word needs no escape, and names stay searchable.
+fn markdown(text: &str) -> String {
+    let is_word = |c: char| c.is_ascii_alphanumeric();
+    let mut escaped = String::new();
+    for (at, part) in text.split('_').enumerate() {
+        if at > 0 {
+            escaped += if escaped.ends_with(is_word) && part.starts_with(is_word) { "_" } else { r"\_" };
+        }
+        escaped += &markdown_text(part);
+    }
+    escaped.replace("://", r"\://").replace("www.", r"www\.")
+}
+
+/// Nothing can be escaped inside backticks, so text that needs escaping goes without them.
+fn code_span(text: &str) -> String {
+    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./ ():".contains(c));
+    if is_plain { format!("`{text}`") } else { markdown(text) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markdown_stays_text() {
+        assert_eq!(markdown("CL_INVALID_VALUE (-30)"), "CL_INVALID_VALUE (-30)");
+        assert_eq!(markdown("<script> a|b */ _x_\n# y"), r"&lt;script&gt; a\|b \*/ \_x\_ \# y");
+        assert_eq!(markdown("![x](https://a) www.b"), r"\!\[x\](https\://a) www\.b");
+        assert_eq!(code_span("a/b.c"), "`a/b.c`");
+        assert_eq!(code_span("`a|b`"), r"\`a\|b\`");
+    }
+}

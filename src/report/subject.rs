@@ -1,0 +1,115 @@
+//! Whom the report is about: the recorded devices and ICD loaders, and their vendors.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::paths;
+use crate::{
+    driver::{DeviceInfo, DeviceKind},
+    snapshot::{Provenance, Recording},
+    spec::Version,
+};
+
+/// How implementations spell their names. Any other goes by its platform's name.
+const SPELLINGS: &[&str] = &["PoCL", "NVIDIA", "Intel", "AMD", "Arm", "Qualcomm", "PowerVR"];
+
+/// A column of the report.
+#[derive(Serialize)]
+pub struct Subject<'a> {
+    #[serde(skip)]
+    pub recording: &'a Recording,
+    pub id: &'a str,
+    /// The vendor and the release, and more where that would name two subjects.
+    pub name: String,
+    /// The implementation's name, or the loader's.
+    pub maker: String,
+    /// `name` without `maker`.
+    pub release: String,
+    pub hardware: String,
+    /// `None` for a loader.
+    pub claims: Option<Version>,
+    pub page: String,
+    pub provenance: &'a Provenance,
+}
+
+#[derive(Serialize)]
+pub struct Vendor {
+    pub name: String,
+    pub is_loaders: bool,
+    pub page: String,
+    pub markdown: String,
+    pub columns: Vec<usize>,
+}
+
+impl<'a> Subject<'a> {
+    /// GPUs first and loaders last, each vendor's releases ascending.
+    pub fn all(recordings: &'a [Recording]) -> Vec<Self> {
+        let mut subjects = recordings.iter().map(Self::new).sorted_by_cached_key(Self::place).collect_vec();
+        let refinements: [fn(&Self) -> String; 2] = [|subject| subject.hardware.clone(), |subject| subject.id.into()];
+        for refine in refinements {
+            let uses = subjects.iter().map(|subject| subject.name.clone()).counts();
+            for subject in subjects.iter_mut().filter(|subject| uses[&subject.name] > 1) {
+                subject.release = format!("{} ({})", Self::new(subject.recording).release, refine(subject));
+                subject.name = format!("{} {}", subject.maker, subject.release);
+            }
+        }
+        subjects
+    }
+
+    fn new(recording: &'a Recording) -> Self {
+        let provenance = &recording.provenance;
+        let (maker, release, hardware) = match &provenance.device {
+            None => (provenance.loader.name.clone(), provenance.loader.version.clone(), "ICD loader".to_owned()),
+            Some(device) if device.kind == DeviceKind::Cpu => (maker(device), device.release(), "CPU".to_owned()),
+            Some(device) => (maker(device), device.release(), device.name.clone()),
+        };
+        Self {
+            recording,
+            id: &recording.id,
+            name: format!("{maker} {release}"),
+            maker,
+            release,
+            hardware,
+            claims: provenance.device.as_ref().map(DeviceInfo::claims),
+            page: paths::device(&recording.id),
+            provenance,
+        }
+    }
+
+    fn place(&self) -> (bool, bool, Option<String>, Vec<u64>) {
+        let is_cpu = self.provenance.device.as_ref().is_some_and(|device| device.kind == DeviceKind::Cpu);
+        let numbers = self.release.split('.').map(|number| number.parse().unwrap_or_default()).collect();
+        (self.is_loader(), is_cpu, self.implementation(), numbers)
+    }
+
+    pub fn is_loader(&self) -> bool {
+        self.provenance.device.is_none()
+    }
+
+    /// `None` for a loader.
+    pub fn implementation(&self) -> Option<String> {
+        self.provenance.device.as_ref().map(DeviceInfo::implementation)
+    }
+}
+
+fn maker(device: &DeviceInfo) -> String {
+    let implementation = device.implementation();
+    let spelled = SPELLINGS.iter().find(|spelling| spelling.eq_ignore_ascii_case(&implementation));
+    spelled.map_or(device.platform.trim(), |spelling| spelling).to_owned()
+}
+
+impl Vendor {
+    /// The loaders count as one more.
+    pub fn all(subjects: &[Subject]) -> Vec<Self> {
+        let vendor = |implementation: Option<String>| {
+            let columns = subjects.iter().positions(|subject| subject.implementation() == implementation).collect_vec();
+            let (name, file) = match (&implementation, columns.first()) {
+                (Some(implementation), Some(first)) => (&*subjects[*first].maker, paths::file_name(implementation)),
+                _ => ("ICD loaders", paths::LOADERS.to_owned()),
+            };
+            let (page, markdown) = (format!("vendors/{file}.html"), format!("{file}.md"));
+            Self { name: name.to_owned(), is_loaders: implementation.is_none(), page, markdown, columns }
+        };
+        subjects.iter().map(Subject::implementation).unique().map(vendor).collect()
+    }
+}
