@@ -128,22 +128,26 @@ fn one_cause_in_many_functions_is_one_finding() {
     fixture.report().exits(0);
     assert_holds(
         &fixture.read("reports/alpha.md"),
-        &["3 findings", "Accepted misuse (2)", "and 37 more", "| -9999 | In place of"],
+        &["3 findings", "Accepted misuse (2)", "and 37 more", "| -9999 | Returned in place of"],
     );
     assert_holds(&fixture.read("reports/devices/alpha.html"), &["40 functions · 40 cases"]);
-    assert_holds(&fixture.read("reports/codes/minus-61.html"), &["answers unregistered (-9999)"]);
+    assert_holds(&fixture.read("reports/codes/minus-61.html"), &["the answer is unregistered (-9999)"]);
 }
 
 #[test]
 fn a_rule_is_unfollowed_only_if_no_device_keeps_it() {
-    let fixture = Fixture::new("m", &[case("a", "A", "covers = 1"), case("b", "B", "covers = 2")]);
-    fixture.device("alpha", "Alpha", &[("a", ACCEPTED), ("b", ACCEPTED)]);
+    let fixture =
+        Fixture::new("m", &[case("a", "A", "covers = 1"), case("b", "B", "covers = 2"), case("c", "C", "covers = 3")]);
+    let right_code =
+        CONFORMS.replace("conforms", "wrong-effect") + "\n    check \"a failed call returns NULL\" -> false";
+    fixture.device("alpha", "Alpha", &[("a", ACCEPTED), ("b", ACCEPTED), ("c", &right_code)]);
     fixture.device("beta", "Beta", &[("a", ODD_CODE), ("b", CONFORMS)]);
     fixture.device("gamma", "Gamma", &[("a", SKIPPED)]);
     fixture.report().exits(0);
     let page = fixture.read("reports/unfollowed.html");
     assert_holds(&page, &["CL_INVALID_BUFFER_SIZE/1", "tried on 2 devices"]);
-    assert!(!page.contains("CL_INVALID_BUFFER_SIZE/2"));
+    assert!(!page.contains("CL_INVALID_BUFFER_SIZE/2") && !page.contains("CL_INVALID_BUFFER_SIZE/3"));
+    assert_holds(&fixture.read("reports/alpha.md"), &["| C | a failed call returns NULL | not so |"]);
 }
 
 #[test]

@@ -137,10 +137,10 @@ impl<'a> Table<'a> {
                     used.as_required.add(&call.function, case);
                     continue;
                 }
-                Expected::Anything if is_fault => "After a faulting kernel".to_owned(),
-                Expected::Anything => "Where the specification leaves the answer open".to_owned(),
-                Expected::Error => "Where any error will do".to_owned(),
-                expected => format!("In place of {}", in_words(expected)),
+                Expected::Anything if is_fault => "Returned after a faulting kernel".to_owned(),
+                Expected::Anything => "Returned where the specification leaves the answer open".to_owned(),
+                Expected::Error => "Returned where any error will do".to_owned(),
+                expected => format!("Returned in place of {}", in_words(expected)),
             };
             used.unasked.entry(situation).or_default().add(&call.function, case);
         }
@@ -148,7 +148,10 @@ impl<'a> Table<'a> {
             if let (Line::Blocker { function, .. }, Some(code)) = (line, line.answer().and_then(|answer| answer.code()))
             {
                 let unasked = &mut self.returned(code, column).unasked;
-                unasked.entry("From a call that a case needed to succeed".to_owned()).or_default().add(function, case);
+                unasked
+                    .entry("Returned by a call that a case needed to succeed".to_owned())
+                    .or_default()
+                    .add(function, case);
             }
         }
     }

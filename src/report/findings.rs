@@ -25,9 +25,10 @@ pub struct Section<'a> {
 
 #[derive(Serialize)]
 pub struct Finding<'a> {
-    pub title: &'a str,
-    /// The title is that of one case, and the others differ from it.
-    pub is_example: bool,
+    /// What the first case is about. The rule's own words would accuse the driver of more than was seen.
+    pub situation: &'a str,
+    /// How many other situations the cases describe.
+    pub similar: usize,
     #[serde(flatten)]
     pub deviation: Deviation,
     pub functions: Vec<&'a str>,
@@ -81,8 +82,10 @@ pub fn of<'a>(grid: &'a Grid<'a>, column: usize) -> Vec<Section<'a>> {
         (precedence(finding.deviation.verdict), std::cmp::Reverse((finding.functions.len(), finding.cases.len())))
     });
     let sections = findings.chunk_by(|finding| finding.deviation.verdict);
-    let section = |(verdict, findings)| Section { verdict, heading: heading(verdict), findings };
-    sections.into_iter().map(|(verdict, findings)| section((verdict, findings.collect()))).collect()
+    sections
+        .into_iter()
+        .map(|(verdict, findings)| Section { verdict, heading: heading(verdict), findings: findings.collect() })
+        .collect()
 }
 
 fn heading(verdict: Verdict) -> &'static str {
@@ -110,7 +113,7 @@ fn deviation(outcome: &Outcome) -> (Deviation, Option<&str>) {
     (deviation, outcome.principal_call().map(|call| &*call.function))
 }
 
-/// A rule describes a mistake, so it is no title for a refused valid call or for a missing effect.
+/// A rule describes a mistake, so it does not explain a refused valid call.
 fn broken_condition<'a>(grid: &Grid<'a>, case: &Case, outcome: &Outcome, column: usize) -> Option<&'a str> {
     outcome.calls().find(|call| !call.is_allowed() && call.expected.requires_failure())?;
     let rules = case.covers.iter().filter_map(|id| grid.catalogue.ledger.get(*id));
@@ -138,23 +141,18 @@ fn group<'a>(deviation: &Deviation, violations: &[Violation<'a>]) -> Vec<Finding
         let cause = widest.filter(|_| deviation.actual.is_some()).unwrap_or(Cause::Effect);
         causes.entry(cause).or_default().push(violation);
     }
-    let finding = |(cause, members): (Cause<'a>, Vec<&Violation<'a>>)| {
-        let abouts = members.iter().map(|member| &*member.case.about).dedup().collect_vec();
-        let (title, is_example) = match (cause, &abouts[..]) {
-            (_, [only]) => (*only, false),
-            (Cause::Condition(condition), _) => (condition, false),
-            _ => (abouts.first().copied().unwrap_or_default(), true),
-        };
+    let finding = |members: Vec<&Violation<'a>>| {
+        let mut situations = members.iter().map(|member| &*member.case.about).unique();
         Finding {
-            title,
-            is_example,
+            situation: situations.next().unwrap_or_default(),
+            similar: situations.count(),
             deviation: deviation.clone(),
             functions: members.iter().filter_map(|member| member.function).sorted().dedup().collect(),
             cases: members.iter().map(|member| &member.row.link).collect(),
             varies: members.iter().any(|member| member.varies),
         }
     };
-    causes.into_iter().map(finding).collect()
+    causes.into_values().map(finding).collect()
 }
 
 fn sweep_of(id: &str) -> &str {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
-    grid::{CaseLink, Grid, TableRow},
+    grid::{CaseLink, Grid, Row, TableRow},
     score::{Standing, Standings},
 };
 use crate::{
@@ -49,20 +49,23 @@ pub struct Unfollowed<'a> {
     devices: usize,
     /// How many implementations those devices have between them.
     pub implementations: usize,
-    /// The cases that some device fails.
+    /// The cases that some device fails, the most failed first.
     rows: Vec<TableRow<'a>>,
 }
 
-/// The rules that some device breaks and none keeps, those with the most evidence first.
+/// The rules for which every device with a verdict gives a wrong answer in some case, the best attested first.
 pub fn unfollowed<'a>(grid: &'a Grid<'a>, standings: &Standings<'a>) -> Vec<Unfollowed<'a>> {
-    let devices = grid.device_count();
+    // A driver with a wrong effect did return the rule's code.
+    let is_wrong_answer = |verdict: Verdict| verdict.is_violation() && verdict != Verdict::WrongEffect;
     let describe = |standing: &Standing<'a>| {
-        let verdicts = &standing.verdicts[..devices];
+        let verdicts = &standing.verdicts[..grid.device_count()];
         let tried = verdicts.iter().positions(Option::is_some).collect_vec();
-        let failed = standing.rows.iter().filter(|row| {
-            tried.iter().flat_map(|column| row.cells[*column].outcomes()).any(|outcome| outcome.verdict.is_violation())
-        });
-        (!tried.is_empty() && !verdicts.contains(&Some(Verdict::Conforms))).then(|| Unfollowed {
+        let failures = |row: &Row| {
+            let verdicts = tried.iter().filter_map(|column| row.cells[*column].gravest());
+            verdicts.filter(|outcome| is_wrong_answer(outcome.verdict)).count()
+        };
+        let failed = standing.rows.iter().filter(|row| failures(row) > 0).sorted_by_key(|row| Reverse(failures(row)));
+        (!tried.is_empty() && verdicts.iter().flatten().copied().all(is_wrong_answer)).then(|| Unfollowed {
             rule: RuleLink::to(standing.rule),
             devices: tried.len(),
             implementations: tried.iter().map(|column| grid.subjects[*column].implementation()).unique().count(),
