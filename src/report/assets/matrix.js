@@ -8,7 +8,7 @@
  * @typedef {{legend: LegendEntry[], violations: string[], cells: Cell[], rows: Row[]}} Matrix
  */
 {
-  const BATCH = 60;
+  const BATCH = 30;
   const data = /** @type {Matrix} */ (Reflect.get(window, "MATRIX"));
   const legend = Object.fromEntries(data.legend.map((entry) => [entry.status, entry]));
   const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -40,7 +40,8 @@
     const text = ` ${cell.brief}${cell.unregistered ? "*" : ""}${cell.varies ? "~" : ""}`;
     const title = cell.detail ? `${label}: ${cell.detail}` : label;
     // The row's own link leads to the same page, so the keyboard need not stop at each cell.
-    return make("td", {}, make("a", { className: `cell ${cell.status}`, href: row.page, title, tabIndex: -1 }, mark, text));
+    const link = make("a", { className: `cell ${cell.status}`, href: row.page, title, tabIndex: -1 }, mark, text);
+    return make("td", {}, link);
   };
 
   /** @param {Row} row */
@@ -54,7 +55,13 @@
     const body = table.tBodies[0];
     body.append(...matching.slice(body.rows.length, body.rows.length + BATCH).map(makeRow));
     more.hidden = body.rows.length >= matching.length;
+    // Watching anew reports at once if the end is still in view.
+    endWatcher.unobserve(more);
+    endWatcher.observe(more);
   };
+
+  const nearEnd = { root: viewport, rootMargin: "300px" };
+  const endWatcher = new IntersectionObserver((entries) => entries.at(-1)?.isIntersecting && showMore(), nearEnd);
 
   /** @param {Cell} cell @param {string} verdict */
   const hasVerdict = (cell, verdict) => {
@@ -78,8 +85,8 @@
   };
 
   const currentFilter = () => {
-    const isSet = (/** @type {(typeof fields)[0]} */ field) => field.value && field.matches(":not([type=checkbox]), :checked");
-    return new URLSearchParams(fields.filter(isSet).map((field) => [field.name, field.value]));
+    const set = fields.filter((field) => field.value && field.matches(":not([type=checkbox]), :checked"));
+    return new URLSearchParams(set.map((field) => [field.name, field.value]));
   };
 
   const refresh = () => {
@@ -113,8 +120,6 @@
   form.addEventListener("reset", () => setTimeout(onChange));
   form.addEventListener("submit", (event) => event.preventDefault());
   more.addEventListener("click", showMore);
-  const nearEnd = { root: viewport, rootMargin: "600px" };
-  new IntersectionObserver((entries) => entries.some((entry) => entry.isIntersecting) && showMore(), nearEnd).observe(more);
   readAddress();
   refresh();
 }

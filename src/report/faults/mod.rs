@@ -101,14 +101,14 @@ struct KindLink<'a> {
 #[derive(Serialize)]
 pub struct KindRow<'a> {
     kind: KindLink<'a>,
-    /// One list for each device.
-    cells: Vec<Vec<EqualMembers<'a>>>,
+    /// For each device, its members, or the first alone if all look alike.
+    cells: Vec<Vec<Member<'a>>>,
 }
 
 #[derive(Serialize)]
-struct EqualMembers<'a> {
-    first_calls: Vec<&'static str>,
-    /// Those of the first.
+struct Member<'a> {
+    /// The member's suffix, unless it stands for all.
+    suffix: Option<&'static str>,
     page: &'a str,
     summary: Summary,
 }
@@ -162,22 +162,22 @@ impl<'a> Kind<'a> {
 
     pub fn row(&self, devices: usize) -> KindRow<'a> {
         let members = |column: usize| {
-            let present = self.members.iter().zip(FIRST_CALLS).filter_map(|(row, (_, call))| Some(((*row)?, call)));
-            let each = present.map(|(row, call)| EqualMembers {
-                first_calls: vec![call],
-                page: &row.link.page,
-                summary: row.cells[column].summary(),
+            let members = self.members.iter().zip(FIRST_CALLS).filter_map(|(row, (suffix, _))| {
+                row.map(|row| Member {
+                    suffix: Some(suffix),
+                    page: &row.link.page,
+                    summary: row.cells[column].summary(),
+                })
             });
-            let each = each.collect_vec();
-            if !each
+            let members = members.collect_vec();
+            match members
                 .iter()
-                .map(|member| (member.summary.status, &member.summary.brief, member.summary.varies))
+                .map(|Member { summary, .. }| (summary.status, &summary.brief, summary.varies))
                 .all_equal()
             {
-                return each;
+                true => members.into_iter().take(1).map(|first| Member { suffix: None, ..first }).collect(),
+                false => members,
             }
-            let first_calls = each.iter().flat_map(|member| member.first_calls.clone()).collect();
-            each.into_iter().next().map(|first| EqualMembers { first_calls, ..first }).into_iter().collect()
         };
         KindRow { kind: self.link(), cells: (0..devices).map(members).collect() }
     }
