@@ -61,7 +61,7 @@ impl<'a> Subject<'a> {
         let (maker, release, hardware) = match &provenance.device {
             None => (provenance.loader.name.clone(), provenance.loader.version.clone(), "ICD loader".to_owned()),
             Some(device) if device.kind == DeviceKind::Cpu => (maker(device), device.release(), "CPU".to_owned()),
-            Some(device) => (maker(device), device.release(), device.name.clone()),
+            Some(device) => (maker(device), device.release(), model(device)),
         };
         Self {
             recording,
@@ -96,6 +96,11 @@ fn maker(device: &DeviceInfo) -> String {
     let implementation = device.implementation();
     let spelled = SPELLINGS.iter().find(|spelling| spelling.eq_ignore_ascii_case(&implementation));
     spelled.map_or(device.platform.trim(), |spelling| spelling).to_owned()
+}
+
+/// Without the maker's name, which stands beside it.
+fn model(device: &DeviceInfo) -> String {
+    device.name.strip_prefix(&format!("{} ", maker(device))).unwrap_or(&device.name).to_owned()
 }
 
 impl Vendor {
