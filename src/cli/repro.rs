@@ -10,7 +10,7 @@ use crate::{
     case::{Case, Catalogue},
     files::{show_path, write_atomically},
     project::Project,
-    repro::c_source,
+    repro::{c_source, describe_steps},
     terminal,
     text::{counted, did_you_mean, printable},
 };
@@ -28,6 +28,9 @@ pub struct Repro {
     /// Write DIR/<case id>.c instead of printing
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Print the case's steps, a line each, instead of C
+    #[arg(long, conflicts_with_all = ["all", "out"])]
+    steps: bool,
     /// Use this folder of cases instead of the catalogue
     #[arg(long, value_name = "DIR", env = "CL_ERRATA_CASES")]
     cases: Option<PathBuf>,
@@ -42,7 +45,8 @@ impl Repro {
         };
         ensure!(!cases.is_empty(), "there are no cases");
         let Some(folder) = &self.out else {
-            return cases.iter().try_for_each(|case| terminal::say(c_source(case).trim_end()));
+            let text = |case| if self.steps { describe_steps(case).join("\n") } else { c_source(case) };
+            return cases.iter().try_for_each(|case| terminal::say(text(case).trim_end()));
         };
         for case in &cases {
             // A file called `...toml` has the stem `..`.

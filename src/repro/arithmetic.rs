@@ -13,7 +13,7 @@ use crate::{
     spec::Type,
 };
 
-/// Where a value may lie. Sizes and counts from a driver are taken to be below 2⁶³.
+/// Where a value may lie. Sizes from a driver, and results that might have been negative, are taken to be below 2⁶³.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Range {
     /// Either 64-bit type holds it.
@@ -45,6 +45,7 @@ impl Range {
                 (Subtract, Self::Huge, Self::Natural | Self::Signed) => Self::Huge,
                 (Subtract, ..) => Self::Signed,
                 (BitAnd, left, right) if left.min(right) == Self::Natural => Self::Natural,
+                (Multiply | Divide | BitOr, left, right) if [left, right].contains(&Self::Signed) => Self::Signed,
                 (Min, left, right) if left.max(right) == Self::Huge => left.min(right),
                 (ShiftLeft | ShiftRight | Remainder, left, _) => left,
                 (Add | Multiply | Divide | BitAnd | BitOr | BitXor | Min | Max, left, right) => left.max(right),

@@ -85,7 +85,14 @@ impl Body<'_> {
         }
     }
 
-    pub fn blank_line(&mut self) {
+    /// `text` must have been through [`quote::comment`].
+    pub fn comment(&mut self, text: &str) {
+        let lines = quote::fill(text, self.width() - "/*  */".len());
+        let between = format!("\n{} * ", INDENT.repeat(self.depth));
+        self.line(&format!("/* {} */", lines.join(&between)));
+    }
+
+    fn blank_line(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") && self.depth == 1 {
             self.text.push('\n');
         }

@@ -64,9 +64,9 @@ impl Body<'_> {
     }
 
     pub fn call(&mut self, call: &Call) {
-        if let Some(expect) = &call.expect {
+        if let Some(expected) = notation::expectation(call) {
             let label = call.label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
-            let announcement = format!("calling {}{label}, expecting {}", call.function, notation::expectation(expect));
+            let announcement = format!("calling {}{label}, expecting {expected}", call.function);
             self.line(&format!("puts({});", quote::message(&announcement)));
         }
         let arguments = self.arguments(call);
@@ -176,15 +176,17 @@ impl Body<'_> {
         let column = texts.iter().map(String::len).filter(|length| *length <= LABEL_COLUMN).max().unwrap_or(0);
         for ((text, Parameter { name, .. }), valid) in texts.iter().zip(call.function.parameters).zip(valid) {
             let label = match valid {
-                Some(valid) => format!("/* {name}: MISUSE, valid is {} */", quote::comment(&valid)),
-                None => format!("/* {name} */"),
+                Some(valid) => format!("{name}: MISUSE; valid: {}", quote::comment(&valid)),
+                None => (*name).to_owned(),
             };
-            let labelled = format!("{INDENT}{text:column$} {label}");
+            let labelled = format!("{INDENT}{text:column$} /* {label} */");
             if labelled.len() <= self.width() {
                 self.line(&labelled);
             } else {
-                self.line(&format!("{INDENT}{label}"));
-                self.indented(|body| body.statement(text));
+                self.indented(|body| {
+                    body.comment(&label);
+                    body.statement(text);
+                });
             }
         }
     }

@@ -54,6 +54,6 @@ fn call(call: &Call, notation: &Notation) -> String {
     line += &format!("{}({})", call.function, arguments.format(", "));
     line.extend(call.until.iter().map(|condition| format!(" until {}", notation.expression(condition))));
     line.extend(call.label.iter().map(|label| format!(" \"{}\"", visible(label))));
-    line.extend(call.expect.iter().map(|expect| format!(" expects {}", notation::expectation(expect))));
+    line.extend(notation::expectation(call).map(|expected| format!(" expects {expected}")));
     line
 }

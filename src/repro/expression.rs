@@ -100,7 +100,10 @@ impl Translator<'_> {
                 self.helper(Helper::Holds, &format!("{pointer}, {size}, {count}, {value}"), CType::Int)
             }
             Expr::Fired(number) => Value::new(self.callback(*number) + "_calls", CType::UInt),
-            Expr::Status(number) => Value::new(self.callback(*number) + "_status", CType::Int),
+            Expr::Status(number) => {
+                self.needs.statuses.insert(*number);
+                Value::new(self.callback(*number) + "_status", CType::Int)
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{notation, quote};
 use crate::{
-    case::{Action, Case, Tag},
+    case::{Action, Case, Pass, Tag},
     project::Project,
     spec::rules::Ledger,
 };
@@ -63,10 +63,10 @@ pub fn comment(case: &Case) -> String {
 
 fn expectations(case: &Case) -> impl Iterator<Item = String> {
     let steps = [&case.script].into_iter().chain(&case.new_process).flat_map(|script| &script.steps);
-    let expected = steps.filter(|step| step.runs_in(crate::case::Pass::Misuse)).filter_map(|step| match &step.action {
+    let expected = steps.filter(|step| step.runs_in(Pass::Misuse)).filter_map(|step| match &step.action {
         Action::Call(call) => {
             let label = call.label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
-            Some(format!("{}{label} gives {}", call.function, notation::expectation(call.expect.as_ref()?)))
+            Some(format!("{}{label} gives {}", call.function, notation::expectation(call)?))
         }
         Action::Check { label, .. } => Some(format!("check: {label}")),
         _ => None,

@@ -22,6 +22,8 @@ pub struct Needs {
     /// Files and long texts, by their names in C.
     pub blobs: Vec<(String, Arc<Blob>)>,
     pub callbacks: BTreeSet<u8>,
+    /// The callbacks whose status is read.
+    pub statuses: BTreeSet<u8>,
 }
 
 impl Needs {

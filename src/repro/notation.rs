@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::quote;
 use crate::{
-    case::{Argument, BinaryOp, Blob, Call, Expectation, Expected, Expr, Queried},
+    case::{Argument, BinaryOp, Blob, Call, Expected, Expr, Queried},
     spec::{Layout, Type},
 };
 
@@ -116,16 +116,17 @@ fn bytes(blob: &Blob) -> String {
     format!("'{}{rest}'", shown.escape_ascii().to_string().replace("\\\"", "\""))
 }
 
-pub fn expectation(expectation: &Expectation) -> String {
+/// `None` for set-up.
+pub fn expectation(call: &Call) -> Option<String> {
     let phrase = |expected: &Expected| match expected {
         Expected::Error => "any error".to_owned(),
         Expected::Anything => "any outcome (the specification leaves it open)".to_owned(),
         _ => expected.to_string(),
     };
-    match &expectation.0[..] {
-        [(since, expected)] if *since == crate::spec::Version::FIRST => phrase(expected),
+    Some(match &call.expect.as_ref()?.0[..] {
+        [(since, expected)] if *since <= call.function.since() => phrase(expected),
         rows => rows.iter().map(|(since, expected)| format!("{} from OpenCL {since}", phrase(expected))).join("; "),
-    }
+    })
 }
 
 fn infix(expr: &Expr) -> Option<BinaryOp> {

@@ -65,14 +65,14 @@ pub fn c_source(case: &Case) -> String {
     let helpers = needs.helpers.iter().map(|helper| helper.code()).collect_vec();
     let code_table = needs.helpers.contains(&Helper::CodeName).then(|| code_table(case)).unwrap_or_default();
 
-    let mut sections = vec![header::comment(case) + INCLUDES, missing_from_headers(&needs)];
-    sections.push(DEVICE.to_owned() + &helpers.iter().map(declaration).join(""));
+    let mut sections = vec![header::comment(case) + INCLUDES, missing_from_headers(&needs), DEVICE.to_owned()];
+    sections.push(helpers.iter().map(declaration).join(""));
     sections.extend(
         needs.blobs.iter().map(|(name, blob)| format!("static char {name}[] ={};\n", quote::initializer(&blob.bytes))),
     );
-    sections.extend(needs.callbacks.iter().map(|number| counting_callback(&callback_name(*number))));
+    sections.extend(needs.callbacks.iter().map(|number| counting_callback(*number, &needs)));
     sections.extend(functions);
-    sections.push("/* ---- Nothing below is particular to this case. ---- */\n".to_owned());
+    sections.push("/* ---- The rest is support code. ---- */\n".to_owned());
     for HelperCode { head, body, .. } in helpers.iter().filter(|helper| !helper.body.is_empty()) {
         sections.push(format!("{head}\n{{{}\n}}\n", body.replace(CODE_TABLE, &code_table)));
     }
@@ -90,13 +90,19 @@ fn declaration(helper: &HelperCode) -> String {
     if helper.purpose.is_empty() { head + "\n" } else { format!("{head:60} /* {} */\n", helper.purpose) }
 }
 
-fn counting_callback(name: &str) -> String {
+fn counting_callback(number: u8, needs: &Needs) -> String {
+    let name = callback_name(number);
+    if !needs.statuses.contains(&number) {
+        return format!(
+            "static _Atomic cl_uint {name}_calls;\nstatic void CL_CALLBACK {name}(void) {{ {name}_calls++; }}\n"
+        );
+    }
     format!(
         "static _Atomic cl_uint {name}_calls;
-static _Atomic cl_int {name}_status; /* meaningful for an event's callback only */
-static void CL_CALLBACK {name}(void *subject, cl_int status)
+static _Atomic cl_int {name}_status;
+static void CL_CALLBACK {name}(cl_event event, cl_int status)
 {{
-    (void)subject;
+    (void)event;
     {name}_status = status;
     {name}_calls++;
 }}

@@ -72,13 +72,13 @@ pub fn fill(text: &str, width: usize) -> Vec<String> {
     pack(text.split(' ').filter(|word| !word.is_empty()), width)
 }
 
-/// Breaks code into lines, after the commas and logical operators that are outside literals.
+/// Breaks code into lines, after a comma, a logical operator or a prototype, and never inside a literal.
 pub fn fold(code: &str, width: usize) -> Vec<String> {
     let (mut pieces, mut start, mut in_literal, mut is_escaped) = (Vec::new(), 0, false, false);
     for (at, c) in code.char_indices() {
         in_literal ^= c == '"' && !is_escaped;
         is_escaped = c == '\\' && !is_escaped;
-        if c == ' ' && !in_literal && [",", "&&", "||"].iter().any(|end| code[..at].ends_with(end)) {
+        if c == ' ' && !in_literal && [",", "&&", "||", ") ="].iter().any(|end| code[..at].ends_with(end)) {
             pieces.push(&code[start..at]);
             start = at + 1;
         }

@@ -8,7 +8,7 @@ use crate::{
     spec::{Handle, Type},
 };
 
-/// After the integer promotions. The integers ascend as C's conversions rank them.
+/// After the integer promotions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CType {
     Int,
@@ -23,6 +23,7 @@ pub enum CType {
 }
 
 impl CType {
+    /// Ascending, as C's conversions rank them.
     const INTEGERS: [Self; 5] = [Self::Int, Self::UInt, Self::Long, Self::ULong, Self::Wide];
 
     pub fn name(self) -> &'static str {
