@@ -61,16 +61,19 @@ impl Judge {
         let (earlier, rest) = script.steps.split_at(index.min(script.steps.len()));
         let here = rest.first().and_then(|step| step.call());
         let is_observed = |call: &&Call| call.expect.is_some();
-        let observed = match here.filter(is_observed) {
-            _ if pass == Pass::Control || !answer.is_death() => None,
+        let is_misused = |call: &Call| !call.misuse.is_empty();
+        let follows_fault = self.is_fault && earlier.iter().filter_map(|step| step.call()).chain(here).any(is_misused);
+        let observed = match here {
+            _ if pass == Pass::Control => None,
+            // The driver saw the fault coming, and refused a call that the control was allowed.
+            Some(call) if !answer.is_death() => Some(call).filter(|_| follows_fault),
+            Some(call) if is_observed(&call) => Some(call),
             // A kernel dies on the driver's threads, at whichever step the main thread has reached by then.
-            None if self.is_fault => {
-                let is_misused =
-                    earlier.iter().filter_map(|step| step.call()).chain(here).any(|call| !call.misuse.is_empty());
-                let later = rest.iter().filter(|step| step.runs_in(pass)).filter_map(|step| step.call());
-                later.filter(is_observed).take(1).find(|call| is_misused && *self.expected(call) == Expected::Anything)
+            _ => {
+                let mut later = rest.iter().filter(|step| step.runs_in(pass)).filter_map(|step| step.call());
+                let next = later.find(is_observed);
+                next.filter(|call| follows_fault && *self.expected(call) == Expected::Anything)
             }
-            observed => observed,
         };
         match (observed, here) {
             (Some(call), _) => {

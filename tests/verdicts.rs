@@ -166,6 +166,17 @@ fn a_fault_gets_a_process_and_its_aftermath_another() {
 }
 
 #[test]
+fn a_fault_that_the_driver_refuses_is_observed_not_blocked() {
+    let mock = Mock::new();
+    let fault = case("fault", Refuse).replace("expect = -61", "tags = ['fault']");
+    let next = "after = [{ call = 'clCreateBuffer', args = { context = 'context', size = 8 }, expect = 'any' }]\n";
+    mock.write("cases/m.toml", [GROUP, &fault, next].concat());
+    mock.run_cases(&[]).exits(0);
+    let result = &mock.results()["fault"];
+    assert_eq!((&result["verdict"], &result["code"]), (&json!("observed"), &json!(-61)));
+}
+
+#[test]
 fn what_a_hung_driver_started_ends_with_it() {
     let mock = Mock::with(&[("forks", ForkAndHang)]);
     mock.run_cases(&["--timeout", "0.3"]).exits(0);

@@ -1,5 +1,7 @@
 //! What a device says about itself, and the name under which its results are kept.
 
+use std::{fs, path::Path};
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -98,6 +100,17 @@ pub struct LoaderInfo {
 impl LoaderInfo {
     pub const ID_PREFIX: &str = "loader-";
 
+    /// For a loader that does not describe itself. The CUDA toolkit's is known by its folder, any other by its checksum.
+    pub fn of_file(path: &Path) -> Self {
+        match path.iter().find_map(|folder| folder.to_str()?.strip_prefix("cuda-")) {
+            Some(version) => Self { name: "CUDA".to_owned(), version: version.to_owned() },
+            None => {
+                let checksum = crc32fast::hash(&fs::read(path).unwrap_or_default());
+                Self { name: "unidentified".to_owned(), version: format!("{checksum:08x}") }
+            }
+        }
+    }
+
     pub fn id(&self) -> String {
         format!("{}{}-{}", Self::ID_PREFIX, slug(&self.name), slug(&self.version))
     }
@@ -114,5 +127,20 @@ pub fn slug(text: &str) -> String {
     match slug.trim_end_matches(['-', '.']) {
         "" => "unknown".to_owned(),
         slug => slug.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn silent_loaders_get_ids_of_their_own() {
+        let id = |path: &Path| LoaderInfo::of_file(path).id();
+        assert_eq!(id(Path::new("/usr/local/cuda-12.8/lib/libOpenCL.so.1.0.0")), "loader-cuda-12.8");
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("libOpenCL.so.1");
+        fs::write(&path, "123456789").unwrap();
+        assert_eq!(id(&path), "loader-unidentified-cbf43926");
     }
 }

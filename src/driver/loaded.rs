@@ -7,6 +7,7 @@ use std::{
     collections::HashMap,
     ffi::{CString, c_void},
     mem,
+    path::PathBuf,
 };
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -65,6 +66,10 @@ impl Loader {
         Entry::at(*unsafe { self.0.get::<*const c_void>(name) }.ok()? as usize)
     }
 
+    fn file(&self) -> Option<PathBuf> {
+        os::library_at(self.symbol("clGetPlatformIDs")?.0)
+    }
+
     /// Both common loaders describe themselves through this extension; old ones lack it.
     fn info(&self) -> Option<LoaderInfo> {
         let name = c"clGetICDLoaderInfoOCLICD".as_ptr() as usize;
@@ -108,8 +113,7 @@ pub fn describe(library: &str) -> Result<(LoaderInfo, Vec<(DeviceAddress, Device
             found.push((DeviceAddress { platform: platform_index, device: device_index }, info(platform, device)));
         }
     }
-    let unknown = || LoaderInfo { name: "unidentified".to_owned(), version: "0".to_owned() };
-    let loader_info = loader.info().unwrap_or_else(unknown);
+    let loader_info = loader.info().unwrap_or_else(|| LoaderInfo::of_file(&loader.file().unwrap_or_default()));
     mem::forget(loader);
     Ok((loader_info, found))
 }

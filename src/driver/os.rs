@@ -44,6 +44,16 @@ pub fn system_name() -> String {
     format!("{}, {}", name.unwrap_or("Linux").trim_matches('"'), env::consts::ARCH)
 }
 
+/// The file that is mapped at this address, with links resolved.
+pub fn library_at(address: usize) -> Option<PathBuf> {
+    let maps = fs::read_to_string("/proc/self/maps").ok()?;
+    maps.lines().find_map(|line| {
+        let (start, end) = line.split(' ').next()?.split_once('-')?;
+        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+        range.contains(&address).then_some(line[line.find('/')?..].into())
+    })
+}
+
 /// Starts a worker in a process group of its own, with a socket for its standard input.
 pub fn spawn_worker(mut command: Command) -> io::Result<(Child, Socket)> {
     let (ours, theirs) = UnixStream::pair()?;
