@@ -25,8 +25,11 @@ kernel void guarded(global uint *out, uint write)
         out[0] = 1;
 }
 
-kernel __attribute__((reqd_work_group_size(2, 2, 2))) void fixed_group(void)
+// It has an argument because NVIDIA cannot describe a kernel with none: see program-build/arg-info-without-arguments.
+kernel __attribute__((reqd_work_group_size(2, 2, 2))) void fixed_group(global uint *out)
 {
+    if (out)
+        out[0] = 1;
 }
 
 #ifdef __IMAGE_SUPPORT__
