@@ -4,7 +4,7 @@ mod support;
 
 use std::fs;
 
-use support::mock::{Behaviour::*, ID, Mock};
+use support::mock::{Behaviour::*, GROUP, ID, Mock, case};
 
 #[test]
 fn a_device_with_no_baseline_neither_passes_nor_fails() {
@@ -99,6 +99,16 @@ fn quick_leaves_out_recorded_crashes_and_hangs() {
     mock.run_cases(&["--quick"]).exits(0).says("--quick left out 2");
     assert_eq!(mock.results().into_keys().collect::<Vec<_>>(), ["plain"]);
     assert!(!mock.has_pending());
+}
+
+#[test]
+fn quick_leaves_out_a_context_of_its_own_only_on_a_gpu() {
+    let mut mock = Mock::new();
+    let own_context = "before = [{ call = 'clCreateContext', args = { devices = ['device'] } }]\n";
+    mock.write("cases/m.toml", [GROUP, &case("own", Refuse), own_context, &case("plain", Refuse)].concat());
+    mock.run_cases(&["--quick"]).exits(0).never_says("left out");
+    mock.set("MOCK_GPUS", "1");
+    mock.run_cases(&["--quick"]).exits(0).says("--quick left out 1");
 }
 
 #[test]

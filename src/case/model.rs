@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Expectation, Expr, Fingerprint, ValueType};
-use crate::spec::{Function, Kind, Type, rules::RuleId};
+use crate::spec::{Function, Handle, Kind, Returns, Type, rules::RuleId};
 
 pub const MAX_CALLBACKS: u8 = 8;
 
@@ -97,11 +97,16 @@ impl Script {
 
     /// Whether it builds a program other than a shared fixture, which a warm worker would have already.
     pub fn builds_a_program(&self) -> bool {
-        self.steps
-            .iter()
-            .filter(|step| step.shared_as.is_none())
-            .filter_map(Step::call)
-            .any(|call| call.function.builds())
+        self.unshared_calls().any(|call| call.function.builds())
+    }
+
+    pub fn makes_a_context(&self) -> bool {
+        let makes_one = |call: &Call| call.function.returns == Returns::Object(Handle::Context);
+        self.may_fail_an_event() || self.unshared_calls().any(makes_one)
+    }
+
+    fn unshared_calls(&self) -> impl Iterator<Item = &Call> {
+        self.steps.iter().filter(|step| step.shared_as.is_none()).filter_map(Step::call)
     }
 
     /// After a command is terminated, its whole context is implementation-defined.

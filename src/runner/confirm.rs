@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     case::{Case, Expected},
+    driver::DeviceKind,
     observation::{Answer, Ending, Observation, Place},
     outcome::{ObservedCall, Outcome, Verdict},
     spec::Code,
@@ -34,10 +35,12 @@ pub fn costs_a_process(job: Job) -> bool {
     job.case.needs_own_process() || job.recorded.iter().any(|outcome| spoils_worker(job.case, outcome))
 }
 
-/// Whether `--quick` leaves the job out. A build takes as long as a thousand other cases, even from the driver's cache.
-pub fn is_slow(job: Job) -> bool {
-    let is_skipped = matches!(job.recorded, [Outcome { verdict: Verdict::Skipped, .. }]);
-    costs_a_process(job) || job.case.script.builds_a_program() && !is_skipped
+/// Whether `--quick` leaves the job out. A build takes as long as a thousand other cases, even from the driver's cache,
+/// and on a GPU a context is most of what a process costs.
+pub fn is_slow(job: Job, device: &Device) -> bool {
+    let script = &job.case.script;
+    let is_heavy = script.builds_a_program() || device.info.kind != DeviceKind::Cpu && script.makes_a_context();
+    costs_a_process(job) || is_heavy && !matches!(job.recorded, [Outcome { verdict: Verdict::Skipped, .. }])
 }
 
 fn spoils_worker(case: &Case, outcome: &Outcome) -> bool {

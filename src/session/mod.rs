@@ -103,7 +103,7 @@ impl<'a> Session<'a> {
             let job = Job { case, recorded: Entry::in_snapshot(baselines.get(case.stem()), case).outcomes() };
             if !(self.wanted)(owner, case) {
                 continue;
-            } else if options.quick && runner::is_slow(job) {
+            } else if options.quick && runner::is_slow(job, device) {
                 results.left_out += 1;
             } else if case.has(Tag::Hazard) && !options.allow_hazards {
                 seen.insert(&case.id, Vec::new());

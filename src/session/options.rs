@@ -41,7 +41,7 @@ pub struct RunOptions {
     /// Leave out faulting kernels
     #[arg(long)]
     pub no_faults: bool,
-    /// Leave out the cases that would cost a process or a build of their own on the device
+    /// Leave out the cases that would cost a process, a build or a GPU context of their own
     #[arg(long)]
     pub quick: bool,
     /// Give each case a process of its own
