@@ -20,19 +20,6 @@ fn every_core_rule_has_a_recorded_verdict_or_a_reason() {
 }
 
 #[test]
-fn each_core_code_is_expected_by_a_case_or_explained() {
-    let sandbox = Sandbox::new();
-    let table: serde_json::Value = serde_json::from_str(&sandbox.run(&["codes"]).exits(0).stdout).unwrap();
-    let codes = table["codes"].as_array().unwrap().iter().filter_map(|row| row["code"].as_i64());
-    let core: Vec<_> = codes.filter(|code| (-72..=-1).contains(code)).collect();
-    assert_eq!(core.len(), 62);
-    for code in core {
-        let explained = sandbox.run(&["explain", &code.to_string(), "--snapshots", "."]).exits(0).stdout;
-        assert!(explained.contains("Expected in ") || explained.contains("No case can provoke it here"), "{explained}");
-    }
-}
-
-#[test]
 fn recordings_are_of_real_drivers_and_existing_case_files() {
     let listed = Sandbox::new().run(&["run", "--list"]).exits(0).stdout;
     let stems: BTreeSet<_> = listed.lines().filter_map(|id| id.split('/').next()).collect();

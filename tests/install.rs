@@ -6,12 +6,12 @@ use std::{fs, path::Path, process::Command};
 
 use support::{Ran, Sandbox, checkout};
 
-/// Its own build folder, since the other tests are running what the usual one holds.
+/// Its own target folder, so that it replaces no program under test. From Cargo 1.91 it shares the built dependencies.
 fn cargo(arguments: &[&str]) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(arguments).current_dir(checkout());
     cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("install"));
-    cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0");
+    cargo.env("CARGO_BUILD_BUILD_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
     cargo
 }
 

@@ -89,3 +89,20 @@ fn cases(code: Code, notes: &CodeNotes, catalogue: &Catalogue) -> String {
         (count, _) => format!("Expected in {}.", counted(count, "case")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::project::Project;
+
+    #[test]
+    fn each_core_code_is_expected_by_a_case_or_explained() {
+        let (catalogue, notes) = (Catalogue::load(&Project::find(), None).unwrap(), CodeNotes::load().unwrap());
+        let core = (-72..=-1).map(Code).filter(|code| !code.is_unregistered()).collect_vec();
+        assert_eq!(core.len(), 62);
+        for code in core {
+            let said = cases(code, &notes, &catalogue);
+            assert!(said.starts_with("Expected in ") || said.starts_with("No case can provoke it"), "{code}: {said}");
+        }
+    }
+}
