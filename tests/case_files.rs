@@ -125,7 +125,8 @@ fn a_file_means_the_same_however_it_was_saved() {
     let mock = Mock::new();
     let clean = with_size("length(file('k.cl')) - 5").replace("-61", "'CL_INVALID_BUFFER_SIZE'");
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
-    let encodings: [&dyn Fn(&str) -> Vec<u8>; 6] = [
+    type Encoding<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let encodings: [Encoding; 6] = [
         &|text| text.into(),
         &|text| format!("\u{FEFF}{text}").into(),
         &|text| text.replace('\n', "\r\n").into(),

@@ -63,7 +63,7 @@ pub fn c_source(case: &Case) -> String {
         .map(|(name, script)| format!("static void {name}(void)\n{{\n{}}}\n", body::statements(script, &mut needs)));
     let functions = functions.collect_vec();
     let helpers = needs.helpers.iter().map(|helper| helper.code()).collect_vec();
-    let code_table = needs.helpers.contains(&Helper::CodeName).then(|| code_table(case)).unwrap_or_default();
+    let code_table = if needs.helpers.contains(&Helper::CodeName) { code_table(case) } else { String::new() };
 
     let mut sections = vec![header::comment(case) + INCLUDES, missing_from_headers(&needs), DEVICE.to_owned()];
     sections.push(helpers.iter().map(declaration).join(""));
