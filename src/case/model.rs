@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Expectation, Expr, Fingerprint, ValueType};
-use crate::spec::{Function, Handle, Kind, Returns, Type, rules::RuleId};
+use super::{Expectation, Expected, Expr, Fingerprint, ValueType};
+use crate::spec::{Code, Function, Handle, Kind, Returns, Type, rules::RuleId};
 
 pub const MAX_CALLBACKS: u8 = 8;
 
@@ -41,6 +41,7 @@ pub enum Tag {
     Fault,
     Hazard,
     Isolate,
+    InBounds,
     Loader,
     Unsupported,
     Malformed,
@@ -95,9 +96,17 @@ impl Script {
         self.calls().any(|call| !call.misuse.is_empty()) || self.steps.iter().any(|step| step.only.is_some())
     }
 
-    /// Whether it builds a program other than a shared fixture, which a warm worker would have already.
+    /// Whether it links, which drivers do not cache, or compiles in its misuse pass. A warm worker has the shared
+    /// fixtures already.
     pub fn builds_a_program(&self) -> bool {
-        self.unshared_calls().any(|call| call.function.builds())
+        let stops_before_compiling = |call: &Call| {
+            let is_refusal = |expected: &Expected| {
+                expected.requires_failure() && !expected.codes().iter().any(|code| Code::FAILED_BUILDS.contains(code))
+            };
+            call.expect.as_ref().is_some_and(|expect| expect.alternatives().all(is_refusal))
+        };
+        self.calls().any(|call| call.function.name == "clLinkProgram")
+            || self.unshared_calls().any(|call| call.function.builds() && !stops_before_compiling(call))
     }
 
     pub fn makes_a_context(&self) -> bool {

@@ -9,7 +9,7 @@ use super::{
     process::{TimeLimit, Worker},
 };
 use crate::{
-    case::{Case, Expected},
+    case::{Case, Expected, Tag},
     driver::DeviceKind,
     observation::{Answer, Ending, Observation, Place},
     outcome::{ObservedCall, Outcome, Verdict},
@@ -40,7 +40,9 @@ pub fn costs_a_process(job: Job) -> bool {
 pub fn is_slow(job: Job, device: &Device) -> bool {
     let script = &job.case.script;
     let is_heavy = script.builds_a_program() || device.info.kind != DeviceKind::Cpu && script.makes_a_context();
-    costs_a_process(job) || is_heavy && !matches!(job.recorded, [Outcome { verdict: Verdict::Skipped, .. }])
+    // A check that reads a callback fails only after a long wait.
+    let waits = script.callbacks > 0 && job.recorded.iter().any(|outcome| outcome.verdict == Verdict::WrongEffect);
+    costs_a_process(job) || waits || is_heavy && !matches!(job.recorded, [Outcome { verdict: Verdict::Skipped, .. }])
 }
 
 fn spoils_worker(case: &Case, outcome: &Outcome) -> bool {
@@ -51,7 +53,8 @@ fn spoils_worker(case: &Case, outcome: &Outcome) -> bool {
     let endangers_memory = |seen: &ObservedCall| {
         case.observed_calls().any(|call| call.function.name == seen.function && call.misuse_endangers_memory())
     };
-    outcome.has_death() || outcome.calls().any(|seen| let_through(seen) && endangers_memory(seen))
+    outcome.has_death()
+        || !case.has(Tag::InBounds) && outcome.calls().any(|seen| let_through(seen) && endangers_memory(seen))
 }
 
 /// One thread's share of a run, with its warm worker.
@@ -74,7 +77,9 @@ impl<'a> Lane<'a> {
         let is_fresh = self.settings.isolate || costs_a_process(job);
         let first = if is_fresh { self.run_fresh(job)? } else { self.run_warm(job)? };
         let is_plain = matches!(first.verdict, Verdict::Conforms | Verdict::Skipped) && !job.case.needs_own_process();
-        let mut seen = if job.recorded.contains(&first) || job.recorded.is_empty() && is_plain {
+        // The loader's record comes from other devices, and this skip will not be compared with it.
+        let is_withheld = job.case.has(Tag::Loader) && first.verdict == Verdict::Skipped;
+        let mut seen = if job.recorded.contains(&first) || job.recorded.is_empty() && is_plain || is_withheld {
             vec![first]
         } else {
             self.confirm(job, first, is_fresh)?
@@ -163,5 +168,31 @@ impl<'a> Lane<'a> {
 fn add(seen: &mut Vec<Outcome>, outcome: Outcome) {
     if !seen.contains(&outcome) {
         seen.push(outcome);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{case::Catalogue, outcome::Line, project::Project};
+
+    fn accepted(case: &Case) -> Outcome {
+        let function = case.principal_call().unwrap().function.name.to_owned();
+        let answer = Answer::Code(Code::SUCCESS);
+        let call = ObservedCall { function, label: None, answer, expected: Expected::Error };
+        Outcome { verdict: Verdict::Accepted, lines: vec![Line::Call(call)] }
+    }
+
+    #[test]
+    fn what_a_case_costs() {
+        let catalogue = Catalogue::load(&Project { checkout: None }, None).unwrap();
+        let case = |id| catalogue.cases().find(|case| case.id == id).unwrap();
+        let spoils = |id| spoils_worker(case(id), &accepted(case(id)));
+        assert!(spoils("buffer-copy/src-end-wraps"));
+        assert!(!spoils("buffer-copy/overlap.same-range"));
+
+        let builds = |id| case(id).script.builds_a_program();
+        assert!(builds("program-build/source.syntax") && builds("kernel-create/no-executable.library"));
+        assert!(!builds("program-build/user-data-alone") && !builds("kernel-create/null-name"));
     }
 }

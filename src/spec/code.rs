@@ -13,6 +13,8 @@ impl Code {
     pub const SUCCESS: Self = Self(0);
     /// `CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST`
     pub const FAILED_WAIT: Self = Self(-14);
+    /// `CL_BUILD_PROGRAM_FAILURE` and `CL_COMPILE_PROGRAM_FAILURE`.
+    pub const FAILED_BUILDS: [Self; 2] = [Self(-11), Self(-15)];
 
     /// Reads a number, or a name in any letter case, with or without `CL_`.
     pub fn parse(text: &str) -> Option<Self> {
