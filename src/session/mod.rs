@@ -114,7 +114,7 @@ impl<'a> Session<'a> {
         }
         if !jobs.is_empty() {
             let progress = Progress::start(&device.id, jobs.len());
-            let finished = runner::run_on(device, &jobs, &options.settings(), &|| progress.advance())?;
+            let finished = runner::run_on(device, &jobs, &options.settings(device.info.kind), &|| progress.advance())?;
             results.costs = finished.costs;
             for (case, outcomes) in cases.into_iter().zip(finished.outcomes) {
                 let owners = if case.has(Tag::Loader) { &mut *loader_seen } else { &mut seen };

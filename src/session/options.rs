@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::{Args, builder::FalseyValueParser};
 
 use crate::{
+    driver::DeviceKind,
     project::Project,
     runner::{DEFAULT_TIMEOUT, Device, Settings},
     snapshot::Store,
@@ -13,7 +14,9 @@ use crate::{
 };
 
 /// More workers than this mostly wait for each other inside the driver.
-const MOST_DEFAULT_JOBS: usize = 8;
+const MOST_CPU_JOBS: usize = 8;
+/// Process starts do not overlap on a GPU, and more of them at once only slow each other down.
+const MOST_GPU_JOBS: usize = 2;
 
 #[derive(Args)]
 pub struct DeviceChoice {
@@ -62,7 +65,7 @@ pub struct RunOptions {
     /// Run each case that does not conform N more times, to record outcomes that vary
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub repeat: usize,
-    /// Workers at a time [default: the number of processors, up to 8]
+    /// Workers at a time [default: the number of processors, up to 8, and up to 2 for a GPU]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// How long a call may stay idle before it is a hang [default: 5]
@@ -86,8 +89,9 @@ impl RunOptions {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT)
     }
 
-    pub fn settings(&self) -> Settings {
-        let processors = || std::thread::available_parallelism().map_or(1, usize::from).min(MOST_DEFAULT_JOBS);
+    pub fn settings(&self, kind: DeviceKind) -> Settings {
+        let most = if kind == DeviceKind::Cpu { MOST_CPU_JOBS } else { MOST_GPU_JOBS };
+        let processors = || std::thread::available_parallelism().map_or(1, usize::from).min(most);
         let Self { isolate, allow_hazards, repeat, .. } = *self;
         Settings {
             jobs: self.jobs.map_or_else(processors, usize::from),
