@@ -10,7 +10,7 @@ use super::{
     forms,
     kernel_files::KernelFiles,
     node::{MAX_DEPTH, Node, Value},
-    syntax::{self, Complaint},
+    syntax::{self, Complaint, Syntax},
     template::Parameters,
     typing::{self, Scope, Typed},
 };
@@ -20,6 +20,8 @@ use crate::spec::{
 };
 
 const MAX_STEPS: usize = 1000;
+/// Checking an expression enters the fixtures and capabilities that it names, all on one stack.
+const MAX_LEVELS: usize = 300;
 
 #[derive(Clone, Copy)]
 pub struct Surroundings<'a> {
@@ -63,6 +65,8 @@ pub struct Builder<'a> {
     /// By layer and name. `None` while its steps are being built.
     fixtures: HashMap<String, Option<Typed>>,
     depth: usize,
+    /// Of the expressions being checked, together.
+    levels: usize,
     /// Steps and capabilities met so far, which bounds the work that nesting can multiply.
     expansions: usize,
 }
@@ -71,7 +75,7 @@ impl<'a> Builder<'a> {
     pub fn new(around: Surroundings<'a>) -> Self {
         let (script, covers, callbacks, fixtures) = Default::default();
         let frame = Frame::new(around.definitions);
-        Self { around, script, frame, covers, callbacks, fixtures, depth: 0, expansions: 0 }
+        Self { around, script, frame, covers, callbacks, fixtures, depth: 0, levels: 0, expansions: 0 }
     }
 
     pub fn finish(self) -> (Script, Vec<RuleId>) {
@@ -253,12 +257,24 @@ impl<'a> Builder<'a> {
                 .map_err(|error| diagnostics.error(node.span, error.to_string()))
                 .ok(),
             Value::Text(text) => {
-                let checked = syntax::parse(text).and_then(|syntax| typing::check(&syntax, self));
+                let checked = syntax::parse(text).and_then(|syntax| self.check(&syntax));
                 checked.map_err(|complaint| self.complain(node, text, complaint)).ok()
             }
             _ => node.mistyped("an integer or an expression", diagnostics),
         };
         typed.unwrap_or_else(Typed::reported)
+    }
+
+    fn check(&mut self, syntax: &Syntax) -> Result<Typed, Complaint> {
+        let levels = syntax.levels();
+        if self.levels + levels > MAX_LEVELS {
+            let message = format!("with the expressions that lead here, this is over {MAX_LEVELS} operators deep");
+            return Err(syntax.complaint(message));
+        }
+        self.levels += levels;
+        let typed = typing::check(syntax, self);
+        self.levels -= levels;
+        typed
     }
 
     pub(super) fn expression_as(&mut self, node: &Node, wanted: Type) -> Expr {

@@ -48,6 +48,16 @@ impl Syntax<'_> {
     pub fn complaint(&self, message: impl Into<String>) -> Complaint {
         Complaint { place: self.place.clone(), message: message.into() }
     }
+
+    /// The most operators and functions that lie above one value.
+    pub fn levels(&self) -> usize {
+        match &self.shape {
+            Shape::Query { index: Some(operand), .. } | Shape::Unary(_, operand) => 1 + operand.levels(),
+            Shape::Call(_, arguments) => 1 + arguments.iter().map(Self::levels).max().unwrap_or(0),
+            Shape::Binary(_, left, right) => 1 + left.levels().max(right.levels()),
+            _ => 0,
+        }
+    }
 }
 
 pub fn parse(text: &str) -> Result<Syntax<'_>, Complaint> {
