@@ -99,17 +99,23 @@ impl Store {
     }
 
     pub fn recording(&self, id: &str) -> Result<Recording> {
-        let mut recording =
-            Recording { id: id.to_owned(), provenance: self.provenance(id)?, snapshots: Default::default() };
-        for (_, stem) in Self::list(&self.layers, SNAPSHOT_SUFFIX)?.into_iter().filter(|(owner, _)| owner == id) {
-            recording.snapshots.extend(self.baseline(id, &stem)?.map(|snapshot| (stem, snapshot)));
-        }
-        Ok(recording)
+        let files = Self::list(&self.layers, SNAPSHOT_SUFFIX)?;
+        self.recording_of(id, files.iter().filter(|(owner, _)| owner == id))
     }
 
     /// Sorted by id.
     pub fn recordings(&self) -> Result<Vec<Recording>> {
-        self.ids()?.iter().map(|id| self.recording(id)).collect()
+        let files = Self::list(&self.layers, SNAPSHOT_SUFFIX)?;
+        files.iter().chunk_by(|(id, _)| id).into_iter().map(|(id, files)| self.recording_of(id, files)).collect()
+    }
+
+    fn recording_of<'a>(&self, id: &str, files: impl Iterator<Item = &'a (String, String)>) -> Result<Recording> {
+        let mut recording =
+            Recording { id: id.to_owned(), provenance: self.provenance(id)?, snapshots: Default::default() };
+        for (_, stem) in files {
+            recording.snapshots.extend(self.baseline(id, stem)?.map(|snapshot| (stem.clone(), snapshot)));
+        }
+        Ok(recording)
     }
 
     /// Runs that write to one folder take turns, so that neither loses the other's records.
