@@ -68,6 +68,15 @@ fn nothing_runs_while_any_file_has_a_mistake() {
 }
 
 #[test]
+fn a_mistake_that_many_files_share_is_reported_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write("cases/_shared/s.toml", "[fixture.f]\nsteps = [{ let = 'f', value = 'SIZE_MAXX' }]\n");
+    (0..20).for_each(|n| sandbox.write(&format!("cases/c{n:02}.toml"), with_size("f")));
+    sandbox.write("cases/nested/c00.toml", with_size("0"));
+    sandbox.run(&["check", "cases"]).exits(2).says("2 mistakes").says("in the case c00/c").says("the same stem");
+}
+
+#[test]
 fn a_case_that_could_only_mislead_is_rejected() {
     let valid = GROUP.to_owned() + &case("c", Refuse);
     check(&(valid.clone() + "covers = 1")).exits(0);
@@ -100,7 +109,14 @@ fn each_limit_refuses_clearly() {
     let doubling = |n| format!("[sequence.s{n}]\nsteps = [{{ use = 's{0}' }}, {{ use = 's{0}' }}]\n", n + 1);
     let doubling = (0..30).map(doubling).collect::<String>() + "[sequence.s30]\nsteps = []\n";
     let echoing = (0..30).map(|n| format!("p{n} = '{{p{0}}}{{p{0}}}'", n + 1)).collect::<Vec<_>>().join(", ");
+    let chain = |link: fn(usize, String) -> String| {
+        (0..30).map(|n| link(n, format!("'c{}{}'", n + 1, " + 1".repeat(250)))).collect::<String>()
+    };
+    let fixtures = chain(|n, value| format!("[fixture.c{n}]\nsteps = [{{ let = 'c{n}', value = {value} }}]\n"));
+    let capabilities = chain(|n, value| format!("c{n} = {value}\n"));
     for (text, message) in [
+        (fixtures, "over 300 operators deep"),
+        (format!("{valid}requires = ['c0']\n[capability]\n{capabilities}"), "over 300 operators deep"),
         ("#".repeat((4 << 20) + 1), "over the limit of 4 MiB"),
         (with_size(&format!("{}1{}", "(".repeat(40), ")".repeat(40))), "nest at most 32 deep"),
         (with_size(&"1+".repeat(5000)), "at most 4096 characters"),

@@ -1,8 +1,16 @@
 //! Loads a folder of case files.
 
-use std::{collections::HashMap, ops::ControlFlow, path::Path, rc::Rc};
+use std::{
+    collections::HashMap,
+    iter,
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+    rc::Rc,
+    sync::atomic::{AtomicUsize, Ordering},
+};
 
 use anyhow::{Result, anyhow};
+use itertools::Itertools;
 
 use super::{
     Case,
@@ -16,10 +24,17 @@ use super::{
     node::{Node, Value},
     typing::Scope,
 };
-use crate::{files::Folder, project::Project, spec::rules::Ledger};
+use crate::{
+    files::Folder,
+    project::Project,
+    spec::rules::Ledger,
+    threads::{processors, side_by_side},
+};
 
 const FORMAT: i128 = 1;
 const MAX_CASES_IN_A_FILE: usize = 50_000;
+/// Each reads the shared definitions for itself.
+const MOST_THREADS: usize = 4;
 const SHARED_FOLDER: &str = "_shared";
 
 pub struct Catalogue {
@@ -40,30 +55,25 @@ impl Catalogue {
 
     /// Reads only the case files whose relative paths are `wanted`.
     pub fn load_only(project: &Project, own_folder: Option<&Path>, wanted: impl Fn(&Path) -> bool) -> Result<Self> {
-        let loader = Loader { diagnostics: Diagnostics::default(), ledger: Ledger::load(&project.rules())?, project };
-        let mut built_in = Definitions::new("built-in", None);
-        loader.add_shared(&project.cases(), &mut built_in)?;
-        let mut shared = Definitions::new(SHARED_FOLDER, Some(&built_in));
+        let ledger = Ledger::load(&project.rules())?;
         let folder = own_folder.map_or(project.cases(), |path| Folder::Disk(path.to_owned()));
-        if own_folder.is_some() {
-            loader.add_shared(&folder, &mut shared)?;
-        }
-
-        let mut paths_by_stem = HashMap::new();
-        let mut files = Vec::new();
-        for path in folder.files_ending("")?.into_iter().filter(|path| is_case_file(path) && wanted(path)) {
-            let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            if let Some(earlier) = paths_by_stem.insert(stem.clone(), folder.show(&path)) {
-                let clash =
-                    anyhow!("{earlier} and {} have the same stem, so their ids would clash", folder.show(&path));
-                loader.diagnostics.error_without_place(&clash);
-            }
-            let cases = loader.cases(&folder, &path, &stem, &shared);
-            files.push(CaseFile { stem, cases });
-        }
-        loader.diagnostics.into_result()?;
+        let paths =
+            folder.files_ending("")?.into_iter().filter(|path| is_case_file(path) && wanted(path)).collect_vec();
+        let load = |share: &mut dyn Iterator<Item = &PathBuf>| {
+            let loader = Loader { diagnostics: Diagnostics::default(), ledger: &ledger, project, folder: &folder };
+            loader.report_clashes(&paths);
+            loader.load(share, own_folder.is_some())
+        };
+        let (next, threads) = (AtomicUsize::new(0), processors().min(MOST_THREADS).min(paths.len()).max(1));
+        let take = || paths.get(next.fetch_add(1, Ordering::Relaxed));
+        let shares = side_by_side(0..threads, |_| load(&mut iter::from_fn(take)));
+        let mut files = match shares.into_iter().flatten_ok().try_collect() {
+            // Each thread meets the mistakes in shared definitions, so one loader must list them all, once and in order.
+            Err(_) if threads > 1 => load(&mut paths.iter())?,
+            loaded => loaded?,
+        };
         files.sort_by(|a, b| a.stem.cmp(&b.stem));
-        Ok(Self { files, ledger: loader.ledger })
+        Ok(Self { files, ledger })
     }
 
     pub fn cases(&self) -> impl Iterator<Item = &Case> {
@@ -91,13 +101,45 @@ fn is_case_file(path: &Path) -> bool {
     Catalogue::is_toml(path) && !is_shared(path) && !is_provenance
 }
 
+fn stem_of(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 struct Loader<'a> {
     project: &'a Project,
-    ledger: Ledger,
+    folder: &'a Folder,
+    ledger: &'a Ledger,
     diagnostics: Diagnostics,
 }
 
 impl Loader<'_> {
+    fn report_clashes(&self, paths: &[PathBuf]) {
+        let mut paths_by_stem = HashMap::new();
+        for path in paths {
+            if let Some(earlier) = paths_by_stem.insert(stem_of(path), path) {
+                let [earlier, later] = [earlier, path].map(|path| self.folder.show(path));
+                let clash = anyhow!("{earlier} and {later} have the same stem, so their ids would clash");
+                self.diagnostics.error_without_place(&clash);
+            }
+        }
+    }
+
+    fn load<'p>(self, paths: impl Iterator<Item = &'p PathBuf>, is_users_folder: bool) -> Result<Vec<CaseFile>> {
+        let mut built_in = Definitions::new("built-in", None);
+        self.add_shared(&self.project.cases(), &mut built_in)?;
+        let mut shared = Definitions::new(SHARED_FOLDER, Some(&built_in));
+        if is_users_folder {
+            self.add_shared(self.folder, &mut shared)?;
+        }
+        let file = |path: &PathBuf| {
+            let stem = stem_of(path);
+            CaseFile { cases: self.cases(path, &stem, &shared), stem }
+        };
+        let files = paths.map(file).collect();
+        self.diagnostics.into_result()?;
+        Ok(files)
+    }
+
     fn parse(&self, folder: &Folder, path: &Path) -> Option<Node> {
         let diagnostics = &self.diagnostics;
         let text =
@@ -123,14 +165,14 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn cases(&self, folder: &Folder, path: &Path, stem: &str, shared: &Definitions) -> Vec<Case> {
-        let diagnostics = &self.diagnostics;
+    fn cases(&self, path: &Path, stem: &str, shared: &Definitions) -> Vec<Case> {
+        let (folder, diagnostics) = (self.folder, &self.diagnostics);
         let Some(file) = self.parse(folder, path) else { return Vec::new() };
         let mut definitions = Definitions::new(format!("{stem}.toml"), Some(shared));
         definitions.add_from(&file, diagnostics);
         let built_in_kernels = self.project.kernels();
         let kernels = KernelFiles::new(folder, path, &built_in_kernels);
-        let around = Surroundings { definitions: &definitions, diagnostics, ledger: &self.ledger, kernels: &kernels };
+        let around = Surroundings { definitions: &definitions, diagnostics, ledger: self.ledger, kernels: &kernels };
 
         // Fixtures that no case uses yet are checked as well. Their steps report their own mistakes.
         for name in definitions.own_names(Sort::Fixture) {

@@ -11,6 +11,7 @@ use crate::{
     runner::{DEFAULT_TIMEOUT, Device, Settings},
     snapshot::Store,
     text::shell_word,
+    threads::processors,
 };
 
 /// More workers than this mostly wait for each other inside the driver.
@@ -91,10 +92,9 @@ impl RunOptions {
 
     pub fn settings(&self, kind: DeviceKind) -> Settings {
         let most = if kind == DeviceKind::Cpu { MOST_CPU_JOBS } else { MOST_GPU_JOBS };
-        let processors = || std::thread::available_parallelism().map_or(1, usize::from).min(most);
         let Self { isolate, allow_hazards, repeat, .. } = *self;
         Settings {
-            jobs: self.jobs.map_or_else(processors, usize::from),
+            jobs: self.jobs.map_or_else(|| processors().min(most), usize::from),
             timeout: self.timeout(),
             isolate,
             allow_hazards,
