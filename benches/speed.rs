@@ -5,7 +5,6 @@ mod support;
 
 use std::{
     env, fs,
-    path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::Mutex,
     thread,
@@ -13,12 +12,12 @@ use std::{
 };
 
 use serde_json::Value;
-use support::{PROGRAM, Sandbox, checkout};
+use support::{PROGRAM, Sandbox, case_files, checkout, files_under};
 
 const JOBS: usize = 2;
 const TIME_LIMIT: f64 = 5.0;
 /// The number of cases over which the price of a process, or of a build, is averaged.
-const SAMPLES: usize = 40;
+const SAMPLES: usize = 50;
 
 fn main() {
     let selectors: Vec<String> = env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
@@ -127,33 +126,27 @@ fn compare(sandbox: &Sandbox) {
     let extra = |cost: &str| {
         full_results["devices"][0][cost].as_f64().unwrap() - quick_results["devices"][0][cost].as_f64().unwrap()
     };
-    let starts = extra("processes") * price(sandbox, "{ let = 'q', value = 'queue' }", &["--isolate"]);
-    let builds = extra("builds")
-        * price(sandbox, "{ use = 'build', with = { name = 'p', source = \"file('basic.cl')\" } }", &[]);
-    let floor = quick + starts + builds + TIME_LIMIT;
-    println!(
-        "  full {:.1} s, {:.2} of its floor; parent {} MB\n  floor {floor:.1} s = quick {quick:.1} + {} starts {starts:.1} + {} builds {builds:.1} + limit {TIME_LIMIT}",
-        full.seconds,
-        full.seconds / floor,
-        full.megabytes,
-        extra("processes"),
-        extra("builds"),
-    );
+    let build = "{ use = 'build', with = { name = 'p', source = \"file('basic.cl')\" } }";
+    let start_price = price(sandbox, "{ let = 'c', value = 'context' }", &["--isolate"]);
+    let parts = [
+        ("starts", extra("processes"), start_price),
+        ("first builds", extra("first_builds"), price(sandbox, build, &["--isolate"]) - start_price),
+        ("later builds", extra("builds") - extra("first_builds"), price(sandbox, build, &[])),
+    ];
+    let floor = quick + parts.iter().map(|(_, count, price)| count * price).sum::<f64>() + TIME_LIMIT;
+    println!("  full {:.1} s, {:.2} of its floor; parent {} MB", full.seconds, full.seconds / floor, full.megabytes);
+    let parts = parts.map(|(name, count, price)| format!("{count} {name} {:.1}", count * price)).join(" + ");
+    println!("  floor {floor:.1} s = quick {quick:.1} + {parts} + limit {TIME_LIMIT}");
 }
 
 /// The wall time that a case with this one step adds to a run.
 fn price(sandbox: &Sandbox, step: &str, flags: &[&str]) -> f64 {
-    let [few, many] = [SAMPLES, 2 * SAMPLES].map(|count| {
+    let [few, many] = [JOBS, JOBS + SAMPLES].map(|count| {
         let case = |n| format!("[[case]]\nname = 'c{n}'\nabout = ''\nstep = [{step}, {{ check = 'true' }}]\n");
         sandbox.write("price/p.toml", (0..count).map(case).collect::<String>());
-        run(sandbox, &[&["--cases", "price", "--snapshots", "unused"], flags].concat()).seconds
+        median(|| run(sandbox, &[&["--cases", "price", "--snapshots", "unused"], flags].concat()).seconds)
     });
-    (many - few).max(0.0) / SAMPLES as f64
-}
-
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+    (many - few) / SAMPLES as f64
 }
 
 /// Copies of the catalogue and of one recording stand in for more cases and more devices.
@@ -161,10 +154,7 @@ fn scale(sandbox: &Sandbox, id: &str) {
     println!("scale, on {id}");
     let recording = checkout().join("snapshots").join(id);
     for copies in [1, 10] {
-        let cases = files_under(&checkout().join("cases"))
-            .into_iter()
-            .filter(|path| !path.iter().any(|part| part == "_shared"));
-        for path in cases.chain(files_under(&recording)) {
+        for path in case_files().into_iter().chain(files_under(&recording)) {
             let (name, contents) = (path.file_name().unwrap().to_str().unwrap(), fs::read(&path).unwrap());
             for copy in 0..copies {
                 match name {

@@ -2,9 +2,9 @@
 
 mod support;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fs};
 
-use support::Sandbox;
+use support::{Sandbox, case_files};
 
 /// A process for each of the catalogue's cases takes minutes, so by default every so many are tried.
 const SAMPLE_STRIDE: usize = 23;
@@ -26,11 +26,16 @@ fn the_core_of_the_case_language_runs() {
 }
 
 #[test]
-fn results_depend_on_neither_isolation_nor_jobs() {
+fn results_do_not_depend_on_isolation_jobs_or_order() {
     let sandbox = Sandbox::new();
     let device = &first_cpu(&sandbox);
     let listed = sandbox.run(&["run", "--list"]).exits(0).stdout;
     let sample: Vec<&str> = listed.lines().step_by(SAMPLE_STRIDE).filter(|id| !id.starts_with("handle-")).collect();
+
+    // Files run in the order of their names.
+    for (place, path) in case_files().iter().rev().enumerate() {
+        sandbox.write(&format!("reversed/{place:03}_{}", path.file_name().unwrap().display()), fs::read(path).unwrap());
+    }
 
     // With nothing recorded, a wrong `conforms` from a warm worker would go unconfirmed, and show here.
     let results = |flags: &[&str], filters: &[&str]| {
@@ -39,13 +44,16 @@ fn results_depend_on_neither_isolation_nor_jobs() {
         sandbox.run(&[&common, flags, filters].concat()).exits(0);
         let document = sandbox.json("out.json");
         let entries = document["results"].as_array().unwrap().iter();
-        entries.map(|result| (result["case"].to_string(), result["details"].clone())).collect::<BTreeMap<_, _>>()
+        let id = |case: &str| case.trim_start_matches(|c: char| c.is_ascii_digit() || c == '_').to_owned();
+        entries
+            .map(|result| (id(result["case"].as_str().unwrap()), result["details"].clone()))
+            .collect::<BTreeMap<_, _>>()
     };
     let isolated = results(&["--isolate"], &sample);
     assert!(isolated.len() > 50);
-    for jobs in ["1", "3"] {
-        let warm = results(&["--jobs", jobs], &sample);
+    for flags in [&["--jobs", "1"][..], &["--jobs", "3"], &["--jobs", "1", "--cases", "reversed"]] {
+        let warm = results(flags, &sample);
         assert_eq!(warm.len(), isolated.len());
-        warm.iter().for_each(|(case, details)| assert_eq!(*details, isolated[case], "{case} with --jobs {jobs}"));
+        warm.iter().for_each(|(case, details)| assert_eq!(*details, isolated[case], "{case} with {flags:?}"));
     }
 }

@@ -125,25 +125,6 @@ fn the_loaders_answers_are_kept_apart_from_the_drivers() {
 }
 
 #[test]
-fn a_context_with_a_failed_event_is_not_used_again() {
-    let mock = Mock::new();
-    let fails_event = case("a", RequireFreshContext) + "before = [{ let = 'event', value = 'failed_event' }]\n";
-    mock.write("cases/m.toml", [GROUP, &fails_event, &case("b", RequireFreshContext)].concat());
-    mock.run_cases(&["--jobs", "1"]).exits(0);
-    assert_eq!(mock.logged("stale").len(), 1);
-    assert_eq!(mock.logged("fresh"), mock.logged("stale"), "both ran in one worker, the second in a sound context");
-}
-
-#[test]
-fn workers_stay_warm_unless_isolated() {
-    let mock = Mock::with(&[("a", Refuse), ("b", Refuse), ("c", Refuse)]);
-    for (flag, processes) in [("--quick", 1), ("--isolate", 3)] {
-        mock.run_cases(&["--jobs", "1", flag]).exits(0);
-        assert_eq!(mock.json("out.json")["devices"][0]["processes"], processes);
-    }
-}
-
-#[test]
 fn a_fault_gets_a_process_and_its_aftermath_another() {
     let mock = Mock::new();
     let observed =

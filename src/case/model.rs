@@ -96,17 +96,19 @@ impl Script {
         self.calls().any(|call| !call.misuse.is_empty()) || self.steps.iter().any(|step| step.only.is_some())
     }
 
-    /// Whether it links, which drivers do not cache, or compiles in its misuse pass. A warm worker has the shared
-    /// fixtures already.
-    pub fn builds_a_program(&self) -> bool {
+    /// Whether it links, which drivers do not cache, or compiles or loads SPIR-V in its misuse pass. A warm worker has
+    /// the shared fixtures already.
+    pub fn builds_slowly(&self) -> bool {
         let stops_before_compiling = |call: &Call| {
             let is_refusal = |expected: &Expected| {
                 expected.requires_failure() && !expected.codes().iter().any(|code| Code::FAILED_BUILDS.contains(code))
             };
             call.expect.as_ref().is_some_and(|expect| expect.alternatives().all(is_refusal))
         };
+        let translates =
+            |call: &Call| call.function.builds() || call.function.name.starts_with("clCreateProgramWithIL");
         self.calls().any(|call| call.function.name == "clLinkProgram")
-            || self.unshared_calls().any(|call| call.function.builds() && !stops_before_compiling(call))
+            || self.unshared_calls().any(|call| translates(call) && !stops_before_compiling(call))
     }
 
     pub fn makes_a_context(&self) -> bool {

@@ -1,7 +1,5 @@
 //! Runs one case until its result can be believed.
 
-use std::sync::atomic::Ordering;
-
 use anyhow::Result;
 
 use super::{
@@ -22,6 +20,8 @@ const RUNS_FOR_NEW: usize = 1;
 const RUNS_FOR_CHANGE: usize = 2;
 /// Fresh runs for a result that has been seen to vary.
 const RUNS_FOR_UNSTEADY: usize = 8;
+/// On a GPU, each context that a worker cannot release holds memory, and makes every new context slower.
+const MOST_ABANDONED_GPU_CONTEXTS: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -39,7 +39,7 @@ pub fn costs_a_process(job: Job) -> bool {
 /// and on a GPU a context is most of what a process costs.
 pub fn is_slow(job: Job, device: &Device) -> bool {
     let script = &job.case.script;
-    let is_heavy = script.builds_a_program() || device.info.kind != DeviceKind::Cpu && script.makes_a_context();
+    let is_heavy = script.builds_slowly() || device.info.kind != DeviceKind::Cpu && script.makes_a_context();
     // A check that reads a callback fails only after a long wait.
     let waits = script.callbacks > 0 && job.recorded.iter().any(|outcome| outcome.verdict == Verdict::WrongEffect);
     costs_a_process(job) || waits || is_heavy && !matches!(job.recorded, [Outcome { verdict: Verdict::Skipped, .. }])
@@ -70,6 +70,11 @@ pub struct Lane<'a> {
 impl<'a> Lane<'a> {
     pub fn new(device: &'a Device, settings: &'a Settings, costs: &'a Costs) -> Self {
         Self { device, settings, costs, warm: None, unused: None }
+    }
+
+    /// For when no job is left that could use it.
+    pub fn end_warm_worker(&mut self) {
+        self.warm = None;
     }
 
     /// The outcomes to report: one, unless they vary.
@@ -126,7 +131,10 @@ impl<'a> Lane<'a> {
             return self.run_warm(job);
         }
         let outcome = judge(job.case, self.device.info.claims(), &[observation]);
-        self.warm = Some(worker).filter(|worker| worker.is_usable() && !spoils_worker(job.case, &outcome));
+        let is_cluttered =
+            self.device.info.kind != DeviceKind::Cpu && worker.abandoned_contexts() >= MOST_ABANDONED_GPU_CONTEXTS;
+        self.warm =
+            Some(worker).filter(|worker| worker.is_usable() && !is_cluttered && !spoils_worker(job.case, &outcome));
         Ok(outcome)
     }
 
@@ -157,11 +165,7 @@ impl<'a> Lane<'a> {
     }
 
     fn start(&mut self) -> Result<Worker> {
-        if let Some(worker) = self.unused.take() {
-            return Ok(worker);
-        }
-        self.costs.processes.fetch_add(1, Ordering::Relaxed);
-        Worker::start(&self.device.source, &self.device.environment)
+        self.unused.take().map_or_else(|| Worker::start_for(self.device, self.costs), Ok)
     }
 }
 
@@ -191,8 +195,9 @@ mod tests {
         assert!(spoils("buffer-copy/src-end-wraps"));
         assert!(!spoils("buffer-copy/overlap.same-range"));
 
-        let builds = |id| case(id).script.builds_a_program();
+        let builds = |id| case(id).script.builds_slowly();
         assert!(builds("program-build/source.syntax") && builds("kernel-create/no-executable.library"));
+        assert!(builds("program-object/constant-unknown-id.zero") && !builds("program-create/il-null"));
         assert!(!builds("program-build/user-data-alone") && !builds("kernel-create/null-name"));
     }
 }

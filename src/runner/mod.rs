@@ -23,11 +23,13 @@ pub struct Settings {
     pub repeat: usize,
 }
 
-/// How often a run did the two things that take its time.
+/// How often a run did the things that take its time.
 #[derive(Default, serde::Serialize)]
 pub struct Costs {
     processes: AtomicUsize,
     builds: AtomicUsize,
+    /// Those of the builds that were a process's first, which also loads the compiler.
+    first_builds: AtomicUsize,
 }
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);

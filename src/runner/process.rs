@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    io,
+    io, mem,
     process::{Child, Stdio},
     sync::atomic::Ordering,
     time::{Duration, Instant},
@@ -41,6 +41,8 @@ pub struct Worker {
     death: Option<Answer>,
     is_spent: bool,
     has_made_a_step: bool,
+    has_built: bool,
+    abandoned_contexts: usize,
 }
 
 impl Worker {
@@ -53,10 +55,20 @@ impl Worker {
         command.arg(worker::FLAG).envs(environment.iter().cloned()).stdout(output()).stderr(output());
         source.select_in(&mut command);
         let (child, socket) = os::spawn_worker(command).context("cannot start a worker")?;
-        let worker =
-            Self { child, channel: Channel::new(socket), death: None, is_spent: false, has_made_a_step: false };
+        let (death, is_spent, has_made_a_step, has_built, abandoned_contexts) = Default::default();
+        let channel = Channel::new(socket);
+        let worker = Self { child, channel, death, is_spent, has_made_a_step, has_built, abandoned_contexts };
         worker.channel.set_patience(TICK)?;
         Ok(worker)
+    }
+
+    pub fn start_for(device: &Device, costs: &Costs) -> Result<Self> {
+        costs.processes.fetch_add(1, Ordering::Relaxed);
+        Self::start(&device.source, &device.environment)
+    }
+
+    pub fn abandoned_contexts(&self) -> usize {
+        self.abandoned_contexts
     }
 
     pub fn is_usable(&self) -> bool {
@@ -95,9 +107,9 @@ impl Worker {
                     place = entered;
                     if let Place::Step(_, index) = entered {
                         self.has_made_a_step = true;
-                        let is_build =
-                            script.steps.get(index).and_then(Step::call).is_some_and(|call| call.function.builds());
-                        costs.builds.fetch_add(is_build.into(), Ordering::Relaxed);
+                        if script.steps.get(index).and_then(Step::call).is_some_and(|call| call.function.builds()) {
+                            self.count_build(costs);
+                        }
                     }
                 }
                 Ok(Reply::Read(step, reading)) => readings.push((step, reading)),
@@ -109,7 +121,15 @@ impl Worker {
                 Err(death) => break Ending::Stopped(place, death),
             }
         };
+        let was_set_up = matches!(place, Place::Step(..) | Place::AfterControl);
+        self.abandoned_contexts += usize::from(was_set_up && script.may_fail_an_event());
         Observation { readings, ending }
+    }
+
+    fn count_build(&mut self, costs: &Costs) {
+        let is_first = !mem::replace(&mut self.has_built, true);
+        costs.builds.fetch_add(1, Ordering::Relaxed);
+        costs.first_builds.fetch_add(is_first.into(), Ordering::Relaxed);
     }
 
     /// Time during which the worker waits for a processor is not held against it, so a slow machine makes no hang.

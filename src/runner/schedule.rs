@@ -15,6 +15,7 @@ use itertools::Itertools;
 use super::{
     Costs, Device, Settings,
     confirm::{Job, Lane, costs_a_process},
+    process::Worker,
 };
 use crate::{
     case::Tag,
@@ -47,6 +48,8 @@ pub fn run_on(device: &Device, jobs: &[Job], settings: &Settings, on_done: &(dyn
             () => warm.push(index),
         }
     }
+    let starts_many = device.info.kind != DeviceKind::Cpu && faults.len() + costly.len() > 1;
+    let _idler = starts_many.then(|| keep_awake(device, settings, &run.costs)).transpose()?;
     let batches = warm.chunks(WARM_BATCH).chain(costly.chunks(1)).collect_vec();
     thread::scope(|scope| {
         let waiting = scope.spawn(|| run.spread(&hangs.chunks(1).collect_vec(), MOST_HANGS_AT_ONCE));
@@ -75,6 +78,10 @@ impl Run<'_> {
         let work = || {
             let mut lane = Lane::new(self.device, self.settings, &self.costs);
             while let Some(batch) = batches.get(next.fetch_add(1, Ordering::Relaxed)) {
+                // These come after all the warm jobs, and an idle worker's contexts would slow theirs.
+                if batch.iter().all(|index| costs_a_process(self.jobs[*index])) {
+                    lane.end_warm_worker();
+                }
                 for index in *batch {
                     let outcomes = lane.settle(self.jobs[*index])?;
                     self.results[*index].get_or_init(|| outcomes);
@@ -85,6 +92,15 @@ impl Run<'_> {
         };
         side_by_side(0..lanes.min(batches.len()), |_| work()).into_iter().collect()
     }
+}
+
+/// A worker that only lists the devices, and then idles. Without one, a GPU's driver shuts down after each process and
+/// wakes for the next, which takes an H100 0.13 s.
+fn keep_awake(device: &Device, settings: &Settings, costs: &Costs) -> Result<Worker> {
+    let mut worker = Worker::start_for(device, costs)?;
+    // If the driver fails to load, the cases will say so.
+    let _ = worker.describe(&device.source, settings.timeout);
+    Ok(worker)
 }
 
 /// Other runs, such as nextest's, take the same lock, so that a GPU meets one fault at a time. Without a usable

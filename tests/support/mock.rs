@@ -116,9 +116,7 @@ impl Mock {
     }
 
     pub fn has_live_process(&self) -> bool {
-        let is_alive =
-            |id: &String| fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|stat| !stat.contains(") Z"));
-        self.logged("process").iter().chain(&self.logged("child")).any(is_alive)
+        self.logged("process").iter().chain(&self.logged("child")).any(|id| is_alive(id))
     }
 }
 
@@ -134,6 +132,10 @@ impl DerefMut for Mock {
     fn deref_mut(&mut self) -> &mut Sandbox {
         &mut self.0
     }
+}
+
+pub fn is_alive(process: &str) -> bool {
+    fs::read_to_string(format!("/proc/{process}/stat")).is_ok_and(|stat| !stat.contains(") Z"))
 }
 
 #[track_caller]

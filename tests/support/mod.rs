@@ -19,6 +19,19 @@ pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+}
+
+/// The catalogue's files, but for its shared definitions, in the order in which they run.
+pub fn case_files() -> Vec<PathBuf> {
+    let mut files = files_under(&checkout().join("cases"));
+    files.retain(|path| !path.iter().any(|part| part == "_shared"));
+    files.sort_by_key(|path| path.file_stem().map(OsStr::to_owned));
+    files
+}
+
 /// An empty working folder, outside the checkout.
 pub struct Sandbox {
     folder: TempDir,
