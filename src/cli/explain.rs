@@ -1,6 +1,6 @@
 //! `cl-errata explain`
 
-use std::path::PathBuf;
+use std::{mem::ManuallyDrop, path::PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
@@ -42,7 +42,9 @@ impl Explain {
             let recordings = scope.spawn(|| store.recordings());
             (Catalogue::load(project, None), crate::threads::joined(recordings))
         });
-        terminal::say(codes::explain(code, &notes, &catalogue?, &recordings?, self.verbose))
+        // The process is about to end, and freeing these would only delay that.
+        let (catalogue, recordings) = (ManuallyDrop::new(catalogue?), ManuallyDrop::new(recordings?));
+        terminal::say(codes::explain(code, &notes, &catalogue, &recordings, self.verbose))
     }
 }
 

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::Itertools;
 
 use crate::{
-    case::{Case, Catalogue, Expected},
+    case::{Case, CaseFile, Catalogue, Expected},
     outcome::ObservedCall,
-    snapshot::Recording,
+    snapshot::{Entry, Recording},
     spec::Code,
     text::{counted, printable, wrapped},
 };
@@ -20,11 +20,22 @@ struct Sighting<'a> {
     call: &'a ObservedCall,
 }
 
+impl<'a> Sighting<'a> {
+    /// The same for this call of this case on every driver.
+    fn place(&self) -> (&'a str, &'a str, Option<&'a str>) {
+        (&self.case.id, &self.call.function, self.call.label.as_deref())
+    }
+}
+
 fn sightings<'a>(catalogue: &'a Catalogue, recording: &'a Recording) -> impl Iterator<Item = Sighting<'a>> {
-    catalogue.cases().flat_map(move |case| {
-        let calls = recording.entry(case).outcomes().iter().flat_map(|outcome| outcome.calls());
-        calls.map(move |call| Sighting { case, call })
-    })
+    let in_file = move |file: &'a CaseFile| {
+        let snapshot = recording.snapshots.get(&file.stem);
+        file.cases.iter().flat_map(move |case| {
+            let calls = Entry::in_snapshot(snapshot, case).outcomes().iter().flat_map(|outcome| outcome.calls());
+            calls.map(move |call| Sighting { case, call })
+        })
+    };
+    catalogue.files.iter().flat_map(in_file)
 }
 
 /// Per driver: the mistakes for which it gave the code.
@@ -48,14 +59,13 @@ pub fn returned(code: Code, catalogue: &Catalogue, recordings: &[Recording], in_
 
 /// Per driver: its other answers where the code was due. For an unregistered code, where another driver gave it.
 pub fn in_its_place(code: Code, catalogue: &Catalogue, recordings: &[Recording], in_full: bool) -> String {
-    let place = |seen: &Sighting| (seen.case.id.clone(), seen.call.function.clone(), seen.call.label.clone());
     let mut places = HashSet::new();
     if code.is_unregistered() {
         let all = recordings.iter().flat_map(|recording| sightings(catalogue, recording));
-        places.extend(all.filter(|seen| seen.call.answer.code() == Some(code)).map(|seen| place(&seen)));
+        places.extend(all.filter(|seen| seen.call.answer.code() == Some(code)).map(|seen| seen.place()));
     }
     let stands_in = |seen: &Sighting| match code.is_unregistered() {
-        true => seen.call.answer.code() != Some(code) && places.contains(&place(seen)),
+        true => seen.call.answer.code() != Some(code) && places.contains(&seen.place()),
         false => seen.call.expected.codes().contains(&code) && !seen.call.is_allowed(),
     };
     let describe = |recording: &Recording| {
