@@ -120,7 +120,7 @@ fn bytes(blob: &Blob) -> String {
 pub fn expectation(call: &Call) -> Option<String> {
     let phrase = |expected: &Expected| match expected {
         Expected::Error => "any error".to_owned(),
-        Expected::Anything => "any outcome (the specification leaves it open)".to_owned(),
+        Expected::Anything => "any outcome (not judged in this case)".to_owned(),
         _ => expected.to_string(),
     };
     Some(match &call.expect.as_ref()?.0[..] {
