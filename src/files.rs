@@ -1,9 +1,9 @@
-//! Reading folders, on disk or built in, and writing files whole or not at all.
+//! Reading folders, on disk or built in.
 
 use std::{
     borrow::Cow,
     fs,
-    io::{self, Read, Write},
+    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -86,6 +86,7 @@ pub fn show_path(path: &Path) -> String {
 
 fn list_disk(root: &Path, inside: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
     let folder = root.join(inside);
+    ensure!(!root.is_file(), "{} is a file, where a folder is needed", show_path(root));
     ensure!(inside.components().count() <= MAX_FOLDER_DEPTH, "folders nest too deeply at {}", folder.display());
     for entry in fs::read_dir(&folder).with_context(|| format!("cannot read the folder {}", show_path(&folder)))? {
         let entry = entry?;
@@ -120,22 +121,4 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
     });
     let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[skip..])?;
     Some(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
-}
-
-/// A reader sees the old file or the new one, even after a kill or on a full disk.
-pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let write = || -> io::Result<()> {
-        // Renaming would replace /dev/stdout or a pipe instead of writing to it.
-        if path.starts_with("/dev") || fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-            return fs::write(path, contents);
-        }
-        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let create = |path: &Path| fs::File::create_new(path);
-        let mut draft = tempfile::Builder::new().prefix(".cl-errata-").make_in(folder, create)?;
-        draft.write_all(contents.as_ref())?;
-        draft.persist(path)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", show_path(path)))
 }

@@ -15,6 +15,7 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use crate::{
     case::{Case, Catalogue, Tag},
     cli::find_devices,
+    flags,
     project::Project,
     runner::Device,
     session::{FileResults, RecordingResults, RunOptions, Session, Status, summary},
@@ -35,7 +36,7 @@ struct Flags {
 
 pub fn main() -> ExitCode {
     worker::serve_if_asked();
-    terminal::conclude(run(Flags::parse()))
+    terminal::conclude(run(flags::parse()))
 }
 
 fn run(Flags { mut libtest, more_filters, mut options }: Flags) -> Result<ExitCode> {

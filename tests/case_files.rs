@@ -82,6 +82,8 @@ fn a_case_that_could_only_mislead_is_rejected() {
     check(&(valid.clone() + "covers = 1")).exits(0);
     check(&(valid.clone() + "covers = 9")).exits(2).says("unknown rule `clCreateBuffer/CL_INVALID_BUFFER_SIZE/9`");
     check(&(valid.clone() + "covers = 'CL_INVALID_CONTEXT/1'")).exits(2).says("none of the expected codes");
+    check(&valid.replace("-61", "61")).exits(2).says("did you mean `-61`?");
+    check(&(valid.replace("-61", "-6100") + "covers = 1")).exits(2).says("unregistered, so it has no rules");
     check(&valid.replace("misuse", "args")).exits(2).says("needs a `misuse`");
     check(&(valid.replace("misuse", "args") + "requires = ['!images']")).exits(0);
     check(&valid.replace("size = 0", "size = 64")).exits(2).says("changes nothing");
@@ -184,7 +186,10 @@ fn editors_get_a_schema_and_shells_completions() {
     let schema: serde_json::Value = serde_json::from_str(&sandbox.run(&["schema"]).exits(0).stdout).unwrap();
     assert!(schema["definitions"]["step"]["properties"]["misuse"].is_object());
     assert!(schema["definitions"]["function"]["anyOf"][0]["enum"].as_array().unwrap().contains(&"clFinish".into()));
-    sandbox.run(&["completions", "bash"]).exits(0).says("--require-baseline");
+    sandbox.write("completions", sandbox.run(&["completions", "bash"]).exits(0).stdout);
+    let press_tab = "source ./completions; COMP_WORDS=(cl-errata run --qu); COMP_CWORD=2; \
+                     _cl__errata cl-errata --qu run; echo \"${COMPREPLY[*]}\"";
+    assert_eq!(Ran::of(sandbox.command_for("bash").args(["-c", press_tab])).exits(0).stdout, "--quick\n");
 }
 
 #[test]

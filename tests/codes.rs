@@ -18,7 +18,7 @@ fn a_code_may_be_given_in_any_form() {
     let by_number =
         sandbox.run(&["explain", "-61"]).exits(0).says("CL_INVALID_BUFFER_SIZE (-61)").says("clCreateBuffer");
     let by_number = by_number.says("Check first").says("in its place").says("CL_SUCCESS (0)").stdout;
-    for form in ["invalid_buffer_size", "cl_Invalid_Buffer_Size", "0xFFFFFFC3", "4294967235"] {
+    for form in ["invalid_buffer_size", "cl_Invalid_Buffer_Size", "0xFFFFFFC3", "ffffffc3", "4294967235"] {
         assert_eq!(sandbox.run(&["explain", form]).exits(0).stdout, by_number);
     }
     sandbox.run(&["explain", "CL_INVALID_BUFER_SIZE"]).exits(2).says("did you mean `CL_INVALID_BUFFER_SIZE`");

@@ -61,6 +61,27 @@ fn a_selector_matches_a_gpus_name_but_not_a_cpus() {
 }
 
 #[test]
+fn an_empty_selector_is_an_error_and_an_empty_variable_is_unset() {
+    let mut mock = Mock::with(&[("a", Refuse)]);
+    for selector in ["", "mock,", " "] {
+        mock.run_cases(&["--device", selector]).exits(2).says("a selector cannot be empty");
+    }
+    ["DEVICE", "CASES", "SNAPSHOTS", "BASELINE", "REQUIRE_BASELINE"]
+        .iter()
+        .for_each(|name| mock.set(&format!("CL_ERRATA_{name}"), ""));
+    mock.run_cases(&[]).exits(0).says("1 conforms");
+    mock.run(&["run", "--list"]).exits(0).says("buffer-read/");
+}
+
+#[test]
+fn a_mistaken_path_is_named_as_it_was_given() {
+    let mut mock = Mock::with(&[("a", Refuse)]);
+    mock.run(&["run", "--cases", "cases/m.toml"]).exits(2).says("cases/m.toml is a file, where a folder is needed");
+    mock.set("OCL_ICD_VENDORS", "vendors/typo.icd");
+    mock.run(&["devices"]).exits(2).says("cannot read vendors/typo.icd");
+}
+
+#[test]
 fn identical_gpus_share_one_recording() {
     let mut mock = Mock::with(&[("a", Refuse)]);
     mock.set("MOCK_GPUS", "2");

@@ -50,6 +50,30 @@ fn a_write_that_fails_part_way_leaves_no_half_file() {
 }
 
 #[test]
+fn the_draft_of_a_killed_write_goes_with_the_next_write() {
+    let names: Vec<String> = (0..100).map(|n| format!("case-{n}")).collect();
+    let mut mock = Mock::with(&names.iter().map(|name| (name.as_str(), Refuse)).collect::<Vec<_>>());
+    mock.set("MOCK_LOG", "/dev/null");
+    let folder = mock.path("snapshots").join(ID);
+    let hidden = || {
+        let names = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        names.filter(|name| name.starts_with('.')).collect::<Vec<_>>()
+    };
+    // The signal for a file over the limit kills the run in the middle of its write.
+    let script = r#"ulimit -c 0 -f 4; exec "$0" run --cases cases"#;
+    Ran::of(mock.command_for("bash").args(["-c", script, PROGRAM]));
+    assert_eq!(hidden().len(), 1);
+
+    let in_use = fs::File::create(folder.join(".cl-errata-draft-in-use")).unwrap();
+    in_use.lock().unwrap();
+    mock.run_cases(&[]).exits(0);
+    assert_eq!(hidden(), [".cl-errata-draft-in-use"]);
+    in_use.unlock().unwrap();
+    mock.run(&["accept"]).exits(0);
+    assert_eq!(hidden(), [""; 0]);
+}
+
+#[test]
 fn runs_at_once_keep_each_others_records() {
     let names = ["one", "two", "three", "four", "five", "six"];
     let mock = Mock::with(&names.map(|name| (name, Refuse)));

@@ -45,7 +45,7 @@ fn a_pending_change_goes_when_the_answer_comes_back() {
     mock.run_cases(&[]).exits(1);
     mock.set("MOCK_ZERO_SIZE", "-61");
     mock.run_cases(&[]).exits(0);
-    assert!(!mock.has_pending());
+    assert!(!mock.has_pending() && !mock.path(format!("snapshots/{ID}/device.toml.new")).exists());
 }
 
 #[test]
@@ -99,6 +99,7 @@ fn quick_leaves_out_recorded_crashes_and_hangs() {
     mock.run_cases(&["--quick"]).exits(0).says("--quick left out 2");
     assert_eq!(mock.results().into_keys().collect::<Vec<_>>(), ["plain"]);
     assert!(!mock.has_pending());
+    mock.run_cases(&["--quick", "crashes"]).exits(0).says("nothing was compared").never_says("nothing differs");
 }
 
 #[test]

@@ -118,6 +118,10 @@ impl<'a> Builder<'a> {
             return None;
         };
         let id = match &node.value {
+            Value::Integer(_) if first_error.is_some_and(|code| code.is_unregistered()) => {
+                diagnostics.error(node.span, "the first expected code is unregistered, so it has no rules");
+                return None;
+            }
             Value::Integer(number) => {
                 RuleId { function, code: first_error, number: u16::try_from(*number).unwrap_or(0) }.to_string()
             }

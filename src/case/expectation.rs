@@ -68,6 +68,12 @@ fn read_code(node: &Node, diagnostics: &Diagnostics) -> Option<Code> {
     if code.is_none() {
         diagnostics.unknown(node.span, "code", &text, REGISTERED.iter().map(|code| code.name).chain(["any", "error"]));
     }
+    if let Some(Code(number @ 1..)) = code
+        && !Code(-number).is_unregistered()
+    {
+        diagnostics.error(node.span, format!("error codes are negative; did you mean `-{number}`?"));
+        return None;
+    }
     code
 }
 

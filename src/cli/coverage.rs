@@ -10,8 +10,8 @@ use serde_json::json;
 use crate::{
     case::{Catalogue, Tag},
     coverage::{self, RuleCoverage, Status},
-    files::write_atomically,
     project::Project,
+    saving::{is_standard_output, write_atomically},
     snapshot::Store,
     terminal::{self, BOLD},
 };
@@ -20,7 +20,7 @@ const FORMAT: u32 = 1;
 
 #[derive(Args)]
 pub struct Coverage {
-    /// Write each rule's status as JSON
+    /// Write each rule's status as JSON; `-` is standard output
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
     /// The folder of recordings to count verdicts in
@@ -41,8 +41,15 @@ impl Coverage {
             let rules = coverage.rules.iter().map(rule_json).collect_vec();
             write_atomically(path, format!("{:#}\n", json!({ "format": FORMAT, "rules": rules })))?;
         }
-        terminal::say(totals(&catalogue, &coverage))?;
+        if !self.json.as_deref().is_some_and(is_standard_output) {
+            terminal::say(totals(&catalogue, &coverage))?;
+            self.list_gaps(&coverage)?;
+        }
+        let has_gap = coverage.in_scope(None).iter().any(|covered| covered.status() == Status::Missing);
+        Ok(if has_gap { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
 
+    fn list_gaps(&self, coverage: &coverage::Coverage) -> Result<()> {
         let listed = |wanted: &dyn Fn(&RuleCoverage) -> bool| {
             let describe = |RuleCoverage { rule, .. }: &RuleCoverage| {
                 format!("{}: {}", rule.id, rule.reason.as_ref().unwrap_or(&rule.says))
@@ -62,8 +69,7 @@ impl Coverage {
                 unprovoked.map(|(function, code)| format!("{function} {code}")).collect(),
             )?;
         }
-        let has_gap = coverage.in_scope(None).iter().any(|covered| covered.status() == Status::Missing);
-        Ok(if has_gap { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        Ok(())
     }
 }
 

@@ -51,5 +51,7 @@ impl Explain {
 /// Logs often print a code with `%u` or `%x`.
 fn as_unsigned(text: &str) -> Option<Code> {
     let hex = text.strip_prefix("0x").or(text.strip_prefix("0X"));
+    // With `%x`, a negative code has eight digits and no prefix.
+    let hex = hex.or(Some(text).filter(|text| text.len() == 8));
     hex.map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16)).ok().map(|bits| Code(bits.cast_signed()))
 }

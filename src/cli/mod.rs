@@ -16,7 +16,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 pub use devices::find_devices;
 
-use crate::{case, codes, project::Project, spec::code_notes::CodeNotes, terminal, worker};
+use crate::{case, codes, flags, project::Project, spec::code_notes::CodeNotes, terminal, worker};
 
 const EXIT_STATUS: &str = "Exit status: 0, nothing differs from a baseline; 1, something does; \
                            2, bad usage, a bad case file or no device.";
@@ -61,7 +61,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     worker::serve_if_asked();
-    terminal::conclude(execute(Cli::parse().command, &Project::find()))
+    terminal::conclude(execute(flags::parse::<Cli>().command, &Project::find()))
 }
 
 fn execute(command: Command, project: &Project) -> Result<ExitCode> {
@@ -80,7 +80,8 @@ fn execute(command: Command, project: &Project) -> Result<ExitCode> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "cl-errata", &mut script);
-            terminal::say(String::from_utf8_lossy(&script))?;
+            // For bash, clap_complete 4.6 spells a hyphen in the program's name in two ways, and then matches neither.
+            terminal::say(String::from_utf8_lossy(&script).replace("cl__subcmd__errata", "cl__errata"))?;
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -8,9 +8,10 @@ use itertools::Itertools;
 
 use crate::{
     case::{Case, Catalogue},
-    files::{show_path, write_atomically},
+    files::show_path,
     project::Project,
     repro::{c_source, describe_steps},
+    saving::write_atomically,
     terminal,
     text::{counted, did_you_mean, printable},
 };

@@ -52,8 +52,14 @@ impl Run {
         let devices = survey.select(&options.device.selectors)?;
         let store = options.store(project);
         let session = Session { catalogue: &catalogue, store: &store, options, wanted: &|_, case| is_wanted(case) };
-        let results =
-            session.run(&devices, |recording| terminal::say(summary::report(&session, recording, self.verbose)?))?;
+        let results = session.run(&devices, |recording| {
+            let report = summary::report(&session, recording, self.verbose)?;
+            if options.exports_to_standard_output() {
+                terminal::tell(report);
+                return Ok(());
+            }
+            terminal::say(report)
+        })?;
         if results.is_empty() {
             terminal::warn("--no-faults left no case to run");
         }

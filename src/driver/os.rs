@@ -9,7 +9,7 @@ use std::{
             process::{CommandExt, ExitStatusExt},
         },
     },
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, ExitStatus},
     ptr,
     time::Duration,
@@ -36,6 +36,11 @@ pub fn own_executable() -> Command {
     let mut command = Command::new("/proc/self/exe");
     command.arg0("cl-errata");
     command
+}
+
+/// Whether the path stands for a file that is already open, as `/dev/stdout` does.
+pub fn names_a_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|start| path.starts_with(start))
 }
 
 pub fn system_name() -> String {

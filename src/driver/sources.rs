@@ -47,8 +47,10 @@ pub fn sources() -> Vec<Result<Source, String>> {
             .flat_map(|folder| in_folder(folder))
             .collect(),
         Some(folder) if folder.is_dir() => in_folder(&folder),
-        Some(file) if is_icd(&file) && file.exists() => vec![in_file(&file)],
-        Some(file) if is_icd(&file) => vec![in_file(&system_folder.join(file))],
+        Some(file) if is_icd(&file) => {
+            let registered = Some(system_folder.join(&file)).filter(|registered| !file.exists() && registered.exists());
+            vec![in_file(&registered.unwrap_or(file))]
+        }
         Some(library) => vec![named(&library, "OCL_ICD_VENDORS")],
     };
     let listed = variable("OCL_ICD_FILENAMES").unwrap_or_default();

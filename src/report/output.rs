@@ -14,7 +14,10 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
 use super::paths;
-use crate::files::{Folder, show_path, write_atomically};
+use crate::{
+    files::{Folder, show_path},
+    saving::write_atomically,
+};
 
 /// Contents, by path inside the report.
 pub type Files = BTreeMap<String, String>;

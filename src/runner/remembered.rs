@@ -11,7 +11,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Survey, survey};
-use crate::{driver, files::write_atomically};
+use crate::{driver, saving::write_atomically};
 
 const SHELF_LIFE: Duration = Duration::from_secs(120);
 

@@ -15,9 +15,9 @@ pub use results::{CaseResult, FileResults, RecordingResults, Status};
 
 use crate::{
     case::{Case, CaseFile, Catalogue, Tag},
-    files::write_atomically,
     outcome::{Outcome, Verdict},
     runner::{self, Device, Job, Survey},
+    saving::write_atomically,
     snapshot::{Entry, Provenance, Record, Snapshot, Store},
     terminal::Progress,
 };
@@ -67,15 +67,11 @@ impl<'a> Session<'a> {
         Ok(all)
     }
 
-    /// Writes the files that the options ask for.
+    /// Writes the files that the options ask for, the second even if the first fails.
     pub fn export(&self, results: &[RecordingResults], survey: &Survey) -> Result<()> {
-        if let Some(path) = &self.options.json {
-            write_atomically(path, json::render(results, survey)?)?;
-        }
-        if let Some(path) = &self.options.junit {
-            write_atomically(path, junit::render(results, self.options)?)?;
-        }
-        Ok(())
+        let RunOptions { json, junit, .. } = self.options;
+        let json = json.as_ref().map_or(Ok(()), |path| write_atomically(path, json::render(results, survey)?));
+        json.and(junit.as_ref().map_or(Ok(()), |path| write_atomically(path, junit::render(results, self.options)?)))
     }
 
     fn baselines(&self, id: &str) -> Result<Baselines<'a>> {

@@ -9,6 +9,7 @@ use crate::{
     driver::DeviceKind,
     project::Project,
     runner::{DEFAULT_TIMEOUT, Device, Settings},
+    saving::is_standard_output,
     snapshot::Store,
     text::shell_word,
     threads::processors,
@@ -22,7 +23,7 @@ const MOST_GPU_JOBS: usize = 2;
 #[derive(Args)]
 pub struct DeviceChoice {
     /// Only devices whose implementation, platform or GPU name matches, such as nvidia or pocl-cpu-7
-    #[arg(long = "device", value_name = "SEL", env = "CL_ERRATA_DEVICE", value_delimiter = ',')]
+    #[arg(long = "device", value_name = "SEL", env = "CL_ERRATA_DEVICE", value_delimiter = ',', value_parser = selector)]
     pub selectors: Vec<String>,
 }
 
@@ -36,10 +37,10 @@ pub struct RunOptions {
     /// Compare with, and write to, this folder of recordings
     #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
     pub snapshots: Option<PathBuf>,
-    /// Write the results as JSON
+    /// Write the results as JSON; `-` is standard output
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
-    /// Write the results as JUnit XML
+    /// Write the results as JUnit XML; `-` is standard output
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
     /// Leave out faulting kernels
@@ -74,6 +75,11 @@ pub struct RunOptions {
     pub timeout: Option<Duration>,
 }
 
+/// An empty one would match every device, and so send faults to a GPU that nobody chose.
+fn selector(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("a selector cannot be empty")
+}
+
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.1..=86_400.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number between 0.1 and 86400")
@@ -88,6 +94,10 @@ fn recording_id(text: &str) -> Result<String, &'static str> {
 impl RunOptions {
     pub fn timeout(&self) -> Duration {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    pub fn exports_to_standard_output(&self) -> bool {
+        self.json.iter().chain(&self.junit).any(|path| is_standard_output(path))
     }
 
     pub fn settings(&self, kind: DeviceKind) -> Settings {

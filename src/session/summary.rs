@@ -49,7 +49,7 @@ pub fn tally(recording: &RecordingResults) -> String {
     if recording.left_out > 0 {
         heading += &format!("; --quick left out {}", recording.left_out);
     }
-    format!("{heading}\n  {counts}")
+    if counts.is_empty() { heading } else { format!("{heading}\n  {counts}") }
 }
 
 /// All that `run` says about one device.
@@ -90,6 +90,9 @@ pub fn standing(session: &Session, recording: &RecordingResults) -> String {
     let obsolete: usize = recording.files.iter().map(|file| file.obsolete.len()).sum();
     let accept = session.options.accept_command(&recording.id);
     let colour = if recording.fails(session.options) { RED } else { YELLOW };
+    if recording.cases().next().is_none() {
+        return format!("{YELLOW}no case was run, so nothing was compared{YELLOW:#}");
+    }
     if !recording.has_baseline && unrecorded > 0 {
         return format!("{colour}no baseline for {}{colour:#}; to record this run as one: {accept}", recording.id);
     }

@@ -10,8 +10,9 @@ use itertools::Itertools;
 
 use super::{Provenance, Recording, Snapshot, text};
 use crate::{
-    files::{Folder, show_path, write_atomically},
+    files::{Folder, show_path},
     project::Project,
+    saving::{remove_abandoned_drafts, write_atomically},
     text::did_you_mean,
 };
 
@@ -147,12 +148,15 @@ impl Store {
         let mut proposed = self.read(&pending(&file), text::parse).ok().flatten().unwrap_or_else(|| baseline.clone());
         change(&mut proposed);
         let path = pending(&self.root.join(file));
+        let provenance = self.root.join(id).join(PROVENANCE);
         if proposed == baseline {
             remove_if_present(&path)?;
+            if !self.pending_files()?.iter().any(|(owner, _)| owner == id) {
+                remove_if_present(&pending(&provenance))?;
+            }
             return Ok(proposed);
         }
         // `cargo insta review` knows nothing of provenance, so a new recording's is put in place at once.
-        let provenance = self.root.join(id).join(PROVENANCE);
         write_atomically(&if provenance.exists() { pending(&provenance) } else { provenance }, from.render()?)?;
         write_atomically(&path, text::render(&proposed))?;
         Ok(proposed)
@@ -185,6 +189,7 @@ impl Store {
                 fs::rename(pending(&path), &path).with_context(|| format!("cannot replace {}", show_path(&path)))?;
             }
         }
+        remove_abandoned_drafts(&self.root.join(id));
         Ok(files.len())
     }
 }

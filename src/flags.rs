@@ -1,0 +1,16 @@
+//! Reads the command line, for the program and for the test harness.
+
+use clap::{Arg, Command, Parser};
+
+/// As `T::parse()`, but an empty variable counts as unset: CI templates leave many so.
+pub fn parse<T: Parser>() -> T {
+    let matches = without_empty_variables(T::command()).get_matches();
+    T::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+fn without_empty_variables(command: Command) -> Command {
+    let is_empty = |flag: &Arg| flag.get_env().and_then(std::env::var_os).is_some_and(|value| value.is_empty());
+    command
+        .mut_args(|flag| if is_empty(&flag) { flag.env(None) } else { flag })
+        .mut_subcommands(without_empty_variables)
+}

@@ -1,0 +1,59 @@
+//! Where results go: files, links, descriptors and standard output.
+
+mod support;
+
+use std::{fs, os::unix::fs::symlink};
+
+use serde_json::Value;
+use support::{
+    PROGRAM, Ran,
+    mock::{Behaviour::*, Mock},
+};
+
+fn run(mock: &Mock, flags: &[&str]) -> Ran {
+    mock.run(&[&["run", "--cases", "cases"], flags].concat())
+}
+
+#[test]
+fn a_dash_gives_standard_output_to_the_json_alone() {
+    let mock = Mock::with(&[("a", Refuse)]);
+    let parse = |ran: Ran| serde_json::from_str::<Value>(&ran.stdout).unwrap();
+    assert_eq!(parse(run(&mock, &["--json", "-"]).exits(0).says("1 conforms"))["results"][0]["case"], "m/a");
+    assert!(parse(mock.run(&["coverage", "--json", "-"]).exits(0))["rules"].is_array());
+    assert!(!mock.path("-").exists());
+}
+
+#[test]
+fn a_log_behind_a_descriptor_is_added_to() {
+    let mock = Mock::with(&[("a", Refuse)]);
+    mock.write("run.log", "earlier\n");
+    let script = r#"exec "$0" run --cases cases --json /dev/stdout >> run.log"#;
+    Ran::of(mock.command_for("sh").args(["-c", script, PROGRAM])).exits(0);
+    let log = mock.read("run.log");
+    assert!(log.starts_with("earlier\n") && log.contains("1 conforms") && log.contains("\"results\""), "{log}");
+}
+
+#[test]
+fn a_link_is_followed() {
+    let mock = Mock::with(&[("a", Refuse)]);
+    mock.write("target.json", "");
+    symlink("target.json", mock.path("link.json")).unwrap();
+    run(&mock, &["--json", "link.json"]).exits(0);
+    assert!(mock.path("link.json").is_symlink());
+    assert_eq!(mock.json("target.json")["format"], 1);
+}
+
+#[test]
+fn shared_memory_is_a_folder_like_any_other() {
+    let (mock, folder) = (Mock::with(&[("a", Refuse)]), tempfile::tempdir_in("/dev/shm").unwrap());
+    let file = folder.path().join("new/out.json");
+    run(&mock, &["--json", file.to_str().unwrap()]).exits(0);
+    assert!(fs::read_to_string(file).unwrap().contains("m/a"));
+}
+
+#[test]
+fn one_failed_export_does_not_lose_the_other() {
+    let mock = Mock::with(&[("a", Refuse)]);
+    run(&mock, &["--json", "/dev/full", "--junit", "out.xml"]).exits(2).says("cannot write /dev/full");
+    assert!(mock.read("out.xml").contains("m/a"));
+}
