@@ -3,6 +3,7 @@
 mod block;
 mod call;
 mod catalogue;
+mod cost;
 mod expectation;
 mod expr;
 mod fingerprint;
@@ -13,6 +14,7 @@ mod operator;
 pub use block::{Block, BlockKind, MAX_ROUNDS};
 pub use call::{Argument, Call, OUT_BYTES};
 pub use catalogue::{CaseFile, Catalogue};
+pub use cost::Control;
 pub use expectation::{Expectation, Expected};
 pub use expr::{Blob, Expr, MAX_HOST_BYTES, MemoryFunction, Queried, ValueType};
 pub use fingerprint::Fingerprint;

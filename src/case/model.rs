@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Argument, Block, BlockKind, Call, Expectation, Expected, Expr, Fingerprint, ValueType};
-use crate::spec::{Code, Handle, Returns, Type, rules::RuleId};
+use super::{Argument, Block, BlockKind, Call, Expectation, Expr, Fingerprint, ValueType};
+use crate::spec::{Type, rules::RuleId};
 
 pub const MAX_CALLBACKS: u8 = 8;
 /// No OpenCL callback has more parameters.
@@ -47,6 +47,7 @@ pub enum Tag {
     Loader,
     Unsupported,
     Malformed,
+    Slow,
 }
 
 impl Case {
@@ -98,30 +99,6 @@ impl Script {
     /// With no misuse, a control would only repeat the case.
     pub fn has_control(&self) -> bool {
         self.calls().any(|call| !call.misuse.is_empty()) || self.steps.iter().any(|step| step.only.is_some())
-    }
-
-    /// Whether it links, which drivers do not cache, or compiles or loads SPIR-V in its misuse pass. A warm worker has
-    /// the shared fixtures already.
-    pub fn builds_slowly(&self) -> bool {
-        let stops_before_compiling = |call: &Call| {
-            let is_refusal = |expected: &Expected| {
-                expected.requires_failure() && !expected.codes().iter().any(|code| Code::FAILED_BUILDS.contains(code))
-            };
-            call.expect.as_ref().is_some_and(|expect| expect.alternatives().all(is_refusal))
-        };
-        let translates =
-            |call: &Call| call.function.builds() || call.function.name.starts_with("clCreateProgramWithIL");
-        self.calls().any(|call| call.function.name == "clLinkProgram")
-            || self.unshared_calls().any(|call| translates(call) && !stops_before_compiling(call))
-    }
-
-    pub fn makes_a_context(&self) -> bool {
-        let makes_one = |call: &Call| call.function.returns == Returns::Object(Handle::Context);
-        self.may_fail_an_event() || self.unshared_calls().any(makes_one)
-    }
-
-    fn unshared_calls(&self) -> impl Iterator<Item = &Call> {
-        self.steps.iter().filter(|step| step.shared_as.is_none()).filter_map(Step::call)
     }
 
     /// After a command is terminated, its whole context is implementation-defined.

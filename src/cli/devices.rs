@@ -57,10 +57,11 @@ impl Devices {
 /// Surveys the drivers, and warns of each that did not load.
 pub fn find_devices(timeout: Duration, may_be_remembered: bool) -> Result<Survey> {
     let survey = if may_be_remembered { pool::remembered_survey(timeout)? } else { pool::survey(timeout)? };
-    survey
-        .absent
-        .iter()
-        .filter(|driver| driver.is_broken)
-        .for_each(|driver| terminal::warn(printable(&driver.message)));
+    warn_of_broken_drivers(&survey);
     Ok(survey)
+}
+
+pub fn warn_of_broken_drivers(survey: &Survey) {
+    let broken = survey.absent.iter().filter(|driver| driver.is_broken);
+    broken.for_each(|driver| terminal::warn(printable(&driver.message)));
 }

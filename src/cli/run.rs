@@ -1,15 +1,15 @@
 //! `cl-errata run`
 
-use std::process::ExitCode;
+use std::{mem::ManuallyDrop, panic, process::ExitCode, thread};
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use itertools::Itertools;
 
-use super::find_devices;
+use super::devices::warn_of_broken_drivers;
 use crate::{
     case::{Case, Catalogue, Tag},
-    pool::Device,
+    pool::{self, Device},
     run::{Exports, RunOptions, Session, first_run, selection::Selection, summary},
     spec::Version,
     support::{project::Project, terminal, text::printable},
@@ -44,17 +44,20 @@ impl Run {
 
     fn run(self, project: &Project, exports: &mut Exports) -> Result<ExitCode> {
         let mut options = self.options;
-        let catalogue = Catalogue::load(project, options.cases.as_deref())?;
+        let (needs_devices, timeout) = (!self.list || !options.verdicts.is_empty(), options.timeout());
+        // Drivers load while the cases are read. A bad case file does not wait for them.
+        let survey = needs_devices.then(|| thread::spawn(move || pool::survey(timeout)));
+        // The process ends with the run, and freeing thousands of cases would only delay that.
+        let catalogue = ManuallyDrop::new(Catalogue::load(project, options.cases.as_deref())?);
         ensure!(catalogue.cases().next().is_some(), "there are no cases to run");
         let selection = Selection { filters: &self.filters, skipped: &self.skip };
         selection.check(&catalogue)?;
         let only = options.wrap.is_some().then(|| the_one_case(&catalogue, &selection)).transpose()?;
         let wanted = |_: &str, case: &Case| only.map_or_else(|| selection.includes(case), |only| only.id == case.id);
-        if self.list && options.verdicts.is_empty() {
-            return list(catalogue.cases().filter(|case| wanted("", case)));
-        }
+        let Some(survey) = survey else { return list(catalogue.cases().filter(|case| wanted("", case))) };
 
-        let survey = find_devices(options.timeout(), false)?;
+        let survey = survey.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?;
+        warn_of_broken_drivers(&survey);
         let devices = survey.select(&options.device.selectors)?;
         let store = options.open_store(project, &devices)?;
         let session = Session { project, catalogue: &catalogue, store: &store, options: &options, wanted: &wanted };

@@ -60,7 +60,9 @@ pub fn confirm<'a>(lane: &mut Lane<'a>, job: Job<'a>) -> Result<Confirmed> {
         trial.run_once(needs_process || !conforms)?;
     }
     let mut result = trial.result;
-    result.warm_only.take_if(|warm| warm.outcome.is_among(&result.outcomes));
+    // Of a warm worker's death, the place may be unknown.
+    let dies_afresh = result.outcomes.iter().any(Outcome::has_death);
+    result.warm_only.take_if(|warm| warm.outcome.is_among(&result.outcomes) || warm.evidence.is_some() && dies_afresh);
     Ok(Confirmed { duration: started.elapsed(), ..result })
 }
 
@@ -110,12 +112,12 @@ impl Trial<'_, '_> {
         is_recorded
             || is_withheld
             || outcome.is_among(&self.result.outcomes)
-            || (recorded.is_empty() || self.job.is_borrowed) && is_plain && self.result.outcomes.is_empty()
+            || !self.job.has_baseline() && is_plain && self.result.outcomes.is_empty()
     }
 
     fn runs_wanted(&self, first: &Outcome) -> usize {
         let (seen, recorded) = (&self.result.outcomes, self.job.recorded);
-        let least = if recorded.is_empty() || self.job.is_borrowed { RUNS_FOR_NEW } else { RUNS_FOR_CHANGE };
+        let least = if self.job.has_baseline() { RUNS_FOR_CHANGE } else { RUNS_FOR_NEW };
         let warm_disagrees = !seen.is_empty() && !first.is_among(seen);
         match () {
             // Each further hang would cost a time limit.

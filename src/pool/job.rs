@@ -1,11 +1,14 @@
 //! A case to run, and what it will cost going by its baseline.
 
+use std::time::Duration;
+
 use super::Device;
 use crate::{
     api::DeviceKind,
-    case::{Case, Expected, Tag},
+    case::{Action, Case, Expected, Tag},
     judge::{Answer, Fact, ObservedCall, Outcome, Verdict},
     spec::Code,
+    worker::{CHECK_WAIT, RECORD_WAIT},
 };
 
 #[derive(Clone, Copy)]
@@ -16,21 +19,46 @@ pub struct Job<'a> {
     /// They are another recording's, since the device has none. They plan the work, and an answer that agrees with
     /// them needs no second process.
     pub is_borrowed: bool,
+    /// It is marked so. A race or a use of freed memory may well spoil the cases that follow.
+    pub is_flaky: bool,
+}
+
+impl Job<'_> {
+    pub(super) fn has_baseline(self) -> bool {
+        !self.recorded.is_empty() && !self.is_borrowed
+    }
+
+    /// The longest that it waits for a callback that never comes, going by the baseline.
+    pub(super) fn vain_wait(self) -> Duration {
+        let is_false = |wanted: &str| {
+            let mut facts = self.recorded.iter().flat_map(|outcome| &outcome.transcript.0);
+            facts.any(|fact| matches!(fact, Fact::Value { label, value: 0, .. } if label == wanted))
+        };
+        let waits = self.case.script.steps.iter().filter_map(|step| match &step.action {
+            Action::Check { condition, label } => Some((condition, label, CHECK_WAIT)),
+            Action::Record { value, label } => Some((value, label, RECORD_WAIT)),
+            _ => None,
+        });
+        let vain = waits.filter(|(value, label, _)| value.reads_a_callback() && is_false(label));
+        vain.map(|(.., wait)| wait).max().unwrap_or_default()
+    }
 }
 
 /// Whether the worker that runs this job will have to be thrown away, going by the baseline.
 pub fn costs_a_process(job: Job) -> bool {
-    job.case.needs_own_process() || job.recorded.iter().any(|outcome| spoils_worker(job.case, outcome))
+    job.case.needs_own_process() || job.is_flaky || job.recorded.iter().any(|outcome| spoils_worker(job.case, outcome))
 }
 
 /// Whether `--quick` leaves the job out. A build takes as long as a thousand other cases, even from the driver's cache,
 /// and on a GPU a context is most of what a process costs.
 pub fn is_slow(job: Job, device: &Device) -> bool {
     let script = &job.case.script;
-    let is_heavy = script.builds_slowly() || device.info.kind != DeviceKind::Cpu && script.makes_a_context();
-    // A check that reads a callback fails only after a long wait.
-    let waits = script.callbacks > 0 && job.recorded.iter().any(|outcome| outcome.verdict == Verdict::WrongEffect);
-    costs_a_process(job) || waits || is_heavy && !matches!(job.recorded, [Outcome { verdict: Verdict::Skipped, .. }])
+    let is_heavy = job.case.has(Tag::Slow)
+        || script.builds_slowly()
+        || device.info.kind != DeviceKind::Cpu && script.makes_a_context();
+    costs_a_process(job)
+        || !job.vain_wait().is_zero()
+        || is_heavy && !matches!(job.recorded, [Outcome { verdict: Verdict::Skipped, .. }])
 }
 
 pub(super) fn spoils_worker(case: &Case, outcome: &Outcome) -> bool {

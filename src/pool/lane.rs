@@ -84,12 +84,14 @@ impl<'a> Lane<'a> {
             return Ok(Attempt { outcome, evidence });
         };
         let mut second = self.start()?;
-        let outcome = self.judged(job, &[observation, second.run(script, self.limit(job))]);
+        let outcome = self.judged(job, &[observation, second.run(script, None, self.limit(job))]);
         Ok(Attempt { outcome, evidence: evidence.or_else(|| second.evidence()) })
     }
 
     fn run_and_clean_up(&mut self, worker: &mut Worker, job: Job) -> Result<(Observation, Outcome)> {
-        let mut observation = [worker.run(&job.case.script, self.limit(job))];
+        // With no baseline to hold the answer against, only the control shows that the worker is still sound.
+        let control = job.has_baseline().then(|| job.case.script.control()).flatten();
+        let mut observation = [worker.run(&job.case.script, control, self.limit(job))];
         self.ensure_device_is_there(&job.case.script, &observation[0].ending)?;
         let mut outcome = self.judged(job, &observation);
         if is_cleaned_up(job.case) && !may_be_corrupt(job.case, &outcome) {

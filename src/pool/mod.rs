@@ -1,5 +1,6 @@
 //! The parent: it finds devices and runs cases on them, and never loads a driver itself.
 
+mod batches;
 mod confirm;
 mod evidence;
 mod job;

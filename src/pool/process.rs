@@ -100,6 +100,11 @@ impl Process {
         self.death.is_none()
     }
 
+    /// It has not if the driver called `_exit`, or the system killed it.
+    pub fn announced_its_death(&self) -> bool {
+        self.dying_in_harness.is_some()
+    }
+
     /// A failure to send shows as a death when we listen.
     pub fn send(&mut self, request: &Request) {
         let _ = self.channel.send(request);

@@ -13,20 +13,19 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{
-    Confirmed, Costs, Device, Job, Settings, confirm::confirm, job::costs_a_process, lane::Lane, worker::Worker,
+    Confirmed, Costs, Device, Job, Settings, batches::batches, confirm::confirm, job::costs_a_process, lane::Lane,
+    worker::Worker,
 };
 use crate::{
     api::DeviceKind,
     case::Tag,
     judge::Outcome,
     support::threads::{joined, side_by_side},
+    worker::CHECK_WAIT,
 };
 
-/// Known hangs only wait, so they do not count against `--jobs`. Each still holds a process's memory.
-const MOST_HANGS_AT_ONCE: usize = 32;
-/// A lane takes a file's cases together, as they share programs, but no more than lets each lane have this many turns.
-const LEAST_TURNS: usize = 4;
-const SMALLEST_SPLIT: usize = 16;
+/// Known hangs and long waits use no processor, so they do not count against `--jobs`. Each still holds a process's memory.
+const MOST_WAITS_AT_ONCE: usize = 32;
 
 pub struct Finished {
     /// For each job, in order.
@@ -37,23 +36,22 @@ pub struct Finished {
 pub fn run_on(device: &Device, jobs: &[Job], settings: &Settings, on_done: &(dyn Fn() + Sync)) -> Result<Finished> {
     let run =
         Run { device, jobs, settings, on_done, results: vec![OnceLock::new(); jobs.len()], costs: Costs::default() };
-    let (mut faults, mut hangs, mut costly, mut warm) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut faults, mut waits, mut costly, mut warm) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (index, job) in jobs.iter().enumerate() {
         let may_upset_device = job.case.has(Tag::Fault) || job.case.has(Tag::Hazard);
         match () {
             () if may_upset_device && device.info.kind != DeviceKind::Cpu => faults.push(index),
-            () if job.recorded.iter().any(Outcome::has_hang) => hangs.push(index),
+            () if job.recorded.iter().any(Outcome::has_hang) || job.vain_wait() >= CHECK_WAIT => waits.push(index),
             () if settings.isolate || costs_a_process(*job) => costly.push(index),
-            () => warm.push(index),
+            () => warm.push((index, job.case)),
         }
     }
     let starts_many = device.info.kind != DeviceKind::Cpu && faults.len() + costly.len() > 1;
     let idler = starts_many.then(|| keep_awake(device, settings, &run.costs)).transpose()?;
-    let largest = (warm.len() / LEAST_TURNS / settings.jobs).max(SMALLEST_SPLIT);
-    let by_file = warm.chunk_by(|a, b| jobs[*a].case.stem() == jobs[*b].case.stem());
-    let batches = by_file.flat_map(|file| file.chunks(largest)).chain(costly.chunks(1)).collect_vec();
+    let warm = batches(&warm, settings.jobs);
+    let batches = warm.iter().map(Vec::as_slice).chain(costly.chunks(1)).collect_vec();
     thread::scope(|scope| {
-        let waiting = scope.spawn(|| run.spread(&hangs.chunks(1).collect_vec(), MOST_HANGS_AT_ONCE));
+        let waiting = scope.spawn(|| run.spread(&waits.chunks(1).collect_vec(), MOST_WAITS_AT_ONCE));
         run.spread(&batches, settings.jobs).and(joined(waiting))
     })?;
     if !faults.is_empty() {

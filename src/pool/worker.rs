@@ -1,6 +1,6 @@
 //! One worker, as its parent sees it: scripts go in, and observations come out.
 
-use std::{borrow::Cow, mem, sync::atomic::Ordering, time::Duration};
+use std::{borrow::Cow, collections::HashSet, mem, sync::atomic::Ordering, time::Duration};
 
 use anyhow::Result;
 
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::{Description, Source},
-    case::{Script, Step},
+    case::{Control, Script, Step},
     judge::{Answer, Ending, Observation, Place},
     worker::protocol::{Order, Reply, Request},
 };
@@ -24,7 +24,9 @@ pub struct Worker<'a> {
     needs_clean_up: bool,
     has_made_a_step: bool,
     has_built: bool,
+    may_report_late: bool,
     abandoned_contexts: usize,
+    passed_controls: HashSet<Control>,
 }
 
 impl<'a> Worker<'a> {
@@ -44,7 +46,9 @@ impl<'a> Worker<'a> {
             needs_clean_up,
             has_made_a_step,
             has_built,
+            may_report_late: false,
             abandoned_contexts,
+            passed_controls: HashSet::new(),
         })
     }
 
@@ -70,11 +74,16 @@ impl<'a> Worker<'a> {
         let _ = describe(&mut self.process, &self.device.source, self.settings.timeout);
     }
 
-    pub fn run(&mut self, script: &Script, mut limit: TimeLimit) -> Observation {
+    /// With `control`, the script's control is left out if it has passed here before.
+    pub fn run(&mut self, script: &Script, control: Option<Control>, mut limit: TimeLimit) -> Observation {
+        // What a process does in its first case is recorded, so that must have its place however it dies.
+        self.may_report_late = self.has_made_a_step;
         let order = Order {
             device: self.device.address,
             script: Cow::Borrowed(script),
             allow_hazards: self.settings.allow_hazards,
+            skips_control: control.as_ref().is_some_and(|control| self.passed_controls.contains(control)),
+            allows_delay: self.may_report_late,
             is_watched: false,
         };
         self.process.forget_output();
@@ -101,6 +110,7 @@ impl<'a> Worker<'a> {
         };
         let was_set_up = matches!(place, Place::Step(..) | Place::AfterControl);
         self.abandoned_contexts += usize::from(was_set_up && script.may_fail_an_event());
+        self.passed_controls.extend(control.filter(|_| ending == Ending::Completed));
         Observation { readings, ending, clean_up: Ending::Completed }
     }
 
@@ -123,6 +133,9 @@ impl<'a> Worker<'a> {
     /// With no `death`, the worker has said something out of turn, and is ended.
     fn died(&mut self, place: Place, death: Option<Death>, script: &Script) -> Ending {
         let Death { answer, in_harness } = death.unwrap_or_else(|| Death { in_harness: true, ..self.process.end() });
+        if !in_harness && self.may_report_late && answer != Answer::Hang && !self.process.announced_its_death() {
+            return Ending::Impossible(format!("{answer}, at a call that is not known"));
+        }
         if !in_harness {
             return Ending::Stopped(place, answer);
         }

@@ -10,6 +10,7 @@ use crate::{
     judge::Outcome,
     recording::{Entry, Marks, Snapshot, Store},
     spec::Version,
+    support::threads::in_parallel,
 };
 
 pub struct Baseline<'a> {
@@ -28,9 +29,9 @@ impl<'a> Baseline<'a> {
         claimed: Version,
         wanted: &dyn Fn(&Case) -> bool,
     ) -> Result<Self> {
-        let is_wanted = |file: &&CaseFile| file.cases.iter().any(wanted);
-        let read = |file: &'a CaseFile| Ok(store.baseline(id, file, claimed)?.map(|snapshot| (&*file.stem, snapshot)));
-        let snapshots = catalogue.files.iter().filter(is_wanted).map(read).flatten_ok().collect::<Result<_>>()?;
+        let files = catalogue.files.iter().filter(|file| file.cases.iter().any(wanted)).collect_vec();
+        let read = |file: &&'a CaseFile| Ok(store.baseline(id, file, claimed)?.map(|snapshot| (&*file.stem, snapshot)));
+        let snapshots = in_parallel(&files, read).into_iter().flatten_ok().collect::<Result<_>>()?;
         Ok(Self { id: id.to_owned(), snapshots, marks: store.marks(id)? })
     }
 

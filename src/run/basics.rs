@@ -42,7 +42,12 @@ impl Inability {
         if works(baseline.recorded(launch)) == Some(true) {
             return Ok(None);
         }
-        let jobs = [copy, launch].map(|case| Job { case, recorded: baseline.recorded(case), is_borrowed: false });
+        let jobs = [copy, launch].map(|case| Job {
+            case,
+            recorded: baseline.recorded(case),
+            is_borrowed: false,
+            is_flaky: false,
+        });
         let results = pool::run_on(device, &jobs, &options.settings(device.info.kind), &|| ())?.results;
         Ok(match (works(&results[0].outcomes), works(&results[1].outcomes)) {
             // If a kernel's result can be read, a failed copy is an ordinary defect.

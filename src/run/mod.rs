@@ -13,6 +13,7 @@ mod junit;
 mod missing;
 mod nearest;
 mod options;
+mod plan;
 mod results;
 pub mod selection;
 mod session;

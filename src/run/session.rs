@@ -12,13 +12,13 @@ use super::{
     compare::{Seen, compare},
     display::warn_before_faults,
     missing::{Absence, absences},
-    nearest::nearest,
+    plan::{Guides, Plan},
     stale_marks::stale_marks,
 };
 use crate::{
     case::{Case, CaseFile, Catalogue, Tag},
     judge::Outcome,
-    pool::{self, Confirmed, Device, Evidence, Job, Survey},
+    pool::{self, Device, Evidence, Survey},
     recording::{CrashSites, Proposal, Provenance, Reason, Store},
     spec::Version,
     support::{project::Project, terminal::Progress},
@@ -88,7 +88,7 @@ impl<'a> Session<'a> {
     fn run_device(
         &self,
         device: &Device,
-        loader: &Baseline,
+        loader: &Baseline<'a>,
         loader_seen: &mut AllSeen<'a>,
     ) -> Result<RecordingResults<'a>> {
         let (options, started) = (self.options, Instant::now());
@@ -98,39 +98,10 @@ impl<'a> Session<'a> {
         let mut results = RecordingResults::new(&own.id, &device.id, provenance);
         let inability = Inability::of(self, device, &own.id)?;
         results.provenance.labels.extend(inability.and_then(Inability::label));
-        // A recording made with --quick needs a plan for the rest.
-        let is_new = |case: &Case| {
-            !case.has(Tag::Loader)
-                && !case.has(Tag::Hazard)
-                && own.recorded(case).is_empty()
-                && self.chooses(case, &own)
-        };
-        let plan = self.catalogue.cases().any(is_new).then(|| nearest(self, &own.id, &device.info, &is_new));
-        let plan = plan.transpose()?.flatten();
-        let (mut cases, mut jobs, mut seen) = (Vec::new(), Vec::new(), Vec::new());
-        for case in self.catalogue.cases() {
-            let baseline = if case.has(Tag::Loader) { loader } else { &own };
-            let borrowed = plan.as_ref().filter(|_| is_new(case));
-            let job =
-                Job { case, recorded: borrowed.unwrap_or(baseline).recorded(case), is_borrowed: borrowed.is_some() };
-            let marked_skip =
-                [&own, baseline].into_iter().find_map(|baseline| baseline.marks.of(&case.id)?.skip.as_ref());
-            if !self.chooses(case, baseline) {
-                continue;
-            } else if let Some(reason) = marked_skip.filter(|_| options.wrap.is_none()) {
-                seen.push((case, Seen::not_run(format!("marked in marks.toml: {reason}"))));
-            } else if let Some(inability) = inability.filter(|inability| inability.rules_out(case, &own)) {
-                let outcomes = vec![Outcome::skipped(inability.reason())];
-                seen.push((case, Seen::of(case, Confirmed { outcomes, ..Confirmed::default() })));
-            } else if options.quick && pool::is_slow(job, device) {
-                results.left_out += 1;
-            } else if case.has(Tag::Hazard) && !options.allow_hazards {
-                seen.push((case, Seen::not_run("a hazard, which needs --allow-hazards")));
-            } else {
-                cases.push(case);
-                jobs.push(job);
-            }
-        }
+        let guides = Guides::new(self, device, &own, loader)?;
+        let Plan { jobs, not_run: mut seen, left_out } = guides.plan(self, device, inability);
+        let (cases, jobs): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
+        results.left_out = left_out;
         if !jobs.is_empty() {
             warn_before_faults(device, &jobs);
             // A tool needs the terminal to itself.

@@ -1,5 +1,7 @@
 //! The table through which ICD loaders reach a driver, which every handle begins by pointing at.
 
+use std::{collections::HashMap, sync::LazyLock};
+
 use super::Function;
 
 /// The members of `cl_icd_dispatch`, in the order of `CL/cl_icd.h`. New ones are only ever appended.
@@ -43,7 +45,8 @@ const SLOTS: &str = "
 const LOADERS_OWN: &[&str] = &["clGetPlatformIDs", "clUnloadCompiler", "clGetExtensionFunctionAddress"];
 
 pub fn dispatch_slot(name: &str) -> Option<usize> {
-    SLOTS.split_whitespace().position(|member| member == name)
+    static BY_NAME: LazyLock<HashMap<&str, usize>> = LazyLock::new(|| SLOTS.split_whitespace().zip(0..).collect());
+    BY_NAME.get(name).copied()
 }
 
 impl Function {

@@ -5,8 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::{
     blocks::CallbackBlocks,
     objects::Objects,
+    outbox::Outbox,
     progress::Progress,
-    protocol::{Channel, Order},
+    protocol::Order,
     steps::{Runner, SharedFixtures},
 };
 use crate::{
@@ -42,11 +43,11 @@ impl<'a> Execution<'a> {
         shared: &'a mut SharedFixtures,
         objects: &'a mut Objects,
         arena: &'a mut Arena,
-        channel: &'a mut Channel,
+        outbox: &'a Outbox,
     ) -> Self {
         let (callbacks, callback_blocks) = Default::default();
         let resources = Mutex::new(Resources { device, shared, objects, arena, callbacks, callback_blocks });
-        Self { order, progress: Progress::new(channel), resources }
+        Self { order, progress: Progress::new(outbox), resources }
     }
 
     pub fn run(self) -> Ending {
@@ -70,7 +71,7 @@ impl<'a> Execution<'a> {
             runner.entry(call)?;
         }
         script.implied.iter().try_for_each(require)?;
-        if script.has_control() {
+        if script.has_control() && !self.order.skips_control {
             self.pass(Pass::Control)?;
             self.progress.enter(Place::AfterControl)?;
             let Resources { objects, device, .. } = &mut *self.resources();

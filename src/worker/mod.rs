@@ -7,6 +7,7 @@ mod evaluate;
 mod execute;
 mod hazard;
 mod objects;
+mod outbox;
 mod progress;
 pub mod protocol;
 mod steps;
@@ -17,7 +18,8 @@ pub use self::steps::{CHECK_WAIT, RECORD_WAIT};
 use self::{
     execute::Execution,
     objects::Objects,
-    protocol::{Channel, Order, Reply, Request, send_from_handler},
+    outbox::Outbox,
+    protocol::{Channel, Order, Reply, Request},
     steps::SharedFixtures,
 };
 use crate::{
@@ -32,7 +34,7 @@ pub const FLAG: &str = "--cl-errata-worker";
 /// A driver may still touch a released buffer's host memory from its own threads for a moment.
 const ARENAS_KEPT: usize = 16;
 
-static DEATH_CHANNEL: OnceLock<Socket> = OnceLock::new();
+static OUTBOX: OnceLock<Outbox> = OnceLock::new();
 
 /// Does not return if this process was started as a worker.
 pub fn serve_if_asked() {
@@ -46,8 +48,6 @@ pub fn serve_if_asked() {
         os::exit_at_once();
     }
     let _ = os::become_worker().and_then(|socket| {
-        let copy = socket.try_clone()?;
-        DEATH_CHANNEL.get_or_init(|| copy);
         os::watch_for_death(report_death);
         api::in_harness(|| serve(socket))
     });
@@ -59,19 +59,21 @@ fn report_death(event: DeathEvent) {
         DeathEvent::Began => Reply::Dying { in_harness: api::is_in_harness() },
         DeathEvent::Frame { library, offset } => Reply::Frame { library: library.into(), offset },
     };
-    DEATH_CHANNEL.get().inspect(|socket| send_from_handler(socket, &reply));
+    OUTBOX.get().inspect(|outbox| outbox.send_from_handler(&reply));
 }
 
 fn serve(socket: Socket) -> io::Result<()> {
+    let outbox = socket.try_clone().map(|copy| OUTBOX.get_or_init(|| Outbox::new(copy)))?;
     let mut channel = Channel::new(socket);
     let mut warm: Option<Warm> = None;
     let error = loop {
         let reply = match channel.receive() {
             Ok(Request::Describe { library }) => Reply::Described(api::describe(&library)),
             Ok(Request::Run(order)) => {
+                outbox.allow_delay(order.allows_delay);
                 let opened = warm.take().map_or_else(|| LoadedDevice::open(order.device).map(Warm::new), Ok);
                 let ending = match opened {
-                    Ok(opened) => warm.insert(opened).run(&order, &mut channel),
+                    Ok(opened) => warm.insert(opened).run(&order, outbox),
                     Err(error) => Ending::NoDevice(format!("loading the driver: {error:#}")),
                 };
                 let is_spent = warm.is_none() || CountingCallback::remaining() < 2 * usize::from(MAX_CALLBACKS);
@@ -79,12 +81,12 @@ fn serve(socket: Socket) -> io::Result<()> {
                 Reply::Finished { ending, is_spent, needs_clean_up }
             }
             Ok(Request::CleanUp) => {
-                warm.iter_mut().for_each(|warm| warm.clean_up(&mut channel));
+                warm.iter_mut().for_each(|warm| warm.clean_up(outbox));
                 Reply::CleanedUp
             }
             Err(error) => break error,
         };
-        if let Err(error) = channel.send(&reply) {
+        if let Err(error) = outbox.send(&reply) {
             break error;
         }
     };
@@ -107,17 +109,17 @@ impl Warm {
         Self { device, shared: SharedFixtures::default(), leftovers: Objects::default(), arenas: VecDeque::new() }
     }
 
-    fn clean_up(&mut self, channel: &mut Channel) {
+    fn clean_up(&mut self, outbox: &Outbox) {
         // A lost channel shows when the next request is read.
-        let mut announce = |function| drop(channel.send(&Reply::Entering(Place::CleanUp(function))));
+        let mut announce = |function| drop(outbox.send(&Reply::Entering(Place::CleanUp(function))));
         mem::take(&mut self.leftovers).release(&mut self.device, &mut announce);
     }
 
-    fn run(&mut self, order: &Order, channel: &mut Channel) -> Ending {
+    fn run(&mut self, order: &Order, outbox: &Outbox) -> Ending {
         let (mut objects, mut arena) = (Objects::default(), Arena::default());
         let mut unshared = order.script.may_fail_an_event().then(SharedFixtures::default);
         let shared = unshared.as_mut().unwrap_or(&mut self.shared);
-        let ending = Execution::new(order, &mut self.device, shared, &mut objects, &mut arena, channel).run();
+        let ending = Execution::new(order, &mut self.device, shared, &mut objects, &mut arena, outbox).run();
         if unshared.is_some() {
             // Even releasing the objects of a context with a terminated command is implementation-defined.
             mem::forget((unshared, arena));

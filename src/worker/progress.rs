@@ -6,7 +6,8 @@ use anyhow::Context;
 
 use super::{
     execute::{Flow, impossible},
-    protocol::{Channel, Reply},
+    outbox::Outbox,
+    protocol::Reply,
 };
 use crate::judge::{Place, Reading};
 
@@ -16,7 +17,7 @@ pub struct Progress<'a> {
 }
 
 struct State<'a> {
-    channel: &'a mut Channel,
+    outbox: &'a Outbox,
     /// Where the case is, callbacks aside.
     place: Place,
     callbacks_running: usize,
@@ -24,13 +25,13 @@ struct State<'a> {
 
 impl State<'_> {
     fn send(&mut self, reply: Reply) -> Flow {
-        impossible(self.channel.send(&reply).context("lost the parent"))
+        impossible(self.outbox.send(&reply).context("lost the parent"))
     }
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(channel: &'a mut Channel) -> Self {
-        let state = State { channel, place: Place::Starting, callbacks_running: 0 };
+    pub fn new(outbox: &'a Outbox) -> Self {
+        let state = State { outbox, place: Place::Starting, callbacks_running: 0 };
         Self { state: Mutex::new(state), callback_ended: Condvar::new() }
     }
 

@@ -3,6 +3,7 @@
 use std::{
     borrow::Cow,
     io::{self, Read, Write},
+    mem,
     time::Duration,
 };
 
@@ -30,6 +31,10 @@ pub struct Order<'a> {
     pub device: DeviceAddress,
     pub script: Cow<'a, Script>,
     pub allow_hazards: bool,
+    /// The same control has passed in this worker.
+    pub skips_control: bool,
+    /// Places and readings may come late and together, up to the end of the clean-up.
+    pub allows_delay: bool,
     /// The watcher sees only the calls that go through the loader.
     pub is_watched: bool,
 }
@@ -55,6 +60,16 @@ pub enum Reply<'a> {
         library: Cow<'a, str>,
         offset: usize,
     },
+}
+
+/// Adds the message to those in `frames`, after its length.
+pub fn append(frames: &mut Vec<u8>, message: &impl Serialize) -> io::Result<()> {
+    let start = frames.len();
+    frames.extend([0; 4]);
+    *frames = postcard::to_extend(message, mem::take(frames)).map_err(io::Error::other)?;
+    let length = u32::try_from(frames.len() - start - 4).map_err(io::Error::other)?;
+    frames[start..start + 4].copy_from_slice(&length.to_le_bytes());
+    Ok(())
 }
 
 /// Sends a short message without allocating, as a signal handler must.
@@ -89,9 +104,8 @@ impl Channel {
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
-        let length = u32::try_from(frame.len() - 4).map_err(io::Error::other)?;
-        frame[..4].copy_from_slice(&length.to_le_bytes());
+        let mut frame = Vec::new();
+        append(&mut frame, message)?;
         self.socket.write_all(&frame)
     }
 

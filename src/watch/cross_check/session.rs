@@ -78,6 +78,8 @@ impl<'a> WatchedWorker<'a> {
             device: self.device.address,
             script: Cow::Borrowed(script),
             allow_hazards: false,
+            skips_control: false,
+            allows_delay: false,
             is_watched: true,
         };
         match self.ask(&Request::Run(order), &mut run)? {
