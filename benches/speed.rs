@@ -15,6 +15,7 @@ use serde_json::Value;
 use support::{PROGRAM, Sandbox, case_files, checkout, files_under};
 
 const JOBS: usize = 2;
+const TURNS: usize = 5;
 const TIME_LIMIT: f64 = 5.0;
 /// The number of cases over which the price of a process, or of a build, is averaged.
 const SAMPLES: usize = 50;
@@ -54,9 +55,12 @@ fn alone_with(library: &str) -> Sandbox {
 /// Of three runs, after one that warms the caches.
 fn median(run: impl Fn() -> f64) -> f64 {
     run();
-    let mut seconds = [run(), run(), run()];
+    middle(vec![run(), run(), run()])
+}
+
+fn middle(mut seconds: Vec<f64>) -> f64 {
     seconds.sort_by(f64::total_cmp);
-    seconds[1]
+    seconds[seconds.len() / 2]
 }
 
 struct Measured {
@@ -108,8 +112,10 @@ fn piglit(sandbox: &Sandbox) -> f64 {
 }
 
 fn compare(sandbox: &Sandbox) {
-    let piglit = median(|| piglit(sandbox));
-    let quick = median(|| run(sandbox, &["--quick", "--require-baseline"]).seconds);
+    // They take turns, since a shared host's speed drifts. The first turn warms the caches.
+    let turn = |_| [piglit(sandbox), run(sandbox, &["--quick", "--require-baseline"]).seconds];
+    let turns: Vec<_> = (0..=TURNS).map(turn).collect();
+    let [piglit, quick] = [0, 1].map(|side| middle(turns[1..].iter().map(|turn| turn[side]).collect()));
     let quick_results = sandbox.json("out.json");
     run(sandbox, &[]);
     let full = run(sandbox, &["--require-baseline"]);

@@ -26,7 +26,7 @@ fn results_do_not_depend_on_isolation_jobs_or_order() {
     let listed = sandbox.run(&["run", "--list"]).exits(0).stdout;
     let sample: Vec<&str> = listed.lines().step_by(SAMPLE_STRIDE).filter(|id| !id.starts_with("handle-")).collect();
 
-    // Files run in the order of their names.
+    // Cases that share a program, and the files of the others, run in the order of their names.
     for (place, path) in case_files().iter().rev().enumerate() {
         sandbox.write(&format!("reversed/{place:03}_{}", path.file_name().unwrap().display()), fs::read(path).unwrap());
     }

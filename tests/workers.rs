@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use support::{
     PROGRAM,
-    mock::{Behaviour::*, GROUP, Mock, case, is_alive, wait_until},
+    mock::{Behaviour::*, GROUP, ID, Mock, case, is_alive, wait_until},
 };
 
 const FAILS_AN_EVENT: &str = "before = [{ let = 'event', value = 'failed_event' }]\n";
@@ -28,6 +28,83 @@ fn workers_stay_warm_unless_isolated() {
         mock.run_cases(&["--jobs", "1", flag]).exits(0);
         assert_eq!(mock.json("out.json")["devices"][0]["processes"], processes);
     }
+}
+
+#[test]
+fn a_warm_worker_repeats_a_control_only_without_a_baseline() {
+    let mock = Mock::new();
+    // The driver logs each call of that size.
+    let logged = format!(
+        "before = [{{ call = 'clCreateBuffer', args = {{ context = 'context', size = {} }}, only = 'control' }}]\n",
+        Log as usize
+    );
+    let other_control = case("d", Refuse) + &logged + "args = { size = 65 }\n";
+    mock.write(
+        "cases/m.toml",
+        GROUP.to_owned() + &["a", "b", "c"].map(|name| case(name, Refuse) + &logged).concat() + &other_control,
+    );
+    mock.run_cases(&["--jobs", "1"]).exits(0);
+    assert_eq!(mock.logged("call").len(), 4);
+    mock.run(&["accept"]).exits(0);
+    mock.run_cases(&["--jobs", "1"]).exits(0);
+    assert_eq!(mock.logged("call").len(), 4 + 2);
+}
+
+#[test]
+fn a_control_that_begins_to_fail_blocks_every_case_that_has_it() {
+    let mut mock = Mock::new();
+    let group = GROUP.replace("64", &(Switched as usize).to_string());
+    mock.write("cases/m.toml", [group, case("a", Refuse), case("b", Refuse)].concat());
+    mock.switch_to(Accept);
+    mock.record();
+    mock.switch_to(Refuse);
+    mock.run_cases(&["--jobs", "1"]).exits(1);
+    assert!(mock.results().values().all(|result| result["verdict"] == "blocked"));
+}
+
+#[test]
+fn a_death_in_a_warm_worker_is_recorded_at_its_call() {
+    for death in [Segfault, Exit, ExitAtOnce, Hang, DieOnRelease] {
+        let mut mock = Mock::with(&[("a", Refuse), ("b", Switched)]);
+        mock.record();
+        mock.switch_to(death);
+        let details = |flag| {
+            mock.run_cases(&["--jobs", "1", "--timeout", "0.3", flag]).exits(1).never_says("warning");
+            mock.results()["b"]["details"].clone()
+        };
+        assert_eq!(details("--no-faults"), details("--isolate"));
+    }
+}
+
+#[test]
+fn a_flaky_case_has_its_own_process_and_is_not_quick() {
+    let mock = Mock::with(&[("a", Refuse), ("b", Refuse), ("c", Refuse)]);
+    mock.record();
+    mock.write(&format!("snapshots/{ID}/marks.toml"), "['m/b']\nflaky = true");
+    mock.run_cases(&["--jobs", "1"]).exits(0);
+    assert_eq!(mock.json("out.json")["devices"][0]["processes"], 2);
+    mock.run_cases(&["--quick"]).exits(0);
+    assert_eq!(mock.results().into_keys().collect::<Vec<_>>(), ["a", "c"]);
+}
+
+#[test]
+fn waits_and_slow_cases_are_not_quick_and_a_long_wait_holds_up_no_other_case() {
+    let mock = Mock::new();
+    let fixture = "[fixture.watched]\nshared = true\nsteps = [{ let = 'watched', call = 'clCreateContext', \
+                   args = { devices = ['device'], pfn_notify = 'callback(never)' } }]\n";
+    let waits = |name, step| {
+        case(name, Refuse)
+            + &format!("args = {{ context = 'watched' }}\nafter = [{{ {step} = 'fired(never) > 0', as = 'called' }}]\n")
+    };
+    let slow = case("slow", Refuse) + "tags = ['slow']\n";
+    let cases = [fixture, GROUP, &case("a", Refuse), &waits("long", "check"), &waits("short", "record"), &slow];
+    mock.write("cases/m.toml", cases.concat());
+    mock.run_cases(&[]).exits(0);
+    mock.run(&["accept"]).exits(0);
+    mock.run_cases(&["--jobs", "1"]).exits(0);
+    assert_eq!(mock.json("out.json")["devices"][0]["processes"], 2);
+    mock.run_cases(&["--quick"]).exits(0);
+    assert_eq!(mock.results().into_keys().collect::<Vec<_>>(), ["a"]);
 }
 
 #[test]

@@ -11,19 +11,36 @@ const LIST_SLACK: usize = 256;
 /// Enough for any OpenCL type.
 const LIST_ALIGNMENT: usize = 128;
 const CHUNK: usize = 64 << 10;
+const MOST_SPARE: usize = 4;
 
 #[derive(Default)]
 pub struct Arena {
     pages: Vec<GuardedPages>,
+    /// Those that hold up to a chunk. They are all alike, so a later arena can have them.
+    small: Vec<GuardedPages>,
+    spare: Vec<GuardedPages>,
     /// The unused part of the chunk that lists are cut from.
     free: std::ops::Range<usize>,
 }
 
 impl Arena {
+    /// An empty arena that starts with some of this one's pages, since clearing them costs less than mapping new ones.
+    pub fn recycled(self) -> Self {
+        Self { spare: self.small.into_iter().chain(self.spare).take(MOST_SPARE).collect(), ..Self::default() }
+    }
+
     pub fn host(&mut self, bytes: usize) -> io::Result<usize> {
-        let pages = GuardedPages::new(bytes + HOST_SLACK)?;
+        let is_small = (1..=CHUNK).contains(&bytes);
+        let pages = match is_small.then(|| self.spare.pop()).flatten() {
+            Some(pages) => {
+                // SAFETY: the pages are ours and writable, and are known by address only.
+                unsafe { ptr::write_bytes(pages.address() as *mut u8, 0, pages.end() - pages.address()) };
+                pages
+            }
+            None => GuardedPages::new(bytes + HOST_SLACK)?,
+        };
         let address = pages.address();
-        self.pages.push(pages);
+        if is_small { &mut self.small } else { &mut self.pages }.push(pages);
         Ok(address)
     }
 
@@ -101,4 +118,21 @@ pub unsafe fn read_c_string(address: usize) -> Vec<u8> {
     }
     // SAFETY: the caller's promise.
     unsafe { CStr::from_ptr(address as *const _) }.to_bytes().to_vec()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn recycled_memory_is_zeroed_to_the_end_of_its_slack() {
+        let mut arena = Arena::default();
+        let address = arena.host(1).unwrap();
+        // SAFETY: the smallest block is rounded up to a chunk, and the slack follows it.
+        unsafe { write_bytes(address, &vec![7; CHUNK + HOST_SLACK]) };
+        let mut arena = arena.recycled();
+        assert_eq!(arena.host(CHUNK).unwrap(), address);
+        // SAFETY: the arena holds that many bytes there.
+        assert!(unsafe { read_bytes(address, CHUNK + HOST_SLACK) }.all(|byte| byte == 0));
+    }
 }

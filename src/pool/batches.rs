@@ -23,3 +23,18 @@ pub fn batches(cases: &[(usize, &Case)], lanes: usize) -> Vec<Vec<usize>> {
     let batches = placed.chunk_by(|a, b| a.0 == b.0).flat_map(|group| group.chunks(largest));
     batches.map(|batch| batch.iter().map(|(_, number)| *number).collect()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{case::Catalogue, support::project::Project};
+
+    #[test]
+    fn cases_of_different_files_go_together_for_a_program() {
+        let catalogue = Catalogue::load(&Project { checkout: None }, None).unwrap();
+        let ids =
+            ["buffer-read/past-end", "kernel-create/null-name", "image-fill/null-colour", "launch-task/null-kernel"];
+        let cases = ids.map(|id| catalogue.cases().find(|case| case.id == id).unwrap());
+        assert_eq!(batches(&cases.into_iter().enumerate().collect_vec(), 2), [vec![1, 3], vec![0], vec![2]]);
+    }
+}

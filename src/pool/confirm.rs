@@ -76,7 +76,8 @@ impl Trial<'_, '_> {
     /// Makes one attempt, and more in fresh processes if its outcome is a surprise.
     fn run_once(&mut self, in_fresh_process: bool) -> Result<()> {
         let first = if in_fresh_process { self.lane.run_fresh(self.job)? } else { self.lane.run_warm(self.job)? };
-        if self.is_expected(&first.outcome) {
+        let died_warm = !in_fresh_process && first.evidence.is_some();
+        if !died_warm && self.is_expected(&first.outcome) {
             self.count(first);
             return Ok(());
         }

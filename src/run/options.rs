@@ -64,7 +64,7 @@ pub struct RunOptions {
     /// Leave out faulting kernels
     #[arg(long)]
     pub no_faults: bool,
-    /// Leave out the cases that would cost a process, a build or a GPU context of their own
+    /// Leave out the cases that would cost a process, a build, a wait or a GPU context of their own
     #[arg(long)]
     pub quick: bool,
     /// Give each case a process of its own

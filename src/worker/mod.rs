@@ -116,7 +116,8 @@ impl Warm {
     }
 
     fn run(&mut self, order: &Order, outbox: &Outbox) -> Ending {
-        let (mut objects, mut arena) = (Objects::default(), Arena::default());
+        let oldest = self.arenas.remove(ARENAS_KEPT);
+        let (mut objects, mut arena) = (Objects::default(), oldest.map(Arena::recycled).unwrap_or_default());
         let mut unshared = order.script.may_fail_an_event().then(SharedFixtures::default);
         let shared = unshared.as_mut().unwrap_or(&mut self.shared);
         let ending = Execution::new(order, &mut self.device, shared, &mut objects, &mut arena, outbox).run();
@@ -126,7 +127,6 @@ impl Warm {
         } else {
             self.leftovers = objects;
             self.arenas.push_front(arena);
-            self.arenas.truncate(ARENAS_KEPT);
         }
         ending
     }

@@ -42,6 +42,8 @@ pub enum Behaviour {
     OverflowStack,
     ForkAndCrash,
     OwnHandler,
+    ExitAtOnce,
+    Log,
 }
 
 pub const ID: &str = "mock-cpu-1.0";

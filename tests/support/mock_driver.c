@@ -36,6 +36,7 @@ enum behaviour {
     UNREGISTERED = 1001, POSITIVE, ACCEPT, NO_ERRCODE, ABORT, HANG, FLOOD, SPOIL, OBJECT_WITH_ERROR, NO_RESOURCES,
     EXIT, SLOW, ALTERNATE, FORK_AND_HANG, DIE_ON_RELEASE, SEGFAULT, SPIN, REQUIRE_FRESH_CONTEXT,
     SWITCHED, ABORT_EVERY_OTHER, FAIL_ASSERTION, HANG_ON_RELEASE, OVERFLOW_STACK, FORK_AND_CRASH, OWN_HANDLER,
+    EXIT_AT_ONCE, LOG,
 };
 
 struct object {
@@ -227,6 +228,7 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
     case ABORT: abort();
     case SEGFAULT: raise(SIGSEGV); break;
     case EXIT: exit(3);
+    case EXIT_AT_ONCE: _exit(3);
     case HANG: hang(); break;
     case ALTERNATE: error = note("alternate", getpid()) % 2 ? error : CL_INVALID_VALUE; break;
     case REQUIRE_FRESH_CONTEXT: note(((struct object *)context)->has_failed_event ? "stale" : "fresh", getpid()); break;
@@ -260,6 +262,9 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
         note("child", child);
         hang();
         break;
+    case LOG:
+        note("call", getpid());
+        return new_object(size, context, CL_SUCCESS, code);
     default:
         if (size <= 1 << 20)
             return new_object(size, context, CL_SUCCESS, code);

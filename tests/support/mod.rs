@@ -24,7 +24,7 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }
 
-/// The catalogue's files, but for its shared definitions, in the order in which they run.
+/// The catalogue's files, but for its shared definitions, in the order of their names.
 pub fn case_files() -> Vec<PathBuf> {
     let mut files = files_under(&checkout().join("cases"));
     files.retain(|path| !path.iter().any(|part| part == "_shared" || part == "_extensions"));

@@ -30,7 +30,8 @@ impl Builder<'_> {
         guards: &Guards,
     ) -> (Vec<Argument>, Vec<(usize, Argument)>) {
         let valid = self.given(function, step.get("args"));
-        let misuse = self.given(function, step.get("misuse"));
+        let Some(misuse) = step.get("misuse") else { return (self.completed(function, valid, guards), Vec::new()) };
+        let misuse = self.given(function, Some(misuse));
         let spoilt: Given = misuse.iter().zip(&valid).map(|(misuse, valid)| misuse.clone().or(valid.clone())).collect();
         let valid = self.completed(function, valid, guards);
         let spoilt = self.completed(function, spoilt, guards);

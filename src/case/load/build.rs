@@ -86,6 +86,7 @@ impl<'a> Builder<'a> {
 
     pub fn finish(mut self) -> (Script, Vec<RuleId>) {
         implied_capabilities(&self.script).into_iter().for_each(|name| self.imply(name));
+        self.script.steps.shrink_to_fit();
         (self.script, self.covers)
     }
 

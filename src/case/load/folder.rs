@@ -25,6 +25,7 @@ use super::{
 };
 use crate::{
     case::{Case, CaseFile, Catalogue},
+    os,
     spec::rules::Ledger,
     support::{
         files::{Folder, conflict_marker},
@@ -47,6 +48,7 @@ impl Catalogue {
 
     /// Reads only the case files whose relative paths are `wanted`.
     pub fn load_only(project: &Project, own_folder: Option<&Path>, wanted: impl Fn(&Path) -> bool) -> Result<Self> {
+        os::expect_many_allocations();
         let folder = own_folder.map_or(project.cases(), |path| Folder::Disk(path.to_owned()));
         if project.checkout.is_some() {
             extensions::declare(&project.cases())?;

@@ -62,3 +62,12 @@ pub fn is_readable(address: usize, bytes: usize) -> bool {
         usize::try_from(written) == Ok(bytes)
     })
 }
+
+/// glibc otherwise grows each thread's heap by a system call for every page.
+pub fn expect_many_allocations() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes no pointer.
+    unsafe {
+        libc::mallopt(libc::M_TOP_PAD, 16 << 20)
+    };
+}

@@ -26,7 +26,7 @@ pub use death::{ask_where_it_waits, describe_death, ended_abnormally, watch_for_
 pub use drivers::{registered_drivers, registered_layers};
 pub use files::*;
 pub use isolation::loader_problem;
-pub use pages::{GuardedPages, is_readable};
+pub use pages::{GuardedPages, expect_many_allocations, is_readable};
 pub use pipe::Socket;
 pub use process::*;
 use windows_registry::LOCAL_MACHINE;

@@ -84,3 +84,6 @@ pub fn library_base(address: usize) -> Option<usize> {
     };
     (region.Type == MEM_IMAGE).then_some(region.AllocationBase as usize)
 }
+
+/// Windows's heap needs no warning.
+pub fn expect_many_allocations() {}
