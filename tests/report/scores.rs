@@ -71,6 +71,25 @@ fn a_wrong_effect_breaks_one_rule_of_its_own() {
 }
 
 #[test]
+fn a_null_errcode_is_not_blamed_for_a_mistake_that_is_accepted_without_it() {
+    let bare = |size| format!("args = {{ errcode_ret = 'NULL' }}\nmisuse = {{ size = {size} }}\nexpect = 'NULL'");
+    let fixture = Fixture::new(
+        "m",
+        &[
+            variant("empty", "Empty", "misuse = { size = 0 }\nexpect = -61\ncovers = 1"),
+            variant("same", "Nowhere to put the code", &bare("0")),
+            variant("other", "Huge", &bare("'SIZE_MAX'")),
+        ],
+    );
+    let empty = "accepted\n    clCreateBuffer -> CL_SUCCESS (0) | expected CL_INVALID_BUFFER_SIZE (-61)";
+    let bare = "accepted\n    clCreateBuffer -> non-NULL | expected NULL";
+    fixture.device("alpha", "Alpha", &[("empty", empty), ("same", bare), ("other", bare)]);
+    fixture.report().exits(0);
+    let cases: Vec<_> = fixture.findings("alpha").iter().map(|finding| finding["cases"].clone()).collect();
+    assert_eq!(cases, [json!(["m/empty", "m/same"]), json!(["m/other"])]);
+}
+
+#[test]
 fn a_knock_on_breaks_no_rule() {
     let valid =
         "buffer = 'buffer', buffer_create_type = 'CL_BUFFER_CREATE_TYPE_REGION', buffer_create_info = { size = 64 }";

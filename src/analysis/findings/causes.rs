@@ -221,7 +221,9 @@ impl<'d, 'a> Clue<'d, 'a> {
             return false;
         }
         let Some((one, another)) = a.call.zip(b.call) else { return false };
-        if self.wording == other.wording || sweep_of(a.case) == sweep_of(b.case) {
+        // The rows of a sweep may each make another mistake.
+        let differs_in_all = self.parameters.is_disjoint(&other.parameters) && self.dies_elsewhere(other);
+        if self.wording == other.wording || sweep_of(a.case) == sweep_of(b.case) && !differs_in_all {
             return true;
         }
         if a.harm.is_on_valid_call() || b.harm.is_on_valid_call() {

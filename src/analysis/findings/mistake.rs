@@ -42,9 +42,13 @@ impl Wording {
         Self(words.filter(|word| !word.is_empty() && !FILLERS.contains(&&**word)).collect())
     }
 
+    pub fn in_common(&self, other: &Self) -> usize {
+        self.0.intersection(&other.0).count()
+    }
+
     /// Whether they have at least `percent` of all their words in common.
     pub fn shares(&self, other: &Self, percent: usize) -> bool {
-        let common = self.0.intersection(&other.0).count();
+        let common = self.in_common(other);
         common > 0 && 100 * common >= percent * (self.0.len() + other.0.len() - common)
     }
 }
