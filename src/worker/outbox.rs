@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use super::protocol::{Reply, append, send_from_handler};
+use super::protocol::{Reply, framed, send_from_handler};
 use crate::os::Socket;
 
 /// Well within the parent's tick, so that time limits still go by the step.
@@ -48,7 +48,7 @@ impl Outbox {
 
     pub fn send(&self, reply: &Reply) -> io::Result<()> {
         let mut held = self.held();
-        append(&mut held, reply)?;
+        held.extend(framed(reply)?);
         let may_wait =
             matches!(reply, Reply::Entering(_) | Reply::Read(..)) && self.allows_delay.load(Ordering::Relaxed);
         if may_wait && held.len() < MOST_BYTES_HELD { Ok(()) } else { self.flush(&mut held) }

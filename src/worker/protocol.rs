@@ -3,7 +3,6 @@
 use std::{
     borrow::Cow,
     io::{self, Read, Write},
-    mem,
     time::Duration,
 };
 
@@ -62,14 +61,12 @@ pub enum Reply<'a> {
     },
 }
 
-/// Adds the message to those in `frames`, after its length.
-pub fn append(frames: &mut Vec<u8>, message: &impl Serialize) -> io::Result<()> {
-    let start = frames.len();
-    frames.extend([0; 4]);
-    *frames = postcard::to_extend(message, mem::take(frames)).map_err(io::Error::other)?;
-    let length = u32::try_from(frames.len() - start - 4).map_err(io::Error::other)?;
-    frames[start..start + 4].copy_from_slice(&length.to_le_bytes());
-    Ok(())
+/// The message, after its length.
+pub fn framed(message: &impl Serialize) -> io::Result<Vec<u8>> {
+    let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
+    let length = u32::try_from(frame.len() - 4).map_err(io::Error::other)?;
+    frame[..4].copy_from_slice(&length.to_le_bytes());
+    Ok(frame)
 }
 
 /// Sends a short message without allocating, as a signal handler must.
@@ -104,9 +101,7 @@ impl Channel {
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        let mut frame = Vec::new();
-        append(&mut frame, message)?;
-        self.socket.write_all(&frame)
+        self.socket.write_all(&framed(message)?)
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
