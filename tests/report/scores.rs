@@ -89,20 +89,50 @@ fn a_null_errcode_is_not_blamed_for_a_mistake_that_is_accepted_without_it() {
     assert_eq!(cases, [json!(["m/empty", "m/same"]), json!(["m/other"])]);
 }
 
-#[test]
-fn a_knock_on_breaks_no_rule() {
+/// A group with a case that asks for a misaligned sub-buffer, and the TOML with which later cases ask for it too.
+fn misaligned_sub_buffer() -> (String, String) {
     let valid =
         "buffer = 'buffer', buffer_create_type = 'CL_BUFFER_CREATE_TYPE_REGION', buffer_create_info = { size = 64 }";
     let misuse = "misuse = { buffer_create_info = { origin = 1, size = 64 } }";
+    let made = variant("made", "Misaligned", &format!("{misuse}\nexpect = -13\ncovers = 1"));
     let make = format!(
         "before = [{{ let = 'part', call = 'clCreateSubBuffer', args = {{ {valid} }}, {misuse}, expect = 'any' }}]"
     );
+    (group("clCreateSubBuffer", valid) + &made, make)
+}
+
+#[test]
+fn a_deviation_that_repeats_a_knock_on_is_still_listed() {
+    let (made, make) = misaligned_sub_buffer();
+    let map = "command_queue = 'queue', buffer = 'part', blocking_map = 1, map_flags = 'CL_MAP_READ', size = 4";
     let fixture = Fixture::new(
         "m",
         &[
             case("other", "Other", ""),
-            group("clCreateSubBuffer", valid),
-            variant("made", "Misaligned", &format!("{misuse}\nexpect = -13\ncovers = 1")),
+            made,
+            group("clEnqueueMapBuffer", map),
+            variant("used", "Used", &format!("{make}\nexpect = -13\ncovers = 1")),
+            variant("bare", "Bare", &format!("{make}\nargs = {{ errcode_ret = 'NULL' }}\nexpect = 'NULL'")),
+        ],
+    );
+    let accepted = |call| format!("accepted\n    clCreateSubBuffer -> CL_SUCCESS (0) | expected {call}");
+    let due = "CL_MISALIGNED_SUB_BUFFER_OFFSET (-13)";
+    let used = accepted(format!("any\n    clEnqueueMapBuffer -> CL_SUCCESS (0) | expected {due}"));
+    let bare = accepted("any\n    clEnqueueMapBuffer -> non-NULL | expected NULL".into());
+    fixture.device("alpha", "Alpha", &[("made", &accepted(due.into())), ("used", &used), ("bare", &bare)]);
+    fixture.report().exits(0);
+    let cases: Vec<_> = fixture.findings("alpha").iter().map(|finding| finding["cases"].clone()).collect();
+    assert_eq!(cases, [json!(["m/made", "m/used"]), json!(["m/bare"])]);
+}
+
+#[test]
+fn a_knock_on_breaks_no_rule() {
+    let (made, make) = misaligned_sub_buffer();
+    let fixture = Fixture::new(
+        "m",
+        &[
+            case("other", "Other", ""),
+            made,
             group("clEnqueueReadBuffer", "command_queue = 'queue', buffer = 'part', size = 4, ptr = 'host(4)'"),
             variant("used", "Used", &format!("{make}\nexpect = -13\ncovers = 1")),
         ],

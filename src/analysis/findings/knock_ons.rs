@@ -18,7 +18,10 @@ const LEAST_WORDS_IN_COMMON: usize = 2;
 /// For each knock-on, the deviation that it follows from. Both are indices into `deviations`.
 pub fn find(deviations: &[Deviation]) -> BTreeMap<usize, usize> {
     let origin = |later| maker_of_its_object(later, deviations).or_else(|| same_with_errcode(later, deviations));
-    deviations.iter().enumerate().filter_map(|(at, later)| Some((at, origin(later)?))).collect()
+    let origins = deviations.iter().map(origin).collect::<Vec<_>>();
+    // A knock-on heads no finding, so what followed from one would be listed nowhere.
+    let has_finding = |origin: &usize| origins[*origin].is_none();
+    origins.iter().enumerate().filter_map(|(at, origin)| Some((at, origin.filter(has_finding)?))).collect()
 }
 
 fn maker_of_its_object(later: &Deviation, deviations: &[Deviation]) -> Option<usize> {
