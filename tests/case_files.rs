@@ -61,10 +61,13 @@ step = [{ call = "clCreateProgramWithSource", args = { strings = ["file('basik.c
 
 #[test]
 fn nothing_runs_while_any_file_has_a_mistake() {
-    let mock = Mock::with(&[("good", Refuse)]);
+    let mock = Mock::with(&[("good", Log)]);
+    mock.run_cases(&["good"]).exits(0);
+    let calls = mock.logged("call").len();
+    assert!(calls > 0);
     mock.write("cases/other.toml", "[[case]\n");
     mock.run_cases(&["good"]).exits(2).says("other.toml:1");
-    assert!(mock.logged("process").is_empty());
+    assert_eq!(mock.logged("call").len(), calls);
 }
 
 #[test]
