@@ -54,12 +54,12 @@ fn a_new_crash_in_an_observed_case_is_a_regression() {
 }
 
 #[test]
-fn a_death_in_our_own_code_is_our_error() {
+fn a_death_in_our_own_code_is_not_held_against_the_driver() {
     let mock = Mock::new();
     let argument = case("argument", Refuse).replace("size = 0", "size = 'at(cast(16), size_t)'");
     let check = case("check", Refuse) + "check = 'at(cast(16), cl_int) == 0'\n";
     mock.write("cases/m.toml", [GROUP, &argument, &check].concat());
-    mock.run_cases(&["--strict"]).exits(0).says("cl-errata's own error, not the driver's");
+    mock.run_cases(&["--strict"]).exits(0).says("in cl-errata's own code, so not held against the driver");
     assert!(mock.results().values().all(|result| result["verdict"] == "blocked"));
 }
 

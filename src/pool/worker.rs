@@ -146,7 +146,9 @@ impl<'a> Worker<'a> {
             }),
             _ => None,
         };
-        Ending::Impossible(format!("cl-errata's own error, not the driver's: {answer}{}", step.unwrap_or_default()))
+        // A driver that has damaged the heap can cause this too, but nothing shows that it did.
+        let step = step.unwrap_or_default();
+        Ending::Impossible(format!("in cl-errata's own code, so not held against the driver: {answer}{step}"))
     }
 
     fn count_step(&mut self, builds: bool) {
