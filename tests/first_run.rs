@@ -63,6 +63,17 @@ fn a_recording_made_with_quick_still_borrows_its_plan() {
 }
 
 #[test]
+fn a_case_that_varies_in_the_nearest_recording_is_recorded_with_each_answer() {
+    let mut mock = Mock::with(&[("varies", Alternate)]);
+    mock.record();
+    mock.set("MOCK_VERSION", "1.1");
+    mock.record();
+    for _ in 0..2 {
+        mock.run_cases(&["--require-baseline"]).exits(0);
+    }
+}
+
+#[test]
 fn a_right_answer_needs_no_second_process_though_the_nearest_recording_differs() {
     let mut mock = Mock::with(&[("plain", Refuse)]);
     mock.set("MOCK_ZERO_SIZE", "-30");

@@ -51,6 +51,12 @@ pub fn confirm<'a>(lane: &mut Lane<'a>, job: Job<'a>) -> Result<Confirmed> {
     }
     let needs_process = settings.isolate || costs_a_process(job);
     trial.run_once(needs_process)?;
+    for _ in 0..RUNS_FOR_UNSTEADY {
+        if !trial.may_lack_an_outcome() {
+            break;
+        }
+        trial.run_once(needs_process)?;
+    }
     for _ in 0..settings.repeat {
         let seen = &trial.result.outcomes;
         if seen.iter().all(|outcome| outcome.verdict == Verdict::Skipped || outcome.has_hang()) {
@@ -98,6 +104,15 @@ impl Trial<'_, '_> {
             self.result.warm_only.get_or_insert(WarmOnly { outcome: first.outcome, evidence: first.evidence, after });
         }
         Ok(())
+    }
+
+    /// Whether the nearest recording varies more than this device has so far. A baseline with one answer of several would
+    /// fail a later run.
+    fn may_lack_an_outcome(&self) -> bool {
+        let seen = &self.result.outcomes;
+        self.job.is_borrowed
+            && seen.len() < self.job.recorded.len()
+            && !seen.iter().any(|outcome| outcome.verdict == Verdict::Skipped || outcome.has_hang())
     }
 
     fn is_expected(&self, outcome: &Outcome) -> bool {
