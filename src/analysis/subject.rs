@@ -35,6 +35,10 @@ pub struct Subject<'a> {
     /// What each label means.
     pub caveats: Vec<&'static str>,
     pub hardware: String,
+    /// `release` holds `hardware`, so it need not be said again.
+    pub is_named_by_hardware: bool,
+    /// An earlier column with this very driver, on other hardware.
+    pub same_driver_as: Option<usize>,
     /// `None` for a loader.
     pub claims: Option<Version>,
     /// The column of the product's newest release.
@@ -92,7 +96,13 @@ impl<'a> Subject<'a> {
                 subject.release = refine(subject);
             }
         }
-        subjects.iter_mut().for_each(|subject| subject.name = subject.full_name());
+        for at in 0..subjects.len() {
+            let (earlier, [subject, ..]) = subjects.split_at_mut(at) else { break };
+            subject.name = subject.full_name();
+            subject.is_named_by_hardware = subject.release.ends_with(&format!("({})", subject.hardware));
+            subject.same_driver_as =
+                earlier.iter().position(|other| !other.is_superseded && other.driver() == subject.driver());
+        }
         subjects
     }
 
@@ -114,6 +124,8 @@ impl<'a> Subject<'a> {
             label: label(provenance),
             caveats: labels.iter().map(|label| label.meaning()).collect(),
             hardware,
+            is_named_by_hardware: false,
+            same_driver_as: None,
             claims: device.map(DeviceInfo::claims),
             newest: 0,
             is_superseded: false,
@@ -135,6 +147,10 @@ impl<'a> Subject<'a> {
     fn series(&self) -> impl Ord + use<'a> {
         let name = self.implementation.clone().unwrap_or_else(|| self.maker.to_lowercase());
         (name, self.hardware.clone(), self.label.clone())
+    }
+
+    fn driver(&self) -> impl Eq + use<'_> {
+        (&self.product, version(self.provenance), &self.label)
     }
 
     fn place(&self) -> impl Ord + use<'a> {

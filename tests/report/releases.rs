@@ -33,6 +33,24 @@ fn each_release_is_compared_with_the_next_and_the_oldest_with_the_newest() {
 }
 
 #[test]
+fn one_driver_on_two_models_has_a_shared_finding_listed_once() {
+    let fixture = Fixture::new("m", &[case("shared", "Both accept it", ""), case("own", "One dies of it", "")]);
+    for (model, own) in [("Large", CONFORMS), ("Small", DIES)] {
+        let id = format!("alpha-{}", model.to_lowercase());
+        fixture.device(&id, "Alpha", &[("shared", ACCEPTED), ("own", own)]);
+        let provenance = format!("snapshots/{id}/device.toml");
+        let named = fixture.read(&provenance).replace("\nname = \"Alpha\"", &format!("\nname = '{model}'"));
+        fixture.write(&provenance, named);
+    }
+    fixture.report().exits(0);
+    let page = fixture.read("reports/alpha.md");
+    let (large, small) = page.split_once("## Alpha 1.0 (Small)\n").unwrap();
+    assert_holds(large, &["## Alpha 1.0 (Large)\n", "`m/shared`"]);
+    assert_holds(small, &["It has 2 findings", "Alpha 1.0 (Large) has the same driver", "`m/own`"]);
+    assert!(!small.contains("`m/shared`"), "{small}");
+}
+
+#[test]
 fn crashes_in_one_place_are_one_finding_and_marks_are_shown() {
     let flags = variant("flags", "Contradictory flags", "misuse = { flags = 3 }\nexpect = -61");
     let fixture = Fixture::new(
