@@ -70,9 +70,9 @@ struct Measured {
 }
 
 fn measure(sandbox: &Sandbox, arguments: &[&str]) -> Measured {
+    let output = fs::File::create(sandbox.path("output.txt")).unwrap();
     let started = Instant::now();
-    let mut child =
-        sandbox.command_for(PROGRAM).args(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child = sandbox.command_for(PROGRAM).args(arguments).stdout(output).stderr(Stdio::null()).spawn().unwrap();
     let mut kilobytes = 0;
     let status = loop {
         let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
@@ -83,7 +83,7 @@ fn measure(sandbox: &Sandbox, arguments: &[&str]) -> Measured {
             None => thread::sleep(Duration::from_millis(5)),
         }
     };
-    assert!(status.success(), "{arguments:?}: {status}");
+    assert!(status.success(), "{arguments:?}: {status}\n{}", sandbox.read("output.txt"));
     Measured { seconds: started.elapsed().as_secs_f64(), megabytes: kilobytes / 1024 }
 }
 
