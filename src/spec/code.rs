@@ -15,6 +15,10 @@ impl Code {
     pub const FAILED_WAIT: Self = Self(-14);
     /// `CL_BUILD_PROGRAM_FAILURE` and `CL_COMPILE_PROGRAM_FAILURE`.
     pub const FAILED_BUILDS: [Self; 2] = [Self(-11), Self(-15)];
+    /// An invalid context, queue, memory object, sampler, program, kernel or event. Unlike `CL_INVALID_OPERATION`, these
+    /// never refuse a valid request.
+    pub const INVALID_OBJECTS: [Self; 7] =
+        [Self(-34), Self(-36), Self(-38), Self(-41), Self(-44), Self(-48), Self(-58)];
 
     /// Reads a number, or a name in any letter case, with or without `CL_`.
     pub fn parse(text: &str) -> Option<Self> {

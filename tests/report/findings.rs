@@ -135,6 +135,23 @@ fn findings_are_ranked_by_harm_and_keep_their_names() {
 }
 
 #[test]
+fn a_call_that_tests_an_invalid_object_is_not_called_valid() {
+    let cases = [
+        variant("error", "Wrong", "expect = [-34, 0]\ncovers = 'CL_INVALID_CONTEXT/1'"),
+        variant("optional", "Right", "expect = [-61, 0]\ncovers = 'CL_INVALID_BUFFER_SIZE/1'"),
+    ];
+    let fixture = Fixture::new("m", &cases);
+    let crash = |signal, code| answer("crash", "clCreateBuffer", signal, &format!("{code} or {SUCCESS}"));
+    let records =
+        [("error", crash(SEGFAULT, "CL_INVALID_CONTEXT (-34)")), ("optional", crash("crash: SIGABRT", BAD_SIZE))];
+    record(&fixture, "alpha", &records);
+    fixture.report().exits(0);
+    let findings = fixture.findings("alpha");
+    assert_eq!(column(&findings, "name"), json!(["m-optional-crash", "m-error-crash"]));
+    assert_eq!(column(&findings, "severity"), json!(["death-on-valid-call", "death-on-misuse"]));
+}
+
+#[test]
 fn the_command_lists_findings_and_prints_a_bug_report() {
     let fixture = every_harm();
     let run = |words: &[&str]| fixture.run(&[&["findings", "--cases", "cases"], words].concat());

@@ -85,8 +85,13 @@ pub fn is_left_by_failure(label: &str) -> bool {
 
 /// Whether the case got as far as a call that is not plainly valid.
 fn has_misuse(case: &Case, outcome: &Outcome) -> bool {
+    // A call that has no valid form spoils no argument, so only its error condition shows the misuse.
+    let has_invalid_object = |step: &Call| {
+        let mut codes = case.covers.iter().filter(|id| id.function == step.function).filter_map(|id| id.code);
+        codes.any(|code| Code::INVALID_OBJECTS.contains(&code))
+    };
     let is_doubtful = |step: &Call| {
-        !step.misuse.is_empty()
+        (!step.misuse.is_empty() || has_invalid_object(step))
             && step.expect.as_ref().is_some_and(|expect| !expect.alternatives().any(requires_success))
             && outcome.calls().any(|call| call.function == step.function.name && !requires_success(&call.expected))
     };
