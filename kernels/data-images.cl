@@ -20,8 +20,12 @@ BOTH(image1d, x)
 BOTH(image1d_buffer, x)
 BOTH(image1d_array, ((int2)(x, y)))
 BOTH(image2d, ((int2)(x, y)))
+#if !defined(__EMBEDDED_PROFILE__) || __OPENCL_VERSION__ >= 200 || defined(cles_khr_2d_image_array_writes)
 BOTH(image2d_array, ((int4)(x, y, z, 0)))
+#endif
+#if !defined(__EMBEDDED_PROFILE__) || __OPENCL_VERSION__ >= 200
 READER(image3d, ((int4)(x, y, z, 0)))
+#endif
 
 #ifdef cl_khr_3d_image_writes
 #pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
@@ -33,6 +37,7 @@ kernel void sample(global int *red, read_only image2d_t image, sampler_t sampler
     red[0] = convert_int_rte(255 * read_imagef(image, sampler, (float2)(x, 0.5f)).x);
 }
 
+#if !defined(__EMBEDDED_PROFILE__) || __OPENCL_VERSION__ >= 200
 kernel void measure(global int *out, read_only image1d_array_t rows, read_only image2d_array_t planes, read_only image3d_t volume)
 {
     out[0] = get_image_width(rows);
@@ -44,3 +49,4 @@ kernel void measure(global int *out, read_only image1d_array_t rows, read_only i
     out[6] = get_image_channel_order(volume) == CLK_RGBA;
     out[7] = get_image_channel_data_type(volume) == CLK_UNSIGNED_INT8;
 }
+#endif

@@ -35,14 +35,6 @@ kernel void vectors(global uchar *out, uchar gap1, uint16 a, uchar gap2, uint4 b
     vstore3((uchar3)(gap1, gap2, gap3), 0, out + 104);
 }
 
-#if !defined(__EMBEDDED_PROFILE__) || defined(cles_khr_int64)
-kernel void longs(global ulong *out, uchar gap1, ulong a, uchar gap2, ulong16 b)
-{
-    vstore16(b, 0, out);
-    out[16] = a;
-}
-#endif
-
 typedef struct { uchar bytes[3]; } small;
 typedef struct { uchar first; uint4 aligned; ushort last; } padded;
 typedef struct { uint words[100]; } large;

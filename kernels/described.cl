@@ -22,6 +22,9 @@ kernel void qualified(global int *plain, global const int *to_const, global int 
 }
 
 #ifdef __IMAGE_SUPPORT__
+#if defined(__EMBEDDED_PROFILE__) && __OPENCL_VERSION__ < 200
+#define image3d_t image2d_array_t /* 3D images are optional there. */
+#endif
 kernel void pictured(read_only image2d_t in, write_only image2d_t out, image3d_t unqualified, sampler_t how)
 {
     write_imagef(out, (int2)(0), read_imagef(in, how, (int2)(0)) + read_imagef(unqualified, how, (int4)(0)));
@@ -82,18 +85,22 @@ kernel void constant_word(global uint *out, constant uint *table, uint index)
     out[0] = table[index];
 }
 
+#ifndef __EMBEDDED_PROFILE__
 kernel void eight_constants(global uint *out, constant uint *a, constant uint *b, constant uint *c, constant uint *d,
                             constant uint *e, constant uint *f, constant uint *g, constant uint *h)
 {
     out[0] = *a + *b + *c + *d + *e + *f + *g + *h;
 }
+#endif
 
 // With the pointer, this is the 1024 bytes of arguments that every full-profile device must take.
 typedef struct {
     uint words[254];
 } filler;
 
+#ifndef __EMBEDDED_PROFILE__
 kernel void widest(global uint *out, filler value)
 {
     out[0] = value.words[253];
 }
+#endif

@@ -39,6 +39,9 @@ kernel void guarded_image(read_only image2d_t in, global float4 *out)
         out[0] = (float4)(get_image_width(in));
 }
 
+#if defined(__EMBEDDED_PROFILE__) && __OPENCL_VERSION__ < 200
+#define image3d_t image2d_array_t /* 3D images are optional there. */
+#endif
 kernel void images(read_only image2d_t in, write_only image2d_t out, sampler_t how, read_only image1d_t line,
                    read_only image1d_array_t lines, read_only image2d_array_t planes, read_only image3d_t volume)
 {
