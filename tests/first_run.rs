@@ -6,7 +6,7 @@ use std::fs;
 
 use support::{
     Ran, Sandbox, checkout, files_under,
-    mock::{Behaviour::*, ID, Mock},
+    mock::{Behaviour::*, GROUP, ID, Mock, case},
 };
 
 /// Of the catalogue: a case that needs data to move, one that needs a kernel to run, and one that needs neither.
@@ -91,7 +91,7 @@ fn faults_on_a_gpu_that_may_drive_a_display_get_a_warning_first() {
     mock.set("DISPLAY", ":0");
     mock.run_cases(&[]).exits(0).never_says("display");
     mock.set("MOCK_GPUS", "1");
-    let said = mock.run_cases(&[]).exits(0).stderr;
+    let said = mock.run_cases(&["--faults"]).exits(0).stderr;
     assert!(said.find("may be driving a display").unwrap() < said.find("running 1 case").unwrap(), "{said}");
     mock.run_cases(&["--no-faults"]).exits(0).never_says("display");
 }
@@ -123,4 +123,11 @@ fn what_a_device_cannot_do_is_told_once_and_hides_no_regression() {
     let (skipped, label) = run("copies launches", "c", 1);
     assert_eq!((skipped.len(), label.as_deref()), (2, Some("runs-no-commands")));
     assert_eq!(run("copies launches", "a", 1), (vec![], None));
+}
+
+#[test]
+fn a_crash_in_a_step_with_no_expectation_is_not_told_as_no_defect() {
+    let mock = Mock::new();
+    mock.write("cases/m.toml", GROUP.replace("64", &(Segfault as usize).to_string()) + &case("mine", Refuse));
+    mock.run_cases(&[]).exits(0).says("1 unscored crash or hang").says("crashes (SIGSEGV)").never_says("0 defects");
 }

@@ -6,7 +6,7 @@ use std::fs;
 
 use serde_json::Value;
 use support::{
-    Sandbox, checkout, files_under,
+    Ran, Sandbox, checkout, files_under,
     mock::{Behaviour::*, GROUP, ID, Mock, case},
 };
 
@@ -70,9 +70,92 @@ fn format_1_counts_after_a_correction_and_after_its_migration() {
     sandbox.run(&["rejudge", "--cases", "cases"]).exits(0);
     let snapshots =
         files_under(&sandbox.path("snapshots")).into_iter().filter(|file| file.extension().unwrap() == "snap");
-    assert!(snapshots.map(|file| fs::read_to_string(file).unwrap()).all(|text| text.contains("snapshot, format 2")));
+    assert!(snapshots.map(|file| fs::read_to_string(file).unwrap()).all(|text| text.contains("snapshot, format 3")));
     assert_eq!(reported(&sandbox, "buffer-read/null-ptr", nvidia), "wrong-code");
     assert!(diff() == before && sandbox.read("reports/report.json") == report);
+}
+
+#[test]
+fn no_shared_definition_or_kernel_has_changed_what_a_released_case_file_does() {
+    let sandbox = Sandbox::new();
+    for (folder, into) in [
+        ("cases", "cases"),
+        ("tests/data/released/_shared", "cases/_shared"),
+        ("tests/data/released/kernels", "kernels"),
+    ] {
+        let folder = checkout().join(folder);
+        for file in files_under(&folder).into_iter().filter(|file| !file.iter().any(|part| part == "_extensions")) {
+            let inside = format!("{into}/{}", file.strip_prefix(&folder).unwrap().display());
+            sandbox.write(&inside, fs::read(&file).unwrap());
+        }
+    }
+    // Users' records count only while their cases' hashes stay the same. Add a definition in place of changing one.
+    let snapshots = checkout().join("snapshots");
+    let counted = |flags: &[&str]| {
+        let listed = sandbox
+            .run(&[&["findings", "intel-cpu-2026", "--snapshots", snapshots.to_str().unwrap()], flags].concat())
+            .exits(0)
+            .stdout;
+        listed.split("For a bug report").next().unwrap().to_owned()
+    };
+    assert_eq!(counted(&["--cases", "cases"]), counted(&[]));
+}
+
+#[test]
+fn a_provenance_of_a_newer_format_is_never_overwritten() {
+    let (mut mock, file) = (Mock::with(&[("switched", Switched)]), "snapshots/mock-cpu-1.0/device.toml");
+    mock.record();
+    correct(&mock, file, "format = 1", "format = 2\nnew = true");
+    let before = (mock.read(file), mock.baseline());
+    mock.switch_to(Accept);
+    mock.run_cases(&[]).exits(1);
+    mock.run(&["accept"]).exits(2).says("device.toml needs a newer cl-errata");
+    assert_eq!((mock.read(file), mock.baseline()), before);
+}
+
+#[test]
+fn only_all_of_a_whole_run_gives_a_recording_to_another_version() {
+    let (mut mock, file) =
+        (Mock::with(&[("a", Switched), ("b", Switched), ("c", Switched)]), "snapshots/mock-cpu-1.0/device.toml");
+    mock.record();
+    let before = mock.read(file);
+    assert!(before.contains("CL_DEVICE_MAX_MEM_ALLOC_SIZE = 1048576"), "{before}");
+    mock.set("MOCK_VERSION", "2.0");
+    mock.switch_to(Accept);
+    mock.run_cases(&["--baseline", ID, "m/a"]).exits(1);
+    let blames_2 = |flags: &[&str]| {
+        mock.run(&[&["findings", ID, "m/a", "--cases", "cases"], flags].concat())
+            .exits(0)
+            .says("driver version 2.0")
+            .never_says("version 1.0");
+    };
+    blames_2(&["--pending"]);
+    mock.run(&["accept"]).exits(0).says("goes on naming mock-cpu-1.0");
+    blames_2(&[]);
+    mock.run_cases(&["--baseline", ID]).exits(1);
+    mock.run(&["accept", "m/b"]).exits(0);
+    assert_eq!(mock.read(file), before);
+    mock.run(&["accept"]).exits(0).never_says("goes on naming");
+    assert!(!mock.path(format!("snapshots/{ID}/other-versions.toml")).exists());
+    assert_eq!(mock.read(file), before.replace("driver_version = \"1.0\"", "driver_version = \"2.0\""));
+}
+
+#[test]
+fn a_source_path_in_an_old_recording_reaches_no_archive_or_report() {
+    let (sandbox, frozen) = (Sandbox::new(), checkout().join("tests/data/format-2"));
+    for file in files_under(&frozen) {
+        sandbox.write(file.strip_prefix(&frozen).unwrap().to_str().unwrap(), fs::read(&file).unwrap());
+    }
+    let crashes = "snapshots/rusticl-cpu-22.3.6/crashes.toml";
+    sandbox.write(crashes, sandbox.read(crashes).replace("../src/", "../Some Body/src/"));
+    let flags = ["--snapshots", "snapshots"];
+    sandbox
+        .run(&[&["findings", "rusticl", "program-damaged/truncated.half"], &flags[..]].concat())
+        .exits(0)
+        .says("program.rs:")
+        .never_says("Body");
+    sandbox.run(&[&["pack", "rusticl", "--out", "r.tar.gz"], &flags[..]].concat()).exits(0);
+    Ran::of(sandbox.command_for("tar").args(["-xOf", "r.tar.gz"])).exits(0).says("program.rs:").never_says("Body");
 }
 
 /// A user's own cases, with the snapshot that the released program recorded for them.
@@ -160,7 +243,7 @@ fn a_spoilt_snapshot_names_its_cause_and_cannot_steer_a_terminal() {
     mock.run_cases(&[]).exits(2).says("line 6 is a merge conflict marker");
 
     mock.set("CLICOLOR_FORCE", "1");
-    for (from, to) in [("SIGABRT", "\u{1b}[2J"), ("clCreateBuffer", "cl\u{1b}[2J"), ("format 2", "format \u{1b}[2J")] {
+    for (from, to) in [("SIGABRT", "\u{1b}[2J"), ("clCreateBuffer", "cl\u{1b}[2J"), ("format 3", "format \u{1b}[2J")] {
         mock.write(SNAPSHOT, whole.replace(from, to));
         mock.run_cases(&[]).says("[2J").never_says("\u{1b}[2J");
     }

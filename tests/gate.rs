@@ -3,7 +3,10 @@
 mod support;
 
 use serde_json::json;
-use support::mock::{Behaviour::*, GROUP, ID, Mock, case};
+use support::{
+    PROGRAM, Ran,
+    mock::{Behaviour::*, GROUP, ID, Mock, case, query_case},
+};
 
 /// Recorded as conforming. `before` runs first in the same worker.
 fn recorded_as_sound() -> Mock {
@@ -28,19 +31,99 @@ fn an_abort_on_every_other_run_is_a_regression() {
     }
 }
 
+const GATE: [&str; 3] = ["--require-baseline", "--fail-on", "regression"];
+
 #[test]
-fn what_only_a_warm_worker_does_is_a_warning_that_names_the_earlier_cases() {
-    let mut mock = Mock::with(&[("culprit", Switched), ("victim", Refuse)]);
+fn what_only_a_warm_worker_does_is_replayed_and_shortened() {
+    let mut mock = Mock::with(&[("a", Refuse), ("culprit", Switched), ("b", Unregistered), ("victim", Refuse)]);
     mock.record();
     mock.switch_to(Spoil);
-    mock.run_cases(&["--jobs", "1"])
-        .exits(0)
-        .says("m/victim gave this only in a process")
-        .says("It ran after: m/culprit");
+    mock.run_cases(&[&GATE[..], &["--jobs", "1"]].concat())
+        .exits(1)
+        .says("Regressions (1)")
+        .says("The shortest sequence found, of 2 cases: m/culprit, m/victim")
+        .never_says("nothing differs");
     let victim = &mock.results()["victim"];
     assert_eq!((&victim["verdict"], &victim["warm_only"]["verdict"]), (&json!("conforms"), &json!("wrong-code")));
-    assert_eq!(victim["warm_only"]["after"], json!(["m/culprit"]));
+    assert_eq!(victim["warm_only"]["after"], json!(["m/a", "m/culprit", "m/b"]));
     assert!(!mock.has_pending());
+    mock.write(&format!("snapshots/{ID}/marks.toml"), "['m/culprit']\nflaky = true");
+    mock.run_cases(&["--jobs", "1"]).exits(0);
+}
+
+#[test]
+fn a_leak_fails_the_gate_however_it_ends() {
+    for end in [Abort, ExitAtOnce, NoResources] {
+        let names = Vec::from_iter((0..12).map(|number| format!("c{number:02}")));
+        let mut mock = Mock::with(&Vec::from_iter(names.iter().map(|name| (&**name, Refuse))));
+        mock.record();
+        mock.set("MOCK_LEAKS", "8");
+        mock.switch_to(end);
+        mock.run_cases(&[&GATE[..], &["--jobs", "1", "--junit", "out.xml"]].concat()).exits(1);
+        // One call for the control, and one for each case.
+        assert_eq!(
+            mock.results()["c07"]["warm_only"]["sequence"],
+            json!(Vec::from_iter(names[..8].iter().map(|name| format!("m/{name}"))))
+        );
+        assert!(mock.read("out.xml").contains(r#"failures="1""#));
+    }
+}
+
+#[test]
+fn a_death_that_no_replay_repeats_is_only_a_warning() {
+    let mut mock = recorded_as_sound();
+    mock.switch_to(AbortOnce);
+    mock.run_cases(&["--jobs", "1"]).exits(0).says("warning").says("It ran after: m/before");
+}
+
+#[test]
+fn a_line_that_gets_worse_is_a_regression_whatever_the_others_do() {
+    // A wrong code becomes wrong data, a write past the room, or a longer one.
+    for (before, after) in [("0", ("7", "0")), ("0", ("8", "4")), ("4", ("8", "12"))] {
+        let mut mock = Mock::new();
+        mock.write("cases/m.toml", query_case("q", &["at(answer, cl_uint) == 8", "nonzero(answer + 4, 60) == 0"]));
+        mock.set("MOCK_CODE", if before == "0" { "-30" } else { "0" });
+        mock.set("MOCK_OVERRUN", before);
+        mock.record();
+        mock.set("MOCK_CODE", "0");
+        mock.set("MOCK_ANSWER", after.0);
+        mock.set("MOCK_OVERRUN", after.1);
+        mock.run_cases(&GATE).exits(1).says("Regressions (1)");
+        mock.run(&["accept", "--fixes"]).exits(0).says("accepted nothing");
+        mock.set("MOCK_ANSWER", "8");
+        mock.set("MOCK_OVERRUN", "0");
+        mock.run_cases(&GATE).exits(0).says("Fixes (1)");
+    }
+}
+
+#[test]
+fn a_lost_feature_is_a_regression_and_so_is_a_new_one_that_goes_wrong() {
+    let mut mock = Mock::new();
+    let needing = |name, need| case(name, Switched) + &format!("requires = ['{need}']\n");
+    let in_part = case("part", Refuse) + "after = [{ check = 'code < 0', when = 'images' }]\n";
+    let cases = [GROUP, &needing("images", "images"), &needing("new", "opencl >= 2.0"), &in_part];
+    mock.write("cases/m.toml", cases.concat());
+    mock.record();
+    mock.switch_to(Abort);
+    mock.set("MOCK_IMAGES", "1");
+    mock.run_cases(&[&GATE[..], &["images"]].concat()).exits(1).says("Regressions (1)");
+    mock.switch_to(Refuse);
+    mock.run_cases(&GATE).exits(0).says("Other changes (2)");
+    mock.run(&["accept"]).exits(0);
+
+    let lacking =
+        |variable| Ran::of(mock.command_for(PROGRAM).args(["run", "--cases", "cases"]).args(GATE).env_remove(variable));
+    lacking("MOCK_IMAGES").exits(1).says("Regressions (2)");
+    mock.run(&["diff", ID, "--fail-on", "regression"]).exits(1).says("Regressions (2)");
+    mock.set("MOCK_CLAIMS", "OpenCL 1.2 Mock");
+    mock.run_cases(&GATE).exits(1).says("Regressions (1)");
+}
+
+#[test]
+fn one_device_with_a_baseline_does_not_vouch_for_another() {
+    let mock = recorded_as_sound();
+    mock.install("second", Some(r#"setenv("MOCK_VERSION", "2.0", 1)"#));
+    mock.run_cases(&["--fail-on", "regression"]).exits(1).says("nothing was compared with a baseline for mock-cpu-2.0");
 }
 
 #[test]

@@ -1,8 +1,8 @@
-//! What a team says about its own results, in `marks.toml`.
+//! The notes that are kept with a recording, in `marks.toml`.
 
 mod support;
 
-use support::mock::{Behaviour::*, Mock};
+use support::mock::{Behaviour::*, GROUP, Mock, case};
 
 const MARKS: &str = "snapshots/mock-cpu-1.0/marks.toml";
 
@@ -27,16 +27,42 @@ fn a_known_defect_is_shown_and_still_gated() {
 }
 
 #[test]
-fn a_flaky_case_is_told_and_never_fails() {
+fn a_flaky_mark_excuses_what_is_no_worse_than_the_record_or_is_rare() {
     let mut mock = marked("['m/sw*']\nflaky = true");
-    mock.switch_to(Abort);
-    mock.run_cases(&["--require-baseline", "--strict", "--junit", "out.xml"])
-        .exits(0)
-        .says("marked flaky (1)")
-        .says("+ crash");
-    assert!(!mock.has_pending() && mock.read("out.xml").contains(r#"failures="0""#));
+    for behaviour in [Unregistered, AbortOnce] {
+        mock.switch_to(behaviour);
+        mock.run_cases(&["--require-baseline", "--strict", "--junit", "out.xml"]).exits(0).says("marked flaky (1)");
+        assert!(!mock.has_pending() && mock.read("out.xml").contains(r#"failures="0""#));
+    }
     mock.set("MOCK_ZERO_SIZE", "-30");
     mock.run_cases(&[]).exits(1);
+}
+
+#[test]
+fn a_flaky_case_that_keeps_dying_in_another_call_is_a_regression() {
+    for recorded in [AbortEveryOther, Abort] {
+        let mut mock = Mock::new();
+        mock.write("cases/m.toml", GROUP.to_owned() + &case("racy", Switched).replace("-61", "'any'"));
+        mock.switch_to(recorded);
+        mock.run_cases(&["--repeat", "3"]).exits(0);
+        mock.run(&["accept"]).exits(0);
+        mock.write(MARKS, "['m/racy']\nflaky = true");
+        mock.run_cases(&[]).exits(0);
+        mock.switch_to(DieOnRelease);
+        mock.run_cases(&["--fail-on", "regression"]).exits(1).says("Regressions (1)");
+        mock.run(&["diff", "mock", "--fail-on", "regression"]).exits(1).says("Regressions (1)");
+    }
+}
+
+#[test]
+fn a_recorded_crash_excuses_no_lesser_violation_that_has_become_the_rule() {
+    let mut mock = Mock::with(&[("racy", Switched)]);
+    mock.switch_to(AbortEveryOther);
+    mock.run_cases(&["--repeat", "3"]).exits(0);
+    mock.run(&["accept"]).exits(0);
+    mock.write(MARKS, "['m/racy']\nflaky = true");
+    mock.switch_to(Unregistered);
+    mock.run_cases(&["--fail-on", "regression"]).exits(1).says("Regressions (1)");
 }
 
 #[test]

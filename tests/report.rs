@@ -10,6 +10,8 @@ mod findings;
 mod fixture;
 #[path = "report/lineup.rs"]
 mod lineup;
+#[path = "report/marks.rs"]
+mod marks;
 #[path = "report/recorded.rs"]
 mod recorded;
 #[path = "report/releases.rs"]
@@ -46,6 +48,24 @@ fn a_gap_is_never_shown_as_a_pass() {
 }
 
 #[test]
+fn people_read_error_missed_where_programs_read_accepted() {
+    let fixture = one_case();
+    fixture.device("alpha", "Alpha", &[("a", ACCEPTED)]);
+    fixture.device("beta", "Beta", &[("a", ACCEPTED)]);
+    fixture.report().exits(0);
+    assert_eq!(fixture.status("m/a", "alpha").unwrap(), "accepted");
+    assert_eq!(fixture.item("devices", "alpha")["cases"], json!({ "accepted": 1 }));
+    assert_holds(&fixture.read("reports/devices/alpha.html"), &["verdict=accepted", "badge accepted", "error missed"]);
+    assert_holds(&fixture.read("reports/alpha.md"), &["error missed: 1"]);
+    fixture.run(&["findings", "--cases", "cases", "alpha", "1"]).exits(0).says("| Beta 1.0 | 3.0 | error missed |");
+    for page in ["alpha.md", "index.html", "matrix.html", "devices/alpha.html", "functions/clcreatebuffer.html"] {
+        let text = fixture.read(&format!("reports/{page}"));
+        let mut outside_tags = text.split('<').map(|part| part.split_once('>').map_or(part, |(_, shown)| shown));
+        assert!(outside_tags.all(|shown| !shown.contains("accepted")), "{page}");
+    }
+}
+
+#[test]
 fn unsupported_is_compared_with_malformed_for_each_driver() {
     let fixture =
         Fixture::new("m", &[case("u", "U", "tags = ['unsupported']"), case("m", "M", "tags = ['malformed']")]);
@@ -70,7 +90,7 @@ fn records_without_a_case_are_listed_and_not_counted() {
     let fixture = one_case();
     fixture.device("alpha", "Alpha", &[("a", CONFORMS), ("mine", ACCEPTED)]);
     fixture.report().exits(0).says("m/mine").says("--cases");
-    assert_holds(&fixture.read("reports/alpha.md"), &["0 findings", "`m/mine` | accepted"]);
+    assert_holds(&fixture.read("reports/alpha.md"), &["0 findings", "`m/mine` | error missed"]);
     assert_holds(&fixture.read("reports/devices/alpha.html"), &["cases/m/mine.html"]);
     assert_eq!(fixture.item("cases", "m/mine")["in_catalogue"], false);
 }

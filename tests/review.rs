@@ -157,7 +157,7 @@ fn a_damaged_snapshot_is_named_and_never_accepted() {
     mock.record();
     let (whole, path) = (mock.baseline(), format!("snapshots/{ID}/m.snap"));
     for damaged in
-        [&whole[..whole.len() - 8], &whole.replace("conforms", "fine"), &whole.replace("format 2", "format 3"), ""]
+        [&whole[..whole.len() - 8], &whole.replace("conforms", "fine"), &whole.replace("format 3", "format 4"), ""]
     {
         mock.write(&path, damaged);
         mock.run_cases(&[]).exits(2).says(&path);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use itertools::Itertools;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::plain;
 use crate::{
@@ -24,23 +24,30 @@ pub fn precedence(verdict: Verdict) -> usize {
 
 #[derive(Clone, Copy)]
 pub enum Cell<'a> {
-    /// Never empty.
-    Recorded(&'a [Outcome]),
+    Recorded {
+        /// Never empty.
+        outcomes: &'a [Outcome],
+        /// A mark says that other runs may go otherwise.
+        is_flaky: bool,
+    },
     Outdated(&'a [Outcome]),
     Missing,
-    /// A hazard that the recording did not opt into.
-    NotRun,
+    /// With the reason: a hazard that the recording did not opt into, or a case that is marked `skip`.
+    NotRun(&'a str),
     /// A loader's case in a device's column, or the reverse.
     NotApplicable,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// Serde gives the word for JSON, classes and addresses. `Display` is for people.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Status {
-    Judged(Verdict),
     Outdated,
     Missing,
     NotRun,
     NotApplicable,
+    #[serde(untagged)]
+    Judged(Verdict),
 }
 
 /// A cell of a table.
@@ -51,6 +58,7 @@ pub struct Summary {
     pub brief: String,
     /// Every answer, or why there is none.
     pub detail: String,
+    /// It has several outcomes, or is marked flaky.
     pub varies: bool,
     /// Some answer is a code that the Khronos registry does not assign.
     pub unregistered: bool,
@@ -59,7 +67,7 @@ pub struct Summary {
 impl<'a> Cell<'a> {
     /// Empty unless they belong to the case as it is now.
     pub fn outcomes(self) -> &'a [Outcome] {
-        if let Self::Recorded(outcomes) = self { outcomes } else { &[] }
+        if let Self::Recorded { outcomes, .. } = self { outcomes } else { &[] }
     }
 
     /// The outcomes in which the case got as far as its question.
@@ -75,12 +83,26 @@ impl<'a> Cell<'a> {
         self.outcomes().len() > 1
     }
 
+    pub fn is_flaky(self) -> bool {
+        matches!(self, Self::Recorded { is_flaky: true, .. }) && self.answered().next().is_some()
+    }
+
+    /// The outcomes that show a rule kept or broken. A pass of a flaky case may have been luck.
+    pub fn decided(self) -> impl Iterator<Item = &'a Outcome> {
+        let decides = move |verdict: Verdict| verdict.is_violation() || verdict.is_decided() && !self.is_flaky();
+        self.outcomes().iter().filter(move |outcome| decides(outcome.verdict))
+    }
+
+    pub fn why_not_run(self) -> Option<&'a str> {
+        if let Self::NotRun(reason) = self { Some(reason) } else { None }
+    }
+
     pub fn status(self) -> Status {
         match self {
-            Self::Recorded(_) => self.gravest().map_or(Status::Missing, |outcome| Status::Judged(outcome.verdict)),
+            Self::Recorded { .. } => self.gravest().map_or(Status::Missing, |outcome| Status::Judged(outcome.verdict)),
             Self::Outdated(_) => Status::Outdated,
             Self::Missing => Status::Missing,
-            Self::NotRun => Status::NotRun,
+            Self::NotRun(_) => Status::NotRun,
             Self::NotApplicable => Status::NotApplicable,
         }
     }
@@ -93,7 +115,9 @@ impl<'a> Cell<'a> {
     /// Whether the driver did what `other` did, as far as this record goes.
     pub fn agrees_with(self, other: Self) -> bool {
         let readings = |cell: Self| {
-            let of_outcome = |outcome: &Outcome| outcome.lines.iter().filter_map(answer_in).collect_vec();
+            let of_outcome = |outcome: &Outcome| {
+                outcome.lines.iter().filter_map(|line| answer_in(&line.without_values())).collect_vec()
+            };
             cell.answered().map(of_outcome).sorted().collect_vec()
         };
         let (own, others) = (readings(self), readings(other));
@@ -106,11 +130,13 @@ impl<'a> Cell<'a> {
     pub fn summary(self) -> Summary {
         let shown = self.gravest().filter(|_| self.answered().next().is_some());
         let describe = |outcome: &Outcome| outcome.lines.iter().filter_map(answer_in).join(", ");
+        let answers = self.outcomes().iter().map(describe).join("; or ");
+        let caveat = if self.is_flaky() { " (marked flaky)" } else { "" };
         Summary {
             status: self.status(),
             brief: shown.and_then(brief).unwrap_or_default(),
-            detail: self.outcomes().iter().map(describe).join("; or "),
-            varies: self.varies(),
+            detail: self.why_not_run().map_or(answers + caveat, str::to_owned),
+            varies: self.varies() || self.is_flaky(),
             unregistered: self.outcomes().iter().any(|outcome| outcome.unregistered_codes().next().is_some()),
         }
     }
@@ -132,6 +158,7 @@ fn answer_in(line: &Line) -> Option<String> {
     match line {
         Line::Call(call) => Some(call.answer.to_string()),
         Line::Check { held: true, .. } => None,
+        Line::Check { label, mismatch: Some(mismatch), .. } => Some(format!("not true: {label} ({mismatch})")),
         Line::Check { label, .. } => Some(format!("not true: {label}")),
         Line::Record { label, value } => Some(format!("{}: {value}", plain::label(label))),
         Line::Blocker { function, answer, .. } => Some(format!("a valid call of {function} gives {answer}")),
@@ -169,15 +196,9 @@ impl fmt::Display for Status {
         match self {
             Self::Judged(verdict) => verdict.fmt(f),
             Self::Outdated => f.write_str("outdated"),
-            Self::Missing => f.write_str("missing"),
-            Self::NotRun => f.write_str("not-run"),
-            Self::NotApplicable => f.write_str("not-applicable"),
+            Self::Missing => f.write_str("not recorded"),
+            Self::NotRun => f.write_str("not run"),
+            Self::NotApplicable => f.write_str("not applicable"),
         }
-    }
-}
-
-impl Serialize for Status {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }

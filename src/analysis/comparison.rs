@@ -14,17 +14,17 @@ pub struct Difference<'a> {
     pub after: &'a [Outcome],
     /// One side skips the case, so it shows a difference in features and not in behaviour.
     pub is_one_sided: bool,
-    /// A run passes if each of its outcomes is among the recorded ones, or the case is marked `flaky` or `skip`.
+    /// A run passes if each of its outcomes is among the recorded ones, or a `flaky` case is no worse than those.
     pub fails_a_run: bool,
 }
 
 pub struct Comparison<'a> {
     pub ids: [&'a str; 2],
     pub labels: [&'a [Label]; 2],
-    /// Regressions first, then fixes, and last those that only one side runs.
+    /// Regressions first, then fixes. In each class, those that only one side runs come last.
     pub differences: Vec<Difference<'a>>,
     pub same: usize,
-    /// Recorded on one side only, or when the case made other calls.
+    /// Recorded on one side only, or when the case made other calls, or marked `skip`.
     pub incomparable: usize,
 }
 
@@ -36,9 +36,10 @@ impl<'a> Comparison<'a> {
             recording.snapshots.iter().flat_map(|(stem, snapshot)| snapshot.keys().map(move |name| (stem, name)))
         };
         for (stem, name) in names(a).merge(names(b)).dedup() {
+            let case = format!("{stem}/{name}");
             match [a, b].map(|recording| recording.snapshots.get(stem).and_then(|snapshot| snapshot.get(name))) {
-                [Some(old), Some(new)] if old.hash == new.hash => {
-                    comparison.add(a, format!("{stem}/{name}"), &old.outcomes, &new.outcomes)
+                [Some(old), Some(new)] if old.hash == new.hash && !a.marks.skips(&case) && !b.marks.skips(&case) => {
+                    comparison.add(a, case, &old.outcomes, &new.outcomes)
                 }
                 _ => comparison.incomparable += 1,
             }
@@ -53,8 +54,10 @@ impl<'a> Comparison<'a> {
             return;
         };
         let is_skipped = |side: &[Outcome]| side.iter().all(|outcome| outcome.verdict == Verdict::Skipped);
-        let is_excused = baseline.marks.of(&case).is_some_and(|mark| !mark.is_known_defect());
-        let fails_a_run = !is_excused && !after.iter().all(|outcome| outcome.is_among(before));
+        let is_flaky = baseline.marks.of(&case).is_some_and(|mark| mark.flaky);
+        let is_excused = is_flaky && !after.iter().any(|outcome| Change::is_beyond(before, outcome));
+        let change = if is_flaky && !is_excused { Change::Regression } else { change };
+        let fails_a_run = !is_excused && !after.iter().all(|outcome| outcome.matches_any(before));
         self.differences.push(Difference {
             case,
             change,

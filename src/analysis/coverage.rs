@@ -1,11 +1,11 @@
 //! Which of the specification's rules have a case, and who has reached a verdict on them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::grid::Grid;
+use super::{Analysis, grid::Grid, score::Standing};
 use crate::{
     api::DeviceKind,
     case::{Case, Tag},
@@ -21,10 +21,12 @@ pub enum Status {
     Missing,
 }
 
-/// Who has kept or broken a rule. A driver counts for more.
+/// Who has kept or broken a rule, as the scores count that. The later counts for more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Witness {
+    /// Nobody: its cases were reached only as knock-ons of another defect.
+    KnockOn,
     Loader,
     Driver,
 }
@@ -46,6 +48,10 @@ impl<'a> RuleCoverage<'a> {
         }
     }
 
+    pub fn verdict_from(&self) -> Option<Witness> {
+        self.witness.filter(|witness| *witness != Witness::KnockOn)
+    }
+
     /// Why it cannot be tested, unless it has been.
     pub fn reason(&self) -> Option<&'a str> {
         self.rule.reason.as_deref().filter(|_| self.witness.is_none())
@@ -60,8 +66,11 @@ pub struct Scope<'a> {
     pub tested: usize,
     pub by_driver: usize,
     pub by_loader_only: usize,
+    pub by_knock_on_only: usize,
     pub untestable: usize,
     pub missing: usize,
+    /// They have a case, but neither a witness nor a reason.
+    pub unreached: usize,
 }
 
 #[derive(Default, Serialize)]
@@ -70,6 +79,7 @@ pub struct Totals {
     pub fault_cases: usize,
     /// Those that cover a guarantee.
     pub guarantee_cases: usize,
+    /// Of ranked drivers and of loaders, without the skipped ones.
     pub results: usize,
     pub blocked_results: usize,
 }
@@ -88,26 +98,22 @@ pub struct Coverage<'a> {
 }
 
 impl<'a> Coverage<'a> {
-    pub fn measure(grid: &Grid<'a>) -> Self {
+    pub fn measure(analysis: &Analysis<'a>) -> Self {
+        let grid = &analysis.grid;
         let ledger = &grid.catalogue.ledger;
         let core = ledger.rules().filter(|rule| rule.extension.is_none());
         let pairs: BTreeSet<_> = core.filter_map(|rule| Some((rule.id.function, rule.id.code?))).collect();
         let (mut totals, mut pairs_provoked_on_cpus) = (Totals::default(), BTreeSet::new());
-        let mut covering: HashMap<_, (Vec<&Case>, Option<Witness>)> = HashMap::new();
         for (row, case) in grid.cases() {
             totals.cases += 1;
             totals.fault_cases += usize::from(case.has(Tag::Fault));
             totals.guarantee_cases += usize::from(case.covers.iter().any(|id| id.is_guarantee()));
-            let mut witness = None;
             let counted = row.cells.iter().zip(&grid.subjects);
             for (cell, subject) in counted.filter(|(_, subject)| subject.is_ranked || subject.is_loader()) {
                 let outcomes = cell.outcomes();
-                totals.results += usize::from(!outcomes.is_empty());
+                totals.results += usize::from(outcomes.iter().any(|outcome| outcome.verdict != Verdict::Skipped));
                 totals.blocked_results +=
                     usize::from(outcomes.iter().any(|outcome| outcome.verdict == Verdict::Blocked));
-                if outcomes.iter().any(|outcome| outcome.verdict.is_decided()) {
-                    witness = witness.max(Some(if subject.is_loader() { Witness::Loader } else { Witness::Driver }));
-                }
                 if subject.provenance.device.as_ref().is_none_or(|device| device.kind == DeviceKind::Cpu) {
                     let calls = outcomes.iter().flat_map(Outcome::calls);
                     let returned =
@@ -115,17 +121,13 @@ impl<'a> Coverage<'a> {
                     pairs_provoked_on_cpus.extend(returned.filter(|pair| pairs.contains(pair)));
                 }
             }
-            for id in &case.covers {
-                let (cases, best) = covering.entry(*id).or_default();
-                cases.push(case);
-                *best = witness.max(*best);
-            }
         }
-        let mut describe = |rule: &'a Rule| {
-            let (cases, witness) = covering.remove(&rule.id).unwrap_or_default();
-            RuleCoverage { rule, cases, witness }
+        let describe = |rule: &'a Rule| {
+            let standing = &analysis.standings.rules[&rule.id];
+            let cases = standing.rows.iter().filter_map(|row| grid.rows[*row].case).collect();
+            RuleCoverage { rule, cases, witness: witness(analysis, standing) }
         };
-        let conditions = ledger.rules().map(&mut describe).collect();
+        let conditions = ledger.rules().map(describe).collect();
         Self {
             conditions,
             guarantees: ledger.guarantees().map(describe).collect(),
@@ -139,6 +141,19 @@ impl<'a> Coverage<'a> {
     pub fn all_rules(&self) -> impl Iterator<Item = &RuleCoverage<'a>> {
         self.conditions.iter().chain(&self.guarantees)
     }
+}
+
+fn witness(analysis: &Analysis, standing: &Standing) -> Option<Witness> {
+    let witnesses =
+        analysis.grid.subjects.iter().enumerate().filter_map(|(column, subject)| match standing.verdict(column) {
+            Some(_) if subject.is_loader() => Some(Witness::Loader),
+            _ if !subject.is_ranked => None,
+            Some(_) => Some(Witness::Driver),
+            None => {
+                standing.rows.iter().any(|row| analysis.findings[column].is_knock_on(*row)).then_some(Witness::KnockOn)
+            }
+        });
+    witnesses.max()
 }
 
 fn untouched_extensions<'a>(grid: &Grid<'a>) -> BTreeMap<&'a str, Vec<&'a str>> {
@@ -159,8 +174,20 @@ pub fn scopes<'a>(rules: &[RuleCoverage<'a>]) -> Vec<Scope<'a>> {
         let having = |status| rules.iter().filter(|covered| covered.status() == status).count();
         let [tested, untestable, missing] = [Status::Tested, Status::Untestable, Status::Missing].map(having);
         let seen_by = |witness| rules.iter().filter(|covered| covered.witness == Some(witness)).count();
-        let [by_driver, by_loader_only] = [Witness::Driver, Witness::Loader].map(seen_by);
-        Scope { extension, rules: rules.len(), tested, by_driver, by_loader_only, untestable, missing }
+        let [by_driver, by_loader_only, by_knock_on_only] =
+            [Witness::Driver, Witness::Loader, Witness::KnockOn].map(seen_by);
+        let unreached = tested - by_driver - by_loader_only - by_knock_on_only;
+        Scope {
+            extension,
+            rules: rules.len(),
+            tested,
+            by_driver,
+            by_loader_only,
+            by_knock_on_only,
+            untestable,
+            missing,
+            unreached,
+        }
     };
     rules.iter().map(|covered| covered.rule.extension.as_deref()).sorted().dedup().map(scope).collect()
 }

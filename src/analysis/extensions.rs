@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
@@ -42,6 +43,15 @@ pub struct ExtensionSummary<'a> {
     pub distinct: Option<Distinct>,
     conclusion: String,
     functions: Vec<Comparison<'a>>,
+}
+
+/// Counts of implementations, by what their newest releases do.
+#[derive(Serialize)]
+pub struct Tally {
+    compared: usize,
+    always: usize,
+    sometimes: usize,
+    never: usize,
 }
 
 #[derive(Default)]
@@ -87,6 +97,17 @@ pub fn summarise<'a>(grid: &'a Grid, column: usize) -> ExtensionSummary<'a> {
     let having = |distinct| functions.iter().filter(|function| function.distinct == Some(distinct)).count();
     let (distinct, conclusion) = conclude([Distinct::Yes, Distinct::Partly, Distinct::No].map(having));
     ExtensionSummary { distinct, conclusion, functions }
+}
+
+pub fn tally(grid: &Grid) -> Tally {
+    let of_implementation = |columns: Vec<usize>| {
+        let answers = columns.into_iter().filter_map(|column| summarise(grid, column).distinct);
+        answers.reduce(|one, other| if one == other { one } else { Distinct::Partly })
+    };
+    let answers = grid.implementations().into_iter().filter_map(of_implementation).collect_vec();
+    let having = |distinct| answers.iter().filter(|answer| **answer == distinct).count();
+    let [always, sometimes, never] = [Distinct::Yes, Distinct::Partly, Distinct::No].map(having);
+    Tally { compared: answers.len(), always, sometimes, never }
 }
 
 fn conclude(counts @ [yes, partly, no]: [usize; 3]) -> (Option<Distinct>, String) {

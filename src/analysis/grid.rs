@@ -7,13 +7,16 @@ use serde::Serialize;
 
 use super::{
     cell::{Cell, Summary},
+    evidence::grouped,
     plain,
     subject::{Lineup, Subject},
 };
 use crate::{
     case::{Case, Catalogue, Tag},
-    recording::{Entry, Recording},
+    recording::{Entry, Mark, Recording},
 };
+
+const WHY_HAZARDS_ARE_NOT_RUN: &str = "It may never end or may exhaust memory, so it is run only on request";
 
 pub struct Grid<'a> {
     pub catalogue: &'a Catalogue,
@@ -72,9 +75,25 @@ impl<'a> Grid<'a> {
         self.cases().filter(|(row, _)| matches!(row.cells[column], Cell::Missing | Cell::Outdated(_))).count()
     }
 
+    /// Each reason for which the subject does not run cases of the catalogue, and how many.
+    pub fn not_run(&self, column: usize) -> Vec<(&'a str, usize)> {
+        self.cases()
+            .filter_map(|(row, _)| row.cells[column].why_not_run())
+            .sorted()
+            .dedup_with_count()
+            .map(|(count, reason)| (reason, count))
+            .collect()
+    }
+
     /// All whose answers some case observes, by name.
     pub fn functions(&self) -> Vec<&'a str> {
         self.rows.iter().flat_map(Row::functions).sorted().dedup().collect()
+    }
+
+    /// The leading columns of each implementation. A figure counts these, as one driver may be recorded on several models.
+    pub fn implementations(&self) -> Vec<Vec<usize>> {
+        let keyed = self.lineup.leading.iter().map(|column| (&self.subjects[*column].implementation, *column));
+        grouped(keyed).into_iter().map(|(_, columns)| columns).collect()
     }
 
     /// The devices have the first columns.
@@ -130,12 +149,24 @@ impl<'a> Row<'a> {
 }
 
 fn cell<'a>(subject: &Subject<'a>, case: &Case) -> Cell<'a> {
-    match subject.recording.entry(case) {
-        _ if case.has(Tag::Loader) != subject.is_loader() => Cell::NotApplicable,
-        Entry::Current(outcomes) => Cell::Recorded(outcomes),
+    if case.has(Tag::Loader) != subject.is_loader() {
+        return Cell::NotApplicable;
+    }
+    let unmarked = match subject.recording.entry(case) {
+        Entry::Current(outcomes) => Cell::Recorded { outcomes, is_flaky: false },
         Entry::Outdated(outcomes) => Cell::Outdated(outcomes),
-        Entry::Missing if case.has(Tag::Hazard) => Cell::NotRun,
+        Entry::Missing if case.has(Tag::Hazard) => Cell::NotRun(WHY_HAZARDS_ARE_NOT_RUN),
         Entry::Missing => Cell::Missing,
+    };
+    marked(unmarked, subject.recording.marks.of(&case.id))
+}
+
+/// A case that is marked `skip` may still have a record, but no run checks that any more.
+fn marked<'a>(cell: Cell<'a>, mark: Option<&'a Mark>) -> Cell<'a> {
+    match (cell, mark) {
+        (_, Some(Mark { skip: Some(reason), .. })) => Cell::NotRun(reason),
+        (Cell::Recorded { outcomes, .. }, Some(mark)) => Cell::Recorded { outcomes, is_flaky: mark.flaky },
+        _ => cell,
     }
 }
 
@@ -147,8 +178,9 @@ fn strays<'a>(catalogue: &Catalogue, subjects: &[Subject<'a>]) -> impl Iterator<
             for (name, record) in snapshot {
                 let id = format!("{stem}/{name}");
                 if !known.contains(&*id) {
-                    let cells = strays.entry(id).or_insert_with(|| vec![Cell::Missing; subjects.len()]);
-                    cells[column] = Cell::Recorded(&record.outcomes);
+                    let unmarked = Cell::Recorded { outcomes: &record.outcomes, is_flaky: false };
+                    let cell = marked(unmarked, subject.recording.marks.of(&id));
+                    strays.entry(id).or_insert_with(|| vec![Cell::Missing; subjects.len()])[column] = cell;
                 }
             }
         }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{
     Analysis,
-    cell::{Cell, Summary},
+    cell::{Cell, Status, Summary},
     codes::{Codes, Unregistered},
     extensions::{self, ExtensionSummary},
     faults::{self, FaultSummary, Kind},
@@ -21,9 +21,10 @@ pub struct Profile<'a> {
     pub score: Option<Score>,
     pub guarantees: Option<Score>,
     /// How many of the catalogue's cases have each status.
-    pub statuses: BTreeMap<String, usize>,
+    pub statuses: BTreeMap<Status, usize>,
     /// How many are not recorded, or recorded for an older definition.
     unrecorded: usize,
+    not_run: Vec<(&'a str, usize)>,
     /// The findings that are violations, and how many of those are on valid calls.
     findings: usize,
     valid_call_findings: usize,
@@ -38,12 +39,13 @@ impl<'a> Profile<'a> {
         let Analysis { grid, standings, findings } = analysis;
         let cells = grid.cases().map(|(row, _)| row.cells[column]).filter(|cell| !matches!(cell, Cell::NotApplicable));
         let statuses = cells.counts_by(Cell::status);
-        let strays = grid.rows.iter().filter(|row| row.case.is_none() && !row.cells[column].outcomes().is_empty());
+        let strays = grid.rows.iter().filter(|row| row.case.is_none() && !matches!(row.cells[column], Cell::Missing));
         Self {
             score: standings.score(column),
             guarantees: standings.guarantee_score(column),
-            statuses: statuses.into_iter().map(|(status, count)| (status.to_string(), count)).collect(),
+            statuses: statuses.into_iter().collect(),
             unrecorded: grid.unrecorded(column),
+            not_run: grid.not_run(column),
             findings: findings[column].violations().count(),
             valid_call_findings: findings[column].list.iter().filter(|finding| finding.harm.is_on_valid_call()).count(),
             unregistered: codes.unregistered(column),

@@ -71,7 +71,7 @@ impl<'a> Standings<'a> {
             let evidence = grid.subjects.iter().enumerate().map(|(column, subject)| {
                 let own = rows.iter().filter(|row| !findings[column].is_knock_on(**row));
                 let outcomes =
-                    own.flat_map(|row| grid.rows[*row].cells[column].outcomes().iter().map(|outcome| (outcome, *row)));
+                    own.flat_map(|row| grid.rows[*row].cells[column].decided().map(|outcome| (outcome, *row)));
                 let verdicts =
                     outcomes.filter_map(|(outcome, row)| Some((verdict_on(rule, outcome, subject.claims)?, row)));
                 verdicts.min_by_key(|(verdict, _)| precedence(*verdict))
@@ -138,10 +138,10 @@ fn wrong_effect(finding: &Finding) -> Option<Family> {
     effects.flat_map(|one| &one.case.covers).find(|id| !id.is_guarantee()).map(|id| id.function.family)
 }
 
-/// What the outcome of a case that covers the rule says about it. A case may cover several rules, and a bad answer
+/// What a decided outcome of a case that covers the rule says about it. A case may cover several rules, and a bad answer
 /// from one call is not held against another's.
 fn verdict_on(rule: &Rule, outcome: &Outcome, claims: Option<Version>) -> Option<Verdict> {
-    if !outcome.verdict.is_decided() || claims.is_some_and(|version| !rule.holds_in(version)) {
+    if claims.is_some_and(|version| !rule.holds_in(version)) {
         return None;
     }
     let function = rule.id.function.name;

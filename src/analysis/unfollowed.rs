@@ -37,8 +37,7 @@ pub struct Tally {
 }
 
 pub fn tally(grid: &Grid, mistakes: &[Unfollowed]) -> Tally {
-    let implementations =
-        grid.lineup.leading.iter().map(|column| &grid.subjects[*column].implementation).unique().count();
+    let implementations = grid.implementations().len();
     let by_all = mistakes.iter().filter(|mistake| mistake.implementations == implementations).count();
     Tally { implementations, by_all, by_fewer: mistakes.len() - by_all }
 }
@@ -50,17 +49,29 @@ struct Failed<'a> {
     implementations: usize,
 }
 
+impl Failed<'_> {
+    /// In doubt they are joined, since the count must not be too high.
+    fn is_same_mistake(&self, other: &Self) -> bool {
+        let (a, b) = (self.case, other.case);
+        let question = |case: &Case| case.principal_call().map(|call| (call.function, call.expect.clone()));
+        // Where no rule is listed, the function and the required answer stand for one.
+        let is_same_rule = match (&a.covers[..], &b.covers[..]) {
+            ([], []) => question(a) == question(b),
+            (own, others) => own.iter().any(|id| others.contains(id)),
+        };
+        is_same_rule || sweep_of(a) == sweep_of(b) || self.wording.shares(&other.wording, CLOSE)
+    }
+}
+
 /// The most widely tried first. One implementation's failure says nothing about the rule, so it takes two.
 pub fn all(analysis: &Analysis) -> Vec<Unfollowed> {
     let failed = (0..analysis.grid.rows.len()).filter_map(|row| failed_by_all(analysis, row)).collect_vec();
-    let is_same_mistake =
-        |a: &Failed, b: &Failed| sweep_of(a.case) == sweep_of(b.case) || a.wording.shares(&b.wording, CLOSE);
     let describe = |members: Vec<usize>| {
         let members =
             members.into_iter().map(|at| &failed[at]).sorted_by_key(|one| Reverse(one.implementations)).collect_vec();
         Unfollowed { implementations: members[0].implementations, rows: members.iter().map(|one| one.row).collect() }
     };
-    let mistakes = partition(&failed, is_same_mistake).into_iter().map(describe);
+    let mistakes = partition(&failed, Failed::is_same_mistake).into_iter().map(describe);
     mistakes.sorted_by_key(|mistake| Reverse(mistake.implementations)).collect()
 }
 

@@ -1,6 +1,8 @@
 //! Host memory that is handed to the driver. It is known by address only, since the driver writes to it at will.
 
-use std::{ffi::CStr, io, ptr};
+use std::{ffi::CStr, ops::Range, ptr};
+
+use anyhow::{Result, ensure};
 
 use crate::{os::GuardedPages, spec::Type};
 
@@ -10,8 +12,19 @@ const HOST_SLACK: usize = 64 << 10;
 const LIST_SLACK: usize = 256;
 /// Enough for any OpenCL type.
 const LIST_ALIGNMENT: usize = 128;
+const PAGE: usize = 4096;
 const CHUNK: usize = 64 << 10;
 const MOST_SPARE: usize = 4;
+/// A process may have about 65,000 mappings, and a block with guards takes two or three. So a loop's later small blocks
+/// are cut from slabs.
+const MOST_SMALL_WITH_GUARDS: usize = 1024;
+const MOST_WITH_GUARDS: usize = 20_000;
+const SLAB: usize = 64 << 20;
+
+/// The case has asked for more than its budget.
+#[derive(Debug, thiserror::Error)]
+#[error("the case takes too much host memory")]
+pub struct OverBudget;
 
 #[derive(Default)]
 pub struct Arena {
@@ -20,7 +33,11 @@ pub struct Arena {
     small: Vec<GuardedPages>,
     spare: Vec<GuardedPages>,
     /// The unused part of the chunk that lists are cut from.
-    free: std::ops::Range<usize>,
+    free: Range<usize>,
+    /// And that of the last slab.
+    free_in_slab: Range<usize>,
+    bytes: usize,
+    pub budget: Option<usize>,
 }
 
 impl Arena {
@@ -29,7 +46,38 @@ impl Arena {
         Self { spare: self.small.into_iter().chain(self.spare).take(MOST_SPARE).collect(), ..Self::default() }
     }
 
-    pub fn host(&mut self, bytes: usize) -> io::Result<usize> {
+    /// How much has been given out, in whole pages.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.bytes += bytes.max(1).next_multiple_of(PAGE);
+        ensure!(self.budget.is_none_or(|budget| self.bytes <= budget), OverBudget);
+        Ok(())
+    }
+
+    fn map(&self, bytes: usize) -> Result<GuardedPages> {
+        ensure!(self.pages.len() < MOST_WITH_GUARDS, "a case has at most {MOST_WITH_GUARDS} guarded or large blocks");
+        Ok(GuardedPages::new(bytes)?)
+    }
+
+    fn cut_from_slab(&mut self, bytes: usize) -> Result<usize> {
+        let needed = (bytes + LIST_SLACK).next_multiple_of(PAGE);
+        if self.free_in_slab.len() < needed {
+            let slab = self.map(SLAB + HOST_SLACK)?;
+            self.free_in_slab = slab.address()..slab.address() + SLAB;
+            self.pages.push(slab);
+        }
+        self.free_in_slab.start += needed;
+        Ok(self.free_in_slab.start - needed)
+    }
+
+    pub fn host(&mut self, bytes: usize) -> Result<usize> {
+        self.spend(bytes)?;
+        if bytes <= SLAB / 64 && self.small.len() + self.pages.len() >= MOST_SMALL_WITH_GUARDS {
+            return self.cut_from_slab(bytes);
+        }
         let is_small = (1..=CHUNK).contains(&bytes);
         let pages = match is_small.then(|| self.spare.pop()).flatten() {
             Some(pages) => {
@@ -37,7 +85,7 @@ impl Arena {
                 unsafe { ptr::write_bytes(pages.address() as *mut u8, 0, pages.end() - pages.address()) };
                 pages
             }
-            None => GuardedPages::new(bytes + HOST_SLACK)?,
+            None => self.map(bytes + HOST_SLACK)?,
         };
         let address = pages.address();
         if is_small { &mut self.small } else { &mut self.pages }.push(pages);
@@ -45,7 +93,7 @@ impl Arena {
     }
 
     /// Like `host`, with these contents.
-    pub fn host_with(&mut self, contents: &[u8]) -> io::Result<usize> {
+    pub fn host_with(&mut self, contents: &[u8]) -> Result<usize> {
         let address = self.host(contents.len())?;
         // SAFETY: `host` gave that many writable bytes.
         unsafe { write_bytes(address, contents) };
@@ -53,8 +101,9 @@ impl Arena {
     }
 
     /// A copy whose last byte is the last before an inaccessible page.
-    pub fn guarded(&mut self, contents: &[u8], is_writable: bool) -> io::Result<usize> {
-        let pages = GuardedPages::new(contents.len())?;
+    pub fn guarded(&mut self, contents: &[u8], is_writable: bool) -> Result<usize> {
+        self.spend(contents.len())?;
+        let pages = self.map(contents.len())?;
         let address = pages.end() - contents.len();
         // SAFETY: the pages are writable, and hold at least that many bytes.
         unsafe { write_bytes(address, contents) };
@@ -65,7 +114,7 @@ impl Arena {
         Ok(address)
     }
 
-    pub fn zeroed(&mut self, bytes: usize) -> io::Result<usize> {
+    pub fn zeroed(&mut self, bytes: usize) -> Result<usize> {
         let needed = (bytes + LIST_SLACK).next_multiple_of(LIST_ALIGNMENT);
         if self.free.len() < needed {
             let start = self.host(needed.max(CHUNK))?;
@@ -75,7 +124,7 @@ impl Arena {
         Ok(self.free.start - needed)
     }
 
-    pub fn copy(&mut self, bytes: &[u8]) -> io::Result<usize> {
+    pub fn copy(&mut self, bytes: &[u8]) -> Result<usize> {
         let address = self.zeroed(bytes.len())?;
         // SAFETY: `zeroed` gave that many writable bytes, which nothing else refers to yet.
         unsafe { write_bytes(address, bytes) };

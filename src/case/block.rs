@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{Argument, Call, Expr, Pass, Script, Slot, Step};
 
 pub const MAX_ROUNDS: i128 = 1 << 16;
+/// Over all of a case's loops and threads. Beyond either, it is a hazard.
+pub const MAX_CASE_ROUNDS: usize = 1 << 24;
+pub const MAX_CASE_BYTES: usize = 4 << 30;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Block {
@@ -52,6 +55,12 @@ impl Script {
     /// The index of the block that runs in this callback.
     pub fn block_in(&self, callback: u8) -> Option<usize> {
         self.steps.iter().position(|step| step.block().is_some_and(|it| it.kind == BlockKind::InCallback(callback)))
+    }
+
+    pub fn is_in_a_callback(&self, step: usize) -> bool {
+        (0..self.callbacks)
+            .filter_map(|callback| self.block_in(callback))
+            .any(|block| self.body_of(block).contains(&step))
     }
 
     /// The index of the first call that is given this callback.

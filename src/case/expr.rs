@@ -205,6 +205,14 @@ impl Expr {
         }
     }
 
+    /// The callback whose last call gave this value, which means nothing before a first call.
+    pub fn given_to(&self) -> Option<u8> {
+        match self {
+            Self::Status(callback) | Self::Passed { callback, .. } => Some(*callback),
+            _ => self.operands().into_iter().find_map(Self::given_to),
+        }
+    }
+
     /// Such a value may still change, since callbacks run on the driver's threads.
     pub fn reads_a_callback(&self) -> bool {
         matches!(self, Self::Fired(_) | Self::Status(_) | Self::Passed { .. })

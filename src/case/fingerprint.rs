@@ -5,7 +5,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::{Action, Argument, Block, BlockKind, Call, Expected, Expr, Pass, Queried, Script, Slot};
+use super::{Action, Argument, Blob, Block, BlockKind, Call, Expected, Expr, Pass, Queried, Script, Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Fingerprint(u32);
@@ -34,6 +34,15 @@ impl FromStr for Fingerprint {
     }
 }
 
+/// Kernel files that were edited after a release only so that more devices can build them. Each is hashed as it was, so
+/// that stored records go on counting: its CRC-32 now, and its CRC-32 and length then.
+const EDITED_FILES: &[(u32, u32, u64)] = &[
+    (0x1124e27a, 0xfc82d1bb, 1691), // data-images.cl
+    (0xfd3f4edd, 0xa6012470, 4175), // data.cl
+    (0x3f01cb37, 0x9059bb11, 3279), // described.cl
+    (0xe632ace5, 0xd942b3ab, 1737), // signatures.cl
+];
+
 struct Hasher {
     checksum: crc32fast::Hasher,
     is_format_1: bool,
@@ -61,6 +70,15 @@ impl Hasher {
 
     fn word(&mut self, word: impl AsRef<[u8]>) -> &mut Self {
         self.number(word.as_ref().len() as u64).checksum.update(word.as_ref());
+        self
+    }
+
+    fn blob(&mut self, blob: &Blob) -> &mut Self {
+        let own = blob.file.as_ref().map(|_| crc32fast::hash(&blob.bytes));
+        let Some((_, checksum, length)) = EDITED_FILES.iter().find(|(now, ..)| Some(*now) == own) else {
+            return self.word(&blob.bytes);
+        };
+        self.number(*length).checksum.combine(&crc32fast::Hasher::new_with_initial_len(*checksum, *length));
         self
     }
 
@@ -169,7 +187,7 @@ impl Hasher {
             Expr::Host(_) => self.word("host"),
             Expr::Array(element, items) => self.word("array").word(element.name()).number(items.len() as u64),
             Expr::Struct(layout, _) => self.word(layout.name()),
-            Expr::Bytes(blob) => self.word("bytes").word(&blob.bytes),
+            Expr::Bytes(blob) => self.word("bytes").blob(blob),
             Expr::At { element, .. } => self.word("at").word(element.name()),
             Expr::Length(_) => self.word("length"),
             Expr::Contains { part, .. } => self.word("contains").word(&part.bytes),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Argument, Block, BlockKind, Call, Expectation, Expr, Fingerprint, ValueType};
-use crate::spec::{Type, rules::RuleId};
+use crate::spec::{Function, Handle, Type, rules::RuleId};
 
 pub const MAX_CALLBACKS: u8 = 8;
 /// No OpenCL callback has more parameters.
@@ -18,6 +18,8 @@ pub struct Case {
     pub links: Vec<String>,
     pub tags: Vec<Tag>,
     pub covers: Vec<RuleId>,
+    /// What each of those says.
+    pub rule_words: Vec<String>,
     pub script: Script,
     /// Runs afterwards, in a fresh process.
     pub new_process: Option<Script>,
@@ -92,6 +94,28 @@ pub struct Script {
 }
 
 impl Script {
+    /// The least that shows a device to be usable.
+    pub fn making_a_context() -> Self {
+        let devices = Expr::Array(Type::Handle(Handle::Device), vec![Expr::Device]);
+        let values = [Expr::Null, Expr::Number(1), devices, Expr::Null, Expr::Null];
+        let call = Call {
+            function: Function::named("clCreateContext").expect("it is in the signature table"),
+            arguments: values.into_iter().map(Argument::Value).chain([Argument::Errcode]).collect(),
+            misuse: Vec::new(),
+            expect: None,
+            result: None,
+            code: None,
+            until: None,
+            label: None,
+            release: None,
+            despite_missing_extension: false,
+        };
+        Self {
+            steps: vec![Step { action: Action::Call(call), when: None, only: None, shared_as: None }],
+            ..Self::default()
+        }
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         self.steps.iter().filter_map(Step::call)
     }

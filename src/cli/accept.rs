@@ -119,6 +119,12 @@ impl Accept {
             let counts = by_reason(&review.left).map(|(reason, cases)| count_of(reason, cases.len())).join(", ");
             lines.push(format!("  left pending: {counts}"));
         }
+        lines.extend(review.still_named.iter().map(|device| {
+            format!(
+                "  device.toml goes on naming {}, since other records are its own; accepting all of a whole run changes that",
+                printable(device)
+            )
+        }));
         if !review.overtaken.is_empty() {
             lines.push(
                 "  not taken, since the baseline's record has changed after the run; run these again:".to_owned(),

@@ -9,8 +9,8 @@ use serde_json::json;
 
 use crate::{
     analysis::{
-        coverage::{self, RuleCoverage, Status, Totals},
-        grid::Grid,
+        Analysis,
+        coverage::{self, RuleCoverage, Status, Totals, Witness},
     },
     case::Catalogue,
     recording::Store,
@@ -32,7 +32,7 @@ pub struct Coverage {
     /// The folder of recordings to count verdicts in
     #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
     snapshots: Option<PathBuf>,
-    /// Also list the untestable rules with their reasons, and the pairs that no CPU driver returned
+    /// Also list the untestable rules with their reasons, those that only knock-ons reach, and the pairs that no CPU driver returned
     #[arg(long, short)]
     verbose: bool,
 }
@@ -42,7 +42,7 @@ impl Coverage {
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
         let catalogue = Catalogue::load(project, None)?;
         let recordings = Store::open(project, self.snapshots.as_deref()).recordings(&catalogue)?;
-        let coverage = coverage::Coverage::measure(&Grid::new(&catalogue, &recordings));
+        let coverage = coverage::Coverage::measure(&Analysis::new(&catalogue, &recordings));
         if let Some(path) = &self.json {
             let [rules, guarantees] =
                 [&coverage.conditions, &coverage.guarantees].map(|list| list.iter().map(rule_json).collect_vec());
@@ -81,6 +81,7 @@ impl Coverage {
             coverage.untouched_extensions.iter().map(offered).collect(),
         )?;
         if self.verbose {
+            list("Reached only after another defect", listed(&|covered| covered.witness == Some(Witness::KnockOn)))?;
             list("Untestable on the recorded drivers", listed(&|covered| covered.status() == Status::Untestable))?;
             let unprovoked = coverage.pairs.difference(&coverage.pairs_provoked_on_cpus);
             list(
@@ -99,8 +100,9 @@ fn rule_json(covered: &RuleCoverage) -> serde_json::Value {
         "status": covered.status(),
         "cases": covered.cases.iter().map(|case| &case.id).collect_vec(),
         "reason": covered.reason(),
-        "has_verdict": covered.witness.is_some(),
-        "verdict_from": covered.witness,
+        "has_verdict": covered.verdict_from().is_some(),
+        "verdict_from": covered.verdict_from(),
+        "knock_on_only": covered.witness == Some(Witness::KnockOn),
         "says": rule.says,
         "since": rule.since,
         "until": rule.until,
@@ -113,14 +115,24 @@ fn table(heading: &str, rules: &[RuleCoverage]) -> String {
     let names = coverage::scopes(rules).into_iter().filter_map(|scope| scope.extension).chain([heading]);
     let width = names.map(str::len).max().unwrap_or(0) + 2;
     let mut text = format!(
-        "{BOLD}{heading:width$}rules  tested  verdict from a driver  from a loader only  untestable  missing{BOLD:#}\n"
+        "{BOLD}{heading:width$}rules  with a case  verdict from a driver  from a loader only  knock-on only  untestable  missing{BOLD:#}\n"
     );
-    for coverage::Scope { extension, rules, tested, by_driver, by_loader_only, untestable, missing } in
-        coverage::scopes(rules)
+    for coverage::Scope {
+        extension,
+        rules,
+        tested,
+        by_driver,
+        by_loader_only,
+        by_knock_on_only,
+        untestable,
+        missing,
+        ..
+    } in coverage::scopes(rules)
     {
         let name = extension.unwrap_or("core");
-        text +=
-            &format!("{name:width$}{rules:5}{tested:8}{by_driver:23}{by_loader_only:20}{untestable:12}{missing:9}\n");
+        text += &format!(
+            "{name:width$}{rules:5}{tested:13}{by_driver:23}{by_loader_only:20}{by_knock_on_only:15}{untestable:12}{missing:9}\n"
+        );
     }
     text
 }
@@ -137,7 +149,7 @@ fn totals(coverage: &coverage::Coverage) -> String {
     let (provoked, pairs) = (coverage.pairs_provoked_on_cpus.len(), coverage.pairs.len());
     text += &format!("{provoked} of {pairs} core (function, code) pairs returned by a CPU driver or a loader\n");
     text + &format!(
-        "{blocked} of {results} recorded results blocked ({:.1}%)",
+        "{blocked} of {results} results blocked ({:.1}%), of the cases that scored drivers and loaders did not skip",
         100.0 * blocked as f64 / results.max(1) as f64
     )
 }

@@ -8,6 +8,7 @@ use super::report::{SourceChoice, Sources};
 use crate::{
     analysis::{
         Analysis,
+        cell::Summary,
         findings::{Finding, Findings},
     },
     report,
@@ -49,14 +50,16 @@ impl ListFindings {
 
 fn list(analysis: &Analysis, column: usize, flags: &str) -> String {
     let (findings, id) = (&analysis.findings[column], analysis.grid.subjects[column].id);
-    let mut lines =
-        vec![format!("{}: {}, the worst first", printable(id), counted(findings.violations().count(), "finding"))];
+    let mut lines = vec![format!("{}: {}, the worst first", printable(id), findings.counted_as("finding"))];
     lines.extend(analysis.grid.subjects[column].caveats.iter().map(|caveat| wrapped(caveat, 2)));
     for (harm, alike) in &findings.list.iter().zip(1..).chunk_by(|(finding, _)| finding.harm) {
         lines.push(format!("\n{BOLD}{}{BOLD:#}", harm.heading()));
         for (finding, number) in alike {
             lines.push(format!("{number:4}. {} ({})", finding.name, counted(finding.deviations.len(), "case")));
             lines.push(wrapped(&printable(&finding.title), 6));
+            lines.extend(finding.lead().mismatch().map(|values| wrapped(&printable(&values.to_string()), 6)));
+            let other = analysis.grid.subjects[column].recording.other_versions.get(&finding.lead().case.id);
+            lines.extend(other.map(|version| wrapped(&printable(&format!("[given by driver version {version}]")), 6)));
             let marks = finding.marks(analysis.grid.subjects[column].recording).into_iter();
             lines.extend(
                 marks.map(|(mark, cases)| wrapped(&format!("[{}] {}", counted(cases, "case"), mark.describe()), 6)),
@@ -64,6 +67,9 @@ fn list(analysis: &Analysis, column: usize, flags: &str) -> String {
         }
     }
     lines.extend(blockages(findings));
+    for (reason, count) in analysis.grid.not_run(column) {
+        lines.push(format!("\n{}", wrapped(&printable(&format!("Not run, {}: {reason}", counted(count, "case"))), 0)));
+    }
     let unjudged = analysis.grid.unrecorded(column);
     if unjudged > 0 {
         lines.push(format!(
@@ -99,8 +105,9 @@ fn choose<'a>(analysis: &'a Analysis, column: usize, wanted: &str) -> Result<&'a
     match (by_name.or_else(by_number).or_else(|| findings.behind(row?)), row) {
         (Some(finding), _) => Ok(finding),
         (None, Some(row)) => {
-            let status = analysis.grid.rows[row].cells[column].status();
-            bail!("{shown} is in no finding of {id}: its status there is `{status}`")
+            let Summary { status, detail, .. } = analysis.grid.rows[row].cells[column].summary();
+            let detail = if detail.is_empty() { detail } else { format!(": {}", printable(&detail)) };
+            bail!("{shown} is in no finding of {id}: its status there is `{status}`{detail}")
         }
         (None, None) => {
             let hint = did_you_mean(wanted, findings.list.iter().map(|finding| &finding.name));

@@ -36,14 +36,14 @@ impl Pack {
         let (id, catalogue) = (store.resolve(&self.recording)?, Catalogue::load(project, None)?);
         let device = store.recording(&id, &catalogue)?;
         let own_cases = catalogue.cases().filter(|case| case.has(Tag::Loader) == device.provenance.device.is_none());
-        let (missing, recorded): (Vec<_>, Vec<_>) =
-            own_cases.partition(|case| device.entry(case).outcomes().is_empty());
+        let (missing, recorded): (Vec<_>, Vec<_>) = own_cases
+            .partition(|case| device.entry(case).outcomes().is_empty() || device.other_versions.contains_key(&case.id));
         ensure!(!recorded.is_empty(), "{} holds no case of the catalogue", printable(&id));
         let missing = missing.iter().filter(|case| !case.has(Tag::Hazard)).count();
         if missing > 0 {
             let missing = counted(missing, "case");
             terminal::warn(format_args!(
-                "the recording lacks {missing}; a run with no filter and no --quick adds them"
+                "the recording lacks {missing}; a run with no filter and no --quick adds them, on a GPU with --faults"
             ));
         }
 
@@ -55,8 +55,8 @@ impl Pack {
         let out = self.out.unwrap_or_else(|| format!("{id}.tar.gz").into());
         write_atomically(&out, pack(&recordings, &catalogue)?)?;
         terminal::tell(format_args!(
-            "Packed {} in {}.\nIt holds {} results, where the driver crashed, the driver's own description, the system's \
-             name and the date; no folder, user name or marks.\nAttach it to an issue of cl-errata, or unpack it in a \
+            "Packed {} in {}.\nIt holds {} results, where the driver crashed, the driver's own description and limits, the system's \
+             name and the date. Marks, addresses and the folders of paths are left out.\nAttach it to an issue of cl-errata, or unpack it in a \
              checkout for a pull request.",
             recordings.iter().map(|recording| printable(&recording.id)).join(" and "),
             show_path(&out),

@@ -60,7 +60,8 @@ impl Repro {
             Store::open(project, self.snapshots.as_deref()).recordings(&catalogue)?
         };
         let source = |case: &Case| {
-            let recorded = recordings.iter().map(|it| Recorded { device: &it.id, outcomes: it.entry(case).outcomes() });
+            let run = recordings.iter().filter(|it| !it.marks.skips(&case.id));
+            let recorded = run.map(|it| Recorded { device: &it.id, outcomes: it.entry(case).outcomes() });
             (if self.control { c_source_with_control } else { c_source })(case, &recorded.collect_vec())
         };
         let Some(folder) = &self.out else {

@@ -1,6 +1,6 @@
 //! `cl-errata run`
 
-use std::{mem::ManuallyDrop, panic, process::ExitCode, thread};
+use std::{collections::HashSet, mem::ManuallyDrop, panic, process::ExitCode, thread};
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
@@ -9,9 +9,8 @@ use itertools::Itertools;
 use super::devices::warn_of_broken_drivers;
 use crate::{
     case::{Case, Catalogue, Tag},
-    pool::{self, Device},
+    pool,
     run::{Exports, RunOptions, Session, first_run, selection::Selection, summary},
-    spec::Version,
     support::{project::Project, terminal, text::printable},
 };
 
@@ -37,14 +36,16 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
-        let mut exports = Exports::begin(&self.options);
+        let mut exports = Exports::begin(&self.options, self.list);
         let result = exports.check().and_then(|()| self.run(project, &mut exports));
         exports.end(result)
     }
 
     fn run(self, project: &Project, exports: &mut Exports) -> Result<ExitCode> {
         let mut options = self.options;
-        let (needs_devices, timeout) = (!self.list || !options.verdicts.is_empty(), options.timeout());
+        // What these leave out depends on the device.
+        let depends_on_device = options.quick || !options.verdicts.is_empty() || !options.device.selectors.is_empty();
+        let (needs_devices, timeout) = (!self.list || depends_on_device, options.timeout());
         // Drivers load while the cases are read. A bad case file does not wait for them.
         let survey = needs_devices.then(|| thread::spawn(move || pool::survey(timeout)));
         // The process ends with the run, and freeing thousands of cases would only delay that.
@@ -54,7 +55,11 @@ impl Run {
         selection.check(&catalogue)?;
         let only = options.wrap.is_some().then(|| the_one_case(&catalogue, &selection)).transpose()?;
         let wanted = |_: &str, case: &Case| only.map_or_else(|| selection.includes(case), |only| only.id == case.id);
-        let Some(survey) = survey else { return list(catalogue.cases().filter(|case| wanted("", case))) };
+        let Some(survey) = survey else {
+            return list(
+                catalogue.cases().filter(|case| wanted("", case) && !(options.no_faults && case.has(Tag::Fault))),
+            );
+        };
 
         let survey = survey.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?;
         warn_of_broken_drivers(&survey);
@@ -62,7 +67,8 @@ impl Run {
         let store = options.open_store(project, &devices)?;
         let session = Session { project, catalogue: &catalogue, store: &store, options: &options, wanted: &wanted };
         if self.list {
-            return list(chosen_on_any(&session, &devices)?.into_iter());
+            let planned: HashSet<_> = session.planned(&devices)?.into_iter().map(|(_, case)| &case.id).collect();
+            return list(catalogue.cases().filter(|case| planned.contains(&case.id)));
         }
         let print = |text: String| {
             if options.exports_to_standard_output() {
@@ -84,25 +90,13 @@ impl Run {
             .try_for_each(print);
         let exported = exports.write(&results, &options);
         let fails = results.fails(&options);
-        results.save_error.map_or(exported.and(printed), Err)?;
+        results.into_error().map_or(exported.and(printed), Err)?;
         Ok(if fails { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }
 
 fn list<'a>(cases: impl Iterator<Item = &'a Case>) -> Result<ExitCode> {
     terminal::say(cases.map(|case| printable(&case.id)).join("\n")).map(|()| ExitCode::SUCCESS)
-}
-
-/// A recorded verdict belongs to a device.
-fn chosen_on_any<'a>(session: &Session<'a>, devices: &[&Device]) -> Result<Vec<&'a Case>> {
-    let own = devices.iter().map(|device| session.baseline(session.options.recording_of(device), device.info.claims()));
-    let own: Vec<_> = own.try_collect()?;
-    let loader: Vec<_> =
-        devices.iter().take(1).map(|device| session.baseline(&device.loader.id(), Version::NEWEST)).try_collect()?;
-    let is_chosen = |case: &&Case| {
-        if case.has(Tag::Loader) { &loader } else { &own }.iter().any(|baseline| session.chooses(case, baseline))
-    };
-    Ok(session.catalogue.cases().filter(is_chosen).collect())
 }
 
 /// For `--wrap`. A whole id means that case, even if other ids contain it.

@@ -4,6 +4,7 @@
 //! is what recordings store, and `judge` holds them against the case's expectations as they are today.
 
 mod change;
+mod mismatch;
 mod observation;
 mod outcome;
 mod steps;
@@ -14,6 +15,7 @@ mod transcript;
 mod verdict;
 
 pub use change::Change;
+pub use mismatch::Mismatch;
 pub use observation::{Answer, Ending, Observation, Place, Reading, Response};
 pub use outcome::{Line, ObservedCall, Outcome, Verdict};
 pub use steps::{StepCursor, is_cleaned_up};

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Mismatch;
 use crate::{
     case::Pass,
     spec::{Code, Function},
@@ -72,6 +73,7 @@ impl Response {
 pub enum Reading {
     Call(Response),
     Value(i128),
+    FailedCheck(Mismatch),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,6 +101,15 @@ pub enum Ending {
     NoDevice(String),
     /// The harness could not go on, as when an expression overflows on this device.
     Impossible(String),
+}
+
+/// Ends the reason of a skip that is the run's choice, and says nothing of the device.
+pub(super) const IS_A_HAZARD: &str = " is a hazard, and needs --allow-hazards";
+
+impl Ending {
+    pub fn hazard(what: &str) -> Self {
+        Self::Skipped(format!("{what}{IS_A_HAZARD}"))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

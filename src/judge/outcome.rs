@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Answer, Fact, Transcript};
+use super::{Answer, Fact, Mismatch, Outputs, Transcript, observation::IS_A_HAZARD};
 use crate::{case::Expected, spec::Code, support::text::quoted};
 
 #[derive(
@@ -27,6 +27,9 @@ use crate::{case::Expected, spec::Code, support::text::quoted};
 pub enum Verdict {
     Conforms,
     WrongCode,
+    // People could take the word of JSON and flags for approval.
+    #[strum(to_string = "error missed", serialize = "accepted")]
+    #[value(alias = "error-missed")]
     Accepted,
     WrongEffect,
     Crash,
@@ -37,6 +40,11 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// The word of JSON and flags, for programs.
+    pub fn key(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+
     pub fn is_violation(self) -> bool {
         matches!(self, Self::WrongCode | Self::Accepted | Self::WrongEffect | Self::Crash | Self::Hang)
     }
@@ -62,6 +70,7 @@ pub enum Line {
     Check {
         label: String,
         held: bool,
+        mismatch: Option<Mismatch>,
     },
     Record {
         label: String,
@@ -102,9 +111,25 @@ impl ObservedCall {
             _ => false,
         }
     }
+
+    /// Where NULL or non-NULL is expected, that is the answer, whatever the code.
+    pub(super) fn as_judged(&self, outputs: Outputs) -> Self {
+        let mut call = self.clone();
+        if matches!(call.expected, Expected::Null | Expected::NonNull) && !call.answer.is_death() {
+            call.answer = if outputs.gave_object(&self.answer) { Answer::NonNull } else { Answer::Null };
+        }
+        call
+    }
 }
 
 impl Line {
+    pub fn without_values(&self) -> Self {
+        match self.clone() {
+            Self::Check { label, held, .. } => Self::Check { label, held, mismatch: None },
+            line => line,
+        }
+    }
+
     pub fn function(&self) -> Option<&str> {
         match self {
             Self::Call(ObservedCall { function, .. })
@@ -132,7 +157,10 @@ impl fmt::Display for Line {
                 let label = label.as_ref().map(|label| format!(" {}", quoted(label))).unwrap_or_default();
                 write!(f, "{function}{label} -> {answer} | expected {expected}")
             }
-            Self::Check { label, held } => write!(f, "check {} -> {held}", quoted(label)),
+            Self::Check { label, held, mismatch } => {
+                write!(f, "check {} -> {held}", quoted(label))?;
+                mismatch.iter().try_for_each(|mismatch| write!(f, " | {mismatch}"))
+            }
             Self::Record { label, value } => write!(f, "record {} -> {value}", quoted(label)),
             Self::Blocker { in_control, function, answer } => {
                 write!(f, "{} {function} -> {answer}", if *in_control { "control" } else { "set-up" })
@@ -153,16 +181,49 @@ impl Outcome {
         others.iter().any(|other| other.transcript.agrees_with(&self.transcript))
     }
 
-    /// The same, but any crash is like any other, as each system has its own names for them.
+    /// The same, and its failed checks got the same values, as far as those are compared.
+    pub fn matches_any(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| other.transcript.agrees_with(&self.transcript) && !self.contradicts(other))
+    }
+
+    /// Whether a check that failed in both got another value.
+    pub fn contradicts(&self, other: &Self) -> bool {
+        let mut pairs = self.transcript.mismatches().zip(other.transcript.mismatches());
+        pairs.any(|pair| matches!(pair, (Some(own), Some(other)) if own.contradicts(other)))
+    }
+
+    /// Gives each failed check what `choose` makes of its own values and those in an outcome that agrees.
+    pub fn combine_values(&mut self, other: &Self, choose: impl Fn(&mut Mismatch, &Mismatch)) {
+        let mut others = other.transcript.mismatches();
+        for fact in &mut self.transcript.0 {
+            let Fact::Value { label, value: 0, is_check: true, mismatch, .. } = fact else { continue };
+            let before = Line::Check { label: label.clone(), held: false, mismatch: mismatch.clone() };
+            match (mismatch.as_mut(), others.next().and_then(Option::as_ref)) {
+                (Some(own), Some(other)) => choose(own, other),
+                (None, other) => *mismatch = other.cloned(),
+                (_, None) => {}
+            }
+            if let Some(Line::Check { mismatch: shown, .. }) = self.lines.iter_mut().find(|line| **line == before) {
+                shown.clone_from(mismatch);
+            }
+        }
+    }
+
+    pub fn compare_no_values(&mut self) {
+        self.combine_values(&self.clone(), |own, _| own.is_compared = false);
+    }
+
+    /// The same as [`Self::is_among`], but any crash is like any other, as each system has its own names for them.
     pub fn resembles_any(&self, others: &[Self]) -> bool {
         let own = self.transcript.without_crash_names();
         others.iter().any(|other| other.transcript.without_crash_names().agrees_with(&own))
     }
 
-    /// Does nothing if it is among them already.
+    /// If it is among them already, that one keeps only the values that both have.
     pub fn add_to(self, outcomes: &mut Vec<Self>) {
-        if !self.is_among(outcomes) {
-            outcomes.push(self);
+        match outcomes.iter_mut().find(|other| other.transcript.agrees_with(&self.transcript)) {
+            Some(known) => known.combine_values(&self, Mismatch::keep_common),
+            None => outcomes.push(self),
         }
     }
 
@@ -187,6 +248,15 @@ impl Outcome {
 
     pub fn has_death(&self) -> bool {
         self.lines.iter().filter_map(Line::answer).any(Answer::is_death)
+    }
+
+    pub fn stopped_at_a_hazard(&self) -> bool {
+        self.transcript.0.iter().any(|fact| matches!(fact, Fact::Skip(reason) if reason.ends_with(IS_A_HAZARD)))
+    }
+
+    /// A violation, or a death that is none.
+    pub fn deviates(&self) -> bool {
+        self.verdict.is_violation() || self.has_death()
     }
 
     pub fn has_hang(&self) -> bool {

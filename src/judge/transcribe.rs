@@ -4,6 +4,7 @@ use super::{Answer, Ending, Fact, Observation, ObservedCall, Outputs, Place, Rea
 use crate::{
     case::{Action, Call, Case, Expected, Pass, Script, Tag},
     spec::Version,
+    support::privacy::without_private_parts,
 };
 
 /// `observations` has one for the case's script, and one for its `new_process` if that ran.
@@ -39,15 +40,19 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn readings(&mut self, script: &Script, observation: &Observation) {
         for (index, reading) in &observation.readings {
-            let read = |value, is_check| Fact::Value { label: String::new(), value, is_check, step: None };
+            let read =
+                |value, is_check, mismatch| Fact::Value { label: String::new(), value, is_check, step: None, mismatch };
             match (script.steps.get(*index).map(|step| &step.action), reading) {
                 (Some(Action::Call(call)), Reading::Call(response)) => {
                     self.call(*index, call, &response.answer, Outputs::of(response));
                 }
                 (Some(Action::Check { .. }), Reading::Value(value)) => {
-                    self.at(*index, read((*value != 0).into(), true))
+                    self.at(*index, read((*value != 0).into(), true, None))
                 }
-                (Some(Action::Record { .. }), Reading::Value(value)) => self.at(*index, read(*value, false)),
+                (Some(Action::Check { .. }), Reading::FailedCheck(mismatch)) => {
+                    self.at(*index, read(0, true, Some(mismatch.clone())))
+                }
+                (Some(Action::Record { .. }), Reading::Value(value)) => self.at(*index, read(*value, false, None)),
                 _ => self.facts.push(Fact::Error("the worker's report was garbled".to_owned())),
             }
         }
@@ -57,7 +62,7 @@ impl Writer<'_> {
         let fact = match ending.clone() {
             Ending::Completed => return,
             Ending::Skipped(reason) => Fact::Skip(reason),
-            Ending::Impossible(reason) | Ending::NoDevice(reason) => Fact::Error(reason),
+            Ending::Impossible(reason) | Ending::NoDevice(reason) => Fact::Error(without_private_parts(&reason)),
             Ending::Stopped(Place::Starting, answer) => Fact::Error(format!("before the case began: {answer}")),
             Ending::Stopped(Place::Requirements, answer) => Fact::Error(format!("querying the device: {answer}")),
             Ending::Stopped(Place::BeforeCleanUp, answer) => Fact::Error(format!("after the last step: {answer}")),

@@ -1,6 +1,6 @@
 //! All that is kept of one run of a case.
 
-use super::{Answer, Line, ObservedCall, Response};
+use super::{Answer, Line, Mismatch, ObservedCall, Response};
 use crate::{case::Expected, spec::Code};
 
 /// Labels and expectations travel with the facts so that they can be shown, but [`Transcript::agrees_with`] ignores
@@ -22,6 +22,8 @@ pub enum Fact {
         value: i128,
         is_check: bool,
         step: Option<usize>,
+        /// Of a failed check, from format 3 on.
+        mismatch: Option<Mismatch>,
     },
     /// A call that had to succeed, and did not.
     Blocker {
@@ -90,6 +92,15 @@ impl Outputs {
             Self::Usual | Self::Unknown => None,
         }
     }
+
+    pub(super) fn mismatch(self) -> Option<Mismatch> {
+        match self {
+            Self::Object => Some(Mismatch::new("an object", "NULL")),
+            Self::NoObject => Some(Mismatch::new("NULL", "an object")),
+            Self::Event => Some(Mismatch::new("an event", "none")),
+            Self::Usual | Self::Unknown => None,
+        }
+    }
 }
 
 /// The part of a fact that the driver decided.
@@ -109,7 +120,9 @@ impl Fact {
     pub fn line(&self) -> Option<Line> {
         Some(match self.clone() {
             Self::Call { call, .. } => Line::Call(call),
-            Self::Value { label, value, is_check: true, .. } => Line::Check { label, held: value != 0 },
+            Self::Value { label, value, is_check: true, mismatch, .. } => {
+                Line::Check { label, held: value != 0, mismatch }
+            }
             Self::Value { label, value, .. } => Line::Record { label, value },
             Self::Blocker { in_control, function, answer } => Line::Blocker { in_control, function, answer },
             Self::CleanUp { function, answer } => Line::CleanUp { function, answer },
@@ -162,7 +175,7 @@ impl Transcript {
         Self(facts)
     }
 
-    /// Whether the driver did the same in both, as far as both were kept.
+    /// Whether the driver did the same in both, as far as both were kept. The values of failed checks do not count.
     pub fn agrees_with(&self, other: &Self) -> bool {
         self.essences().eq(other.essences()) || self.is_part_of(other) || other.is_part_of(self)
     }
@@ -178,8 +191,18 @@ impl Transcript {
             Fact::Call { call, outputs, step } => {
                 Fact::Call { call: ObservedCall { label: None, expected: Expected::Anything, ..call }, outputs, step }
             }
-            Fact::Value { value, step, .. } => Fact::Value { label: String::new(), value, is_check: false, step },
+            Fact::Value { value, step, .. } => {
+                Fact::Value { label: String::new(), value, is_check: false, step, mismatch: None }
+            }
             fact => fact,
+        })
+    }
+
+    /// For each check that failed, in order.
+    pub fn mismatches(&self) -> impl Iterator<Item = &Option<Mismatch>> {
+        self.0.iter().filter_map(|fact| match fact {
+            Fact::Value { value: 0, is_check: true, mismatch, .. } => Some(mismatch),
+            _ => None,
         })
     }
 

@@ -44,11 +44,12 @@ fn take_expectation(fact: &mut Fact, step: &Step, claimed: Version) {
             call.expected.clone_from(planned.expected_on(claimed));
         }
         (
-            Fact::Value { label, is_check, .. },
+            Fact::Value { label, is_check, mismatch, .. },
             action @ (Action::Check { label: planned, .. } | Action::Record { label: planned, .. }),
         ) => {
             label.clone_from(planned);
             *is_check = matches!(action, Action::Check { .. });
+            mismatch.take_if(|_| !*is_check);
         }
         _ => {}
     }
@@ -109,14 +110,12 @@ impl Judge {
     }
 
     fn lines_for_call(&self, given: &ObservedCall, outputs: Outputs) -> [Option<(Verdict, Line)>; 2] {
-        let mut call = given.clone();
-        if matches!(call.expected, Expected::Null | Expected::NonNull) && !call.answer.is_death() {
-            call.answer = if outputs.gave_object(&given.answer) { Answer::NonNull } else { Answer::Null };
-        }
+        let call = given.as_judged(outputs);
         let verdict = verdict_on(&call, given.answer.code(), outputs);
         let is_owed = verdict == Verdict::Conforms && outputs.is_forbidden(given, self.claimed);
         let effect = outputs.broken_effect().filter(|_| is_owed);
-        let effect = effect.map(|label| (Verdict::WrongEffect, Line::Check { label: label.to_owned(), held: false }));
+        let broken = |label: &str| Line::Check { label: label.to_owned(), held: false, mismatch: outputs.mismatch() };
+        let effect = effect.map(|label| (Verdict::WrongEffect, broken(label)));
         [Some((verdict, Line::Call(call))), effect]
     }
 }
@@ -135,7 +134,7 @@ impl Outputs {
     }
 }
 
-fn verdict_on(call: &ObservedCall, code: Option<Code>, outputs: Outputs) -> Verdict {
+pub(super) fn verdict_on(call: &ObservedCall, code: Option<Code>, outputs: Outputs) -> Verdict {
     match &call.answer {
         _ if call.expected == Expected::Anything => Verdict::Observed,
         _ if call.is_allowed() => Verdict::Conforms,

@@ -87,7 +87,7 @@ impl Evidence {
             (assertion, None) => assertion.clone()?,
         };
         let frames = self.telling_frames().iter().take(FRAMES_IN_A_SITE).map(ToString::to_string).collect();
-        Some(CrashSite { signature, assertion, frames })
+        Some(CrashSite { signature, assertion, frames }.without_private_parts())
     }
 
     fn path_checksum(&self) -> u32 {

@@ -5,10 +5,13 @@ mod confirm;
 mod evidence;
 mod job;
 mod lane;
+mod limits;
 mod output;
 mod probe;
 mod process;
 mod remembered;
+mod replay;
+mod samples;
 mod schedule;
 mod symbols;
 mod worker;
@@ -18,6 +21,7 @@ use std::{sync::atomic::AtomicUsize, time::Duration};
 pub use confirm::{Confirmed, WarmOnly};
 pub use evidence::{Evidence, Frame};
 pub use job::{Job, is_slow};
+pub use limits::limits;
 pub use probe::{AbsentDriver, Device, Survey, survey};
 pub use remembered::remembered_survey;
 pub use schedule::run_on;
@@ -31,6 +35,8 @@ pub struct Settings {
     pub allow_hazards: bool,
     /// How many more runs each case gets, to find outcomes that vary.
     pub repeat: usize,
+    /// Records are to get the values that they lack.
+    pub refresh: bool,
     /// A tool to run workers under, with its arguments.
     pub wrap: Option<Vec<String>>,
 }

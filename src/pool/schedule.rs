@@ -13,13 +13,17 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{
-    Confirmed, Costs, Device, Job, Settings, batches::batches, confirm::confirm, job::costs_a_process, lane::Lane,
+    Confirmed, Costs, Device, Job, Settings,
+    batches::batches,
+    confirm::confirm,
+    job::costs_a_process,
+    lane::{DeviceLost, Lane},
     worker::Worker,
 };
 use crate::{
     api::DeviceKind,
     case::Tag,
-    judge::Outcome,
+    judge::{Outcome, Verdict},
     support::threads::{joined, side_by_side},
     worker::CHECK_WAIT,
 };
@@ -28,8 +32,10 @@ use crate::{
 const MOST_WAITS_AT_ONCE: usize = 32;
 
 pub struct Finished {
-    /// For each job, in order.
-    pub results: Vec<Confirmed>,
+    /// For each job, in order. If the device was lost, the faults have none.
+    pub results: Vec<Option<Confirmed>>,
+    /// How a GPU showed that it did not survive the faults.
+    pub loss: Option<String>,
     pub costs: Costs,
 }
 
@@ -54,13 +60,12 @@ pub fn run_on(device: &Device, jobs: &[Job], settings: &Settings, on_done: &(dyn
         let waiting = scope.spawn(|| run.spread(&waits.chunks(1).collect_vec(), MOST_WAITS_AT_ONCE));
         run.spread(&batches, settings.jobs).and(joined(waiting))
     })?;
-    if !faults.is_empty() {
-        let _turn = wait_for_gpu(device);
-        run.spread(&[&faults], 1)?;
-    }
+    let loss = run.faults(&faults).err().map(anyhow::Error::downcast::<DeviceLost>).transpose()?;
     drop(idler);
-    let results = run.results.into_iter().map(|result| result.into_inner().unwrap_or_default()).collect();
-    Ok(Finished { results, costs: run.costs })
+    let mut results = run.results.into_iter().map(OnceLock::into_inner).collect_vec();
+    // Which fault did it is not known, and a recorded one would be run again without being asked for.
+    faults.iter().filter(|_| loss.is_some()).for_each(|index| results[*index] = None);
+    Ok(Finished { results, loss: loss.map(|loss| loss.reason), costs: run.costs })
 }
 
 struct Run<'a> {
@@ -72,8 +77,31 @@ struct Run<'a> {
     costs: Costs,
 }
 
-impl Run<'_> {
-    fn spread(&self, batches: &[&[usize]], lanes: usize) -> Result<()> {
+impl<'a> Run<'a> {
+    fn faults(&'a self, faults: &[usize]) -> Result<()> {
+        if faults.is_empty() {
+            return Ok(());
+        }
+        let _turn = wait_for_gpu(self.device);
+        let mut lane = Lane::new(self.device, self.settings, &self.costs);
+        for index in faults {
+            let outcomes = &self.run(&mut lane, *index)?.outcomes;
+            // A case that cannot be set up may be the first sign of a loss, and after the last there is no other.
+            let is_in_doubt = Some(index) == faults.last() || outcomes.iter().any(|it| it.verdict == Verdict::Blocked);
+            if is_in_doubt && self.settings.wrap.is_none() {
+                lane.ensure_device_survived()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&self, lane: &mut Lane<'a>, index: usize) -> Result<&Confirmed> {
+        let confirmed = confirm(lane, self.jobs[index])?;
+        (self.on_done)();
+        Ok(self.results[index].get_or_init(|| confirmed))
+    }
+
+    fn spread(&'a self, batches: &[&[usize]], lanes: usize) -> Result<()> {
         let next = AtomicUsize::new(0);
         let work = || {
             let mut lane = Lane::new(self.device, self.settings, &self.costs);
@@ -83,9 +111,7 @@ impl Run<'_> {
                     lane.end_warm_worker();
                 }
                 for index in *batch {
-                    let confirmed = confirm(&mut lane, self.jobs[*index])?;
-                    self.results[*index].get_or_init(|| confirmed);
-                    (self.on_done)();
+                    self.run(&mut lane, *index)?;
                 }
             }
             Ok(())

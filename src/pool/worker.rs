@@ -171,6 +171,6 @@ pub fn describe(process: &mut Process, source: &Source, timeout: Duration) -> Re
 }
 
 /// A short limit is meant for calls; a GPU may take seconds to wake.
-fn loading_limit(timeout: Duration) -> TimeLimit {
+pub fn loading_limit(timeout: Duration) -> TimeLimit {
     TimeLimit { per_step: timeout.max(DEFAULT_TIMEOUT), expects_hang: false, builds: false }
 }

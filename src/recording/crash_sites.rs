@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::parse::versioned_table;
+use crate::support::privacy::without_private_parts;
 
 pub const FILE: &str = "crashes.toml";
 const FORMAT: i64 = 1;
@@ -22,6 +23,15 @@ pub struct CrashSite {
 }
 
 impl CrashSite {
+    /// A site goes into repositories, archives and bug reports, and a driver prints the path that it was built at.
+    pub fn without_private_parts(self) -> Self {
+        Self {
+            signature: without_private_parts(&self.signature),
+            assertion: self.assertion.as_deref().map(without_private_parts),
+            frames: self.frames.iter().map(|frame| without_private_parts(frame)).collect(),
+        }
+    }
+
     /// Unrelated deaths share some signatures: every compiled kernel and every call through a NULL pointer is in no
     /// library, and every sum that overflows may panic at one line of Rust's own library.
     pub fn is_in_the_driver(&self) -> bool {

@@ -11,7 +11,8 @@ use crate::{
     spec::{Function, Returns, Version},
 };
 
-/// Both hashes of each case of the catalogue that format 1 was released with.
+/// For each case of the catalogue that format 1 was released with, its hash then and that of the case that asks the same
+/// now.
 static RELEASED: LazyLock<HashMap<Fingerprint, Fingerprint>> = LazyLock::new(|| {
     let pair = |line: &str| line.split(' ').filter_map(|hash| hash.parse().ok()).collect_tuple();
     include_str!("format-1-hashes.txt").lines().filter_map(pair).collect()

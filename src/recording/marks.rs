@@ -1,4 +1,4 @@
-//! `marks.toml`: what a driver's team says about its own results. Only they write it.
+//! `marks.toml`: notes that are kept with a recording. No command writes it.
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ pub struct Mark {
     pub link: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
-    /// A change is told, but never fails a run.
+    /// Its result varies. A change is told, and fails a run only if the case has become worse than its record.
     pub flaky: bool,
     /// Why the case is not run.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,6 +82,10 @@ impl Marks {
     /// The first that matches.
     pub fn of(&self, case_id: &str) -> Option<&Mark> {
         self.0.iter().find(|(cases, _)| cases.matches(case_id)).map(|(_, mark)| mark)
+    }
+
+    pub fn skips(&self, case_id: &str) -> bool {
+        self.of(case_id).is_some_and(|mark| mark.skip.is_some())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &(WildMatch, Mark)> {

@@ -1,12 +1,14 @@
-//! What is stored about a device: its records, their pending changes, where it crashed, and its team's marks.
+//! What is stored about a device: its records, their pending changes, where it crashed, and its marks.
 
 mod crash_sites;
 mod format_1;
 mod label;
 mod marks;
+mod other_versions;
 mod pack;
 mod parse;
 mod pending;
+mod pending_provenance;
 mod provenance;
 mod record;
 mod render;
@@ -22,7 +24,7 @@ pub use label::Label;
 pub use marks::{Mark, Marks};
 pub use pack::pack;
 pub use pending::{Proposal, Reason};
-pub use provenance::Provenance;
+pub use provenance::{Limits, Provenance};
 pub use record::{CaseHash, Entry, Record, Snapshot};
 pub use render::describe_outcomes;
 pub use review::{PendingCase, Review};
@@ -37,6 +39,7 @@ pub struct Recording {
     /// By the case file's stem.
     pub snapshots: BTreeMap<String, Snapshot>,
     pub marks: Marks,
+    pub other_versions: other_versions::OtherVersions,
     crash_sites: CrashSites,
 }
 

@@ -1,24 +1,28 @@
-//! Reads the stored formats: snapshots of format 1 and 2, and the version of a TOML file.
+//! Reads the stored formats: snapshots of every format, and the version of a TOML file.
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
 use super::{
     CaseHash, Record, Snapshot,
-    render::{END, FORMAT, FORMAT_PREFIX, HEADER_RULE},
+    render::{END, FORMAT, FORMAT_PREFIX, HEADER_RULE, NOTE_PREFIX, UNCOMPARED},
 };
 use crate::{
     case::Expected,
-    judge::{Answer, Fact, ObservedCall, Outcome, Outputs, Transcript, Verdict},
+    judge::{Answer, Fact, Mismatch, ObservedCall, Outcome, Outputs, Transcript, Verdict},
     spec::Code,
     support::text::printable,
 };
 
+#[derive(Debug, thiserror::Error)]
+#[error("this version of cl-errata reads {0}")]
+pub struct OtherFormat(pub String);
+
 /// The file's keys but for `format`, which it need not state.
 pub fn versioned_table(text: &str, format: i64) -> Result<toml::Table> {
     let mut table: toml::Table = text.parse()?;
-    let is_readable = table.remove("format").is_none_or(|stated| stated == format.into());
-    ensure!(is_readable, "this version of cl-errata reads only `format = {format}`");
+    let stated = table.remove("format").map_or(Some(format), |stated| stated.as_integer());
+    ensure!(stated.context("`format` must be a number")? == format, OtherFormat(format!("only `format = {format}`")));
     Ok(table)
 }
 
@@ -38,8 +42,8 @@ pub fn snapshot(text: &str) -> Result<Snapshot> {
     let mut lines = body.lines().map(str::trim_end).zip(first_number..).filter(|(line, _)| !line.is_empty());
     let format = lines.next().and_then(|(line, _)| line.strip_prefix(FORMAT_PREFIX)).context("it names no format")?;
     ensure!(
-        ["1", FORMAT].contains(&format),
-        "it has format {format}, and this version of cl-errata reads up to format {FORMAT}"
+        ["1", "2", FORMAT].contains(&format),
+        OtherFormat(format!("up to format {FORMAT}, and it has format {format}"))
     );
 
     let mut parser = Parser { is_format_1: format == "1", drafts: Vec::new() };
@@ -55,13 +59,13 @@ pub fn snapshot(text: &str) -> Result<Snapshot> {
     }
     ensure!(lines.next().is_none(), "it goes on after its end");
     let mut snapshot = Snapshot::new();
-    for Draft { name, hash, outcomes } in parser.drafts {
+    for Draft { name, hash, notes, outcomes } in parser.drafts {
         ensure!(outcomes.iter().all(|(_, facts)| !facts.is_empty()), "`{name}` has a verdict and no answer");
         if snapshot.contains_key(&name) {
             bail!("it holds `{name}` twice");
         }
         let outcomes = outcomes.into_iter().map(|(verdict, facts)| Outcome::as_stored(verdict, Transcript(facts)));
-        snapshot.insert(name, Record { hash, outcomes: outcomes.collect() });
+        snapshot.insert(name, Record { hash, notes, outcomes: outcomes.collect() });
     }
     Ok(snapshot)
 }
@@ -69,6 +73,7 @@ pub fn snapshot(text: &str) -> Result<Snapshot> {
 struct Draft {
     name: String,
     hash: CaseHash,
+    notes: Vec<String>,
     outcomes: Vec<(Verdict, Vec<Fact>)>,
 }
 
@@ -79,7 +84,9 @@ struct Parser {
 
 impl Parser {
     fn add(&mut self, line: &str) -> Option<()> {
-        if let Some(detail) = line.strip_prefix("        ") {
+        if let Some(note) = line.strip_prefix(NOTE_PREFIX) {
+            self.drafts.last_mut().map(|draft| draft.notes.push(note.to_owned()))
+        } else if let Some(detail) = line.strip_prefix("        ") {
             add_detail(self.drafts.last_mut()?.outcomes.last_mut()?.1.last_mut()?, detail)
         } else if let Some(fact) = line.strip_prefix("    ") {
             self.add_fact(fact)
@@ -88,13 +95,19 @@ impl Parser {
         } else {
             let (name, hash, head) = line.splitn(3, ' ').collect_tuple()?;
             let hash = if self.is_format_1 { hash.parse().map(CaseHash::Format1) } else { hash.parse() };
-            self.drafts.push(Draft { name: name.to_owned(), hash: hash.ok()?, outcomes: Vec::new() });
+            self.drafts.push(Draft {
+                name: name.to_owned(),
+                hash: hash.ok()?,
+                notes: Vec::new(),
+                outcomes: Vec::new(),
+            });
             self.add_outcome(head)
         }
     }
 
     fn add_outcome(&mut self, head: &str) -> Option<()> {
-        let (verdict, reason) = head.split_once(' ').map_or((head, None), |(verdict, reason)| (verdict, Some(reason)));
+        let reason = head.find(" because ").map(|at| &head[at + 1..]);
+        let verdict = head.strip_suffix(reason.unwrap_or_default())?.trim_end();
         self.drafts.last_mut()?.outcomes.push((verdict.parse().ok()?, Vec::new()));
         reason.map_or(Some(()), |reason| self.add_fact(reason))
     }
@@ -116,6 +129,7 @@ fn add_detail(fact: &mut Fact, detail: &str) -> Option<()> {
             *step = Some(number.parse::<usize>().ok()?.checked_sub(1)?)
         }
         (Fact::Call { outputs, .. }, None) => *outputs = detail.parse().ok()?,
+        (Fact::Value { mismatch: Some(mismatch), .. }, None) if detail == UNCOMPARED => mismatch.is_compared = false,
         _ => return None,
     }
     Some(())
@@ -135,9 +149,15 @@ fn parse_fact(line: &str) -> Option<Fact> {
         "because" if rest.is_empty() => Fact::Skip(label?),
         "error" if rest.is_empty() => Fact::Error(label?),
         "check" => {
-            Fact::Value { value: result()?.parse::<bool>().ok()?.into(), label: label?, is_check: true, step: None }
+            let (value, mismatch) = match result()?.strip_prefix("false | ") {
+                Some(values) => (0, Some(Mismatch::parse(values)?)),
+                None => (result()?.parse::<bool>().ok()?.into(), None),
+            };
+            Fact::Value { value, label: label?, is_check: true, step: None, mismatch }
         }
-        "record" => Fact::Value { value: result()?.parse().ok()?, label: label?, is_check: false, step: None },
+        "record" => {
+            Fact::Value { value: result()?.parse().ok()?, label: label?, is_check: false, step: None, mismatch: None }
+        }
         "control" | "set-up" => {
             let (function, answer) = failed_call()?;
             Fact::Blocker { in_control: word == "control", function, answer }

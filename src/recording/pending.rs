@@ -11,7 +11,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CrashSite, CrashSites, Provenance, Record, Snapshot, Store, parse, provenance,
+    CrashSite, Provenance, Record, Snapshot, Store, parse,
     render::{render, render_body},
     store::{SNAPSHOT_SUFFIX, read_in, snapshot_name},
 };
@@ -164,19 +164,15 @@ impl Store {
         Ok(Some(pending.proposed()).filter(|snapshot| !snapshot.is_empty()))
     }
 
-    pub(super) fn pending_crash_sites(&self, id: &str, stems: &[String]) -> Result<CrashSites> {
-        let mut sites = CrashSites::new();
+    /// By case id.
+    pub(super) fn pending_cases(&self, id: &str, stems: &[String]) -> Result<BTreeMap<String, Proposal>> {
+        let mut all = BTreeMap::new();
         for stem in stems.iter().filter(|stem| self.has_pending(id, stem)) {
-            let proposals = self.pending(id, stem)?.proposals.into_iter();
-            sites.extend(proposals.filter_map(|(name, proposal)| Some((format!("{stem}/{name}"), proposal.site?))));
+            let mut pending = self.pending(id, stem)?;
+            pending.drop_overtaken();
+            all.extend(pending.proposals.into_iter().map(|(name, proposal)| (format!("{stem}/{name}"), proposal)));
         }
-        Ok(sites)
-    }
-
-    /// That of the run whose results are pending, or else the baseline's.
-    pub fn latest_provenance(&self, id: &str) -> Result<Provenance> {
-        read_in(&self.layers[0], id, &pending_name(provenance::FILE), Provenance::parse)?
-            .map_or_else(|| self.provenance(id), Ok)
+        Ok(all)
     }
 
     /// For each name, sets what is pending. `None` withdraws it, since the baseline's answer has come back.
@@ -190,10 +186,7 @@ impl Store {
         let _turn = self.lock()?;
         let mut pending = self.pending_for_run(id, stem)?;
         if updates.iter().any(|(_, proposal)| proposal.is_some()) {
-            // `cargo insta review` knows nothing of provenance, so a new recording's is put in place at once.
-            let path = self.root.join(id).join(provenance::FILE);
-            let path = if path.exists() { path.with_file_name(pending_name(provenance::FILE)) } else { path };
-            write_atomically(&path, from.render()?)?;
+            self.propose_provenance(id, from.clone())?;
         }
         for (name, proposal) in updates {
             let replaces = pending.baseline.get(name).map(Record::digest);
@@ -211,11 +204,6 @@ impl Store {
         }
         let notes = escape_controls(&serde_json::to_string(&pending.proposals)?);
         write_atomically(&path, render(&pending.proposed(), Some(&format!("{NOTES_PREFIX}{notes}"))))
-    }
-
-    pub(super) fn remove_unused_provenance(&self, id: &str) -> Result<()> {
-        let path = self.root.join(id).join(pending_name(provenance::FILE));
-        if path.exists() && !self.pending_stems()?.contains_key(id) { remove_if_present(&path) } else { Ok(()) }
     }
 
     /// Gives `assert` the snapshot's body, as proposed or else as it is, for insta to compare with the file. insta may

@@ -1,9 +1,11 @@
 //! `device.toml`: where a recording came from. It is never compared.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Label;
+use super::{Label, parse::OtherFormat};
 use crate::{
     api::{DeviceInfo, LoaderInfo},
     os,
@@ -29,19 +31,49 @@ pub struct Provenance {
     pub loader: LoaderInfo,
     /// `None` in a loader's own recording.
     pub device: Option<DeviceInfo>,
+    #[serde(default, skip_serializing_if = "Limits::is_empty")]
+    pub limits: Limits,
+    /// Only while it is pending: the run left out cases that the recording may hold.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_a_partial_run: bool,
 }
+
+/// What the device answers to the queries for its limits, by their names.
+pub type Limits = BTreeMap<String, toml::Value>;
 
 impl Provenance {
     pub fn now(loader: LoaderInfo, device: Option<DeviceInfo>) -> Self {
         let recorded = chrono::Utc::now().date_naive().to_string();
         let recorded_with = env!("CARGO_PKG_VERSION").to_owned();
         let (system, labels) = (os::system_name(), Label::detect(device.as_ref()));
-        Self { format: FORMAT, recorded, recorded_with, system, labels, library: None, loader, device }
+        let (library, limits, is_of_a_partial_run) = Default::default();
+        Self {
+            format: FORMAT,
+            recorded,
+            recorded_with,
+            system,
+            labels,
+            library,
+            loader,
+            device,
+            limits,
+            is_of_a_partial_run,
+        }
     }
 
     /// The version that the recording is judged by. A loader serves every version, so it is held to the newest.
     pub fn claims(&self) -> Version {
         self.device.as_ref().map_or(Version::NEWEST, DeviceInfo::claims)
+    }
+
+    /// Whether both are of one version of one driver, on one model.
+    pub fn is_of_the_same_driver(&self, other: &Self) -> bool {
+        let identity = |from: &Self| from.device.as_ref().map(|it| (it.id(), it.claims(), it.driver_version.clone()));
+        identity(self) == identity(other)
+    }
+
+    pub(super) fn accepted(self) -> Self {
+        Self { is_of_a_partial_run: false, ..self }
     }
 
     pub fn with_library(self, file_name: &str) -> Self {
@@ -51,7 +83,8 @@ impl Provenance {
     pub fn parse(text: &str) -> Result<Self> {
         let table: toml::Table = text.parse()?;
         let format = table.get("format").and_then(toml::Value::as_integer);
-        ensure!(format == Some(FORMAT.into()), "this version of cl-errata reads only `format = {FORMAT}`");
+        ensure!(format.is_some(), "it names no format");
+        ensure!(format == Some(FORMAT.into()), OtherFormat(format!("only `format = {FORMAT}`")));
         let names_host = table.get("loader").is_some_and(|loader| loader.get("host").is_some());
         let mut provenance: Self = table.try_into()?;
         // The first release ran only on Linux, and named the processor only here.

@@ -8,12 +8,15 @@ use super::{format_1, render::lines_of};
 use crate::{
     case::{Case, CaseFile, Fingerprint},
     judge::{Outcome, judge},
-    spec::Version,
+    spec::{Version, rules::RuleId},
+    support::text::printable,
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
     pub hash: CaseHash,
+    /// If it deviates: the case's description and its rules, for whoever reviews the file.
+    pub notes: Vec<String>,
     /// Never empty. Several if the result varies from run to run; any of them then matches.
     pub outcomes: Vec<Outcome>,
 }
@@ -30,12 +33,16 @@ pub enum CaseHash {
 }
 
 impl Record {
-    /// Outcomes that agree count once, as the first of them.
+    /// Outcomes that agree count once.
     pub fn new(case: &Case, seen: impl IntoIterator<Item = Outcome>) -> Self {
         let mut outcomes = Vec::new();
         seen.into_iter().for_each(|outcome| outcome.add_to(&mut outcomes));
+        if outcomes.len() > 1 {
+            // A rare outcome is seen too seldom to tell its steady values from garbage.
+            outcomes.iter_mut().for_each(Outcome::compare_no_values);
+        }
         outcomes.sort();
-        Self { hash: CaseHash::Current(case.fingerprint), outcomes }
+        Self { hash: CaseHash::Current(case.fingerprint), notes: notes(case, &outcomes), outcomes }
     }
 
     pub fn is_for(&self, case: &Case) -> bool {
@@ -67,6 +74,16 @@ impl Record {
             *self = Self::new(case, judged);
         }
     }
+}
+
+fn notes(case: &Case, outcomes: &[Outcome]) -> Vec<String> {
+    let Some(outcome) = outcomes.iter().find(|outcome| outcome.deviates()) else { return Vec::new() };
+    let wrong_call = outcome.calls().find(|call| !call.is_allowed());
+    // A case may cover several rules, of which a wrong answer breaks its function's and a failed check a guarantee.
+    let is_broken = |id: &RuleId| wrong_call.map_or(id.is_guarantee(), |call| call.function == id.function.name);
+    let rules = case.covers.iter().zip(&case.rule_words).max_set_by_key(|(id, _)| is_broken(id));
+    let notes = [case.about.clone()].into_iter().chain(rules.iter().map(|(id, says)| format!("Rule {id}: {says}")));
+    notes.map(|note| printable(&note.split_whitespace().join(" "))).filter(|note| !note.is_empty()).collect()
 }
 
 /// Gives each record whose case is in the file the verdict that the case's expectations give it today.

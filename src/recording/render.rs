@@ -10,7 +10,9 @@ use crate::{
 
 pub(super) const HEADER_RULE: &str = "---";
 pub(super) const FORMAT_PREFIX: &str = "cl-errata snapshot, format ";
-pub(super) const FORMAT: &str = "2";
+pub(super) const FORMAT: &str = "3";
+pub(super) const NOTE_PREFIX: &str = "    # ";
+pub(super) const UNCOMPARED: &str = "(these values are not compared)";
 /// Shows that the file was not cut short.
 pub(super) const END: &str = "(end)";
 
@@ -24,7 +26,10 @@ pub fn render(snapshot: &Snapshot, header_line: Option<&str>) -> String {
 pub fn render_body(snapshot: &Snapshot) -> String {
     let mut text = format!("{FORMAT_PREFIX}{FORMAT}\n\n");
     for (name, record) in snapshot {
-        text += &format!("{name} {} {}\n", record.hash, describe_outcomes(&record.outcomes, ""));
+        let outcomes = describe_outcomes(&record.outcomes, "") + "\n";
+        let (verdict, rest) = outcomes.split_once('\n').unwrap_or_default();
+        let notes: String = record.notes.iter().map(|note| format!("{NOTE_PREFIX}{note}\n")).collect();
+        text += &format!("{name} {} {verdict}\n{notes}{rest}", record.hash);
     }
     text + "\n" + END
 }
@@ -47,11 +52,15 @@ pub(super) fn lines_of(fact: &Fact) -> impl Iterator<Item = String> + use<> {
         Fact::Unknown(unknown) => Some(unknown.to_string()),
         _ => fact.line().map(|line| line.to_string()),
     };
-    let (outputs, step) = match fact {
-        Fact::Call { outputs, step, .. } => (Some(outputs).filter(|outputs| **outputs != Outputs::Usual), *step),
-        Fact::Value { step, .. } => (None, *step),
+    let (detail, step) = match fact {
+        Fact::Call { outputs, step, .. } => ((*outputs != Outputs::Usual).then(|| outputs.to_string()), *step),
+        Fact::Value { mismatch, step, .. } => {
+            let needs_saying = mismatch.as_ref().is_some_and(|it| !it.is_compared && !it.varies());
+            (needs_saying.then(|| UNCOMPARED.to_owned()), *step)
+        }
         _ => (None, None),
     };
-    let outputs = outputs.map(|outputs| format!("    {outputs}"));
-    [first, outputs, step.map(|step| format!("    at step {}", step + 1))].into_iter().flatten()
+    [first, detail.map(|detail| format!("    {detail}")), step.map(|step| format!("    at step {}", step + 1))]
+        .into_iter()
+        .flatten()
 }

@@ -1,13 +1,13 @@
 //! The two things that rewrite a baseline: accepting what is pending, and judging its records again.
 
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use itertools::Itertools;
 
 use super::{
     Proposal, Reason, Store, crash_sites,
-    pending::{Pending, apply, pending_name, remove_if_present},
+    pending::{Pending, apply, remove_if_present},
     provenance,
     record::judge_again,
     render::render,
@@ -16,10 +16,7 @@ use super::{
 use crate::{
     case::Catalogue,
     judge::Line,
-    support::{
-        files::show_path,
-        saving::{remove_abandoned_drafts, write_atomically},
-    },
+    support::saving::{remove_abandoned_drafts, write_atomically},
 };
 
 pub struct PendingCase {
@@ -38,6 +35,8 @@ pub struct Review {
     pub left: Vec<PendingCase>,
     /// The cases whose pending result is dropped, since the baseline's record has changed after the run.
     pub overtaken: Vec<String>,
+    /// The device that the recording goes on naming, though another gave the results that are taken.
+    pub still_named: Option<String>,
 }
 
 impl Store {
@@ -58,11 +57,15 @@ impl Store {
         // Every file is read first: a damaged one must not leave the recording half accepted.
         let (review, files) = self.sort_out(id, is_wanted)?;
         let folder = self.root.join(id);
-        let newer = folder.join(pending_name(provenance::FILE));
+        let provenance = self.proposed_provenance(id, !review.left.is_empty())?;
+        let other_versions =
+            self.other_versions_after(id, &provenance, review.taken.iter().map(|case| case.id.clone()))?;
         self.update_crash_sites(id, &files)?;
-        if !review.taken.is_empty() && newer.exists() {
-            fs::rename(&newer, folder.join(provenance::FILE))
-                .with_context(|| format!("cannot move {}", show_path(&newer)))?;
+        if !review.taken.is_empty() {
+            self.save_other_versions(id, &other_versions)?;
+        }
+        if !review.taken.is_empty() && self.provenance(id).ok().as_ref() != Some(&provenance) {
+            write_atomically(&folder.join(provenance::FILE), provenance.render()?)?;
         }
         for SortedFile { stem, taken, mut rest } in files {
             taken.iter().for_each(|(name, proposal)| apply(&mut rest.baseline, name, proposal));
@@ -73,15 +76,6 @@ impl Store {
         }
         remove_abandoned_drafts(&folder);
         Ok(review)
-    }
-
-    /// Removes each pending `device.toml` that no pending snapshot goes with.
-    pub fn remove_stranded_provenance(&self) -> Result<()> {
-        for id in self.list(&self.layers[..1], &pending_name(provenance::FILE))?.keys() {
-            let _turn = self.lock()?;
-            self.remove_unused_provenance(id)?;
-        }
-        Ok(())
     }
 
     fn sort_out(&self, id: &str, is_wanted: &dyn Fn(&PendingCase) -> bool) -> Result<(Review, Vec<SortedFile>)> {
@@ -105,6 +99,10 @@ impl Store {
             }
             review.snapshots += usize::from(!taken.is_empty());
             files.push(SortedFile { stem, taken, rest });
+        }
+        let proposed = self.proposed_provenance(id, !review.left.is_empty())?;
+        if !review.taken.is_empty() && !proposed.is_of_the_same_driver(&self.latest_provenance(id)?) {
+            review.still_named = proposed.device.map(|device| device.id());
         }
         Ok((review, files))
     }

@@ -168,7 +168,7 @@ impl Store {
     }
 
     /// From the first layer that has the file.
-    fn read<T>(&self, id: &str, file: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
+    pub(super) fn read<T>(&self, id: &str, file: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
         self.layers.iter().map(|layer| read_in(layer, id, file, &parse)).flatten_ok().next().transpose()
     }
 
@@ -239,17 +239,22 @@ impl Store {
     }
 
     fn recording_of(&self, id: &str, stems: &[String], catalogue: &Catalogue) -> Result<Recording> {
-        let provenance = if self.includes_pending { self.latest_provenance(id)? } else { self.provenance(id)? };
+        let provenance =
+            if self.includes_pending { self.proposed_provenance(id, false)? } else { self.provenance(id)? };
         let mut snapshots = BTreeMap::new();
         for stem in stems.iter().unique() {
             let snapshot = self.snapshot(id, stem, catalogue.file(stem), provenance.claims())?;
             snapshots.extend(snapshot.map(|snapshot| (stem.clone(), snapshot)));
         }
         let mut crash_sites = self.crash_sites(id)?;
+        let mut other_versions = self.other_versions(id)?;
         if self.includes_pending {
-            crash_sites.extend(self.pending_crash_sites(id, stems)?);
+            let pending = self.pending_cases(id, stems)?;
+            other_versions = self.other_versions_after(id, &provenance, pending.keys().cloned())?;
+            crash_sites.extend(pending.into_iter().filter_map(|(case, proposal)| Some((case, proposal.site?))));
         }
-        Ok(Recording { id: id.to_owned(), provenance, snapshots, marks: self.marks(id)?, crash_sites })
+        let crash_sites = crash_sites.into_iter().map(|(case, site)| (case, site.without_private_parts())).collect();
+        Ok(Recording { id: id.to_owned(), provenance, snapshots, marks: self.marks(id)?, other_versions, crash_sites })
     }
 }
 
@@ -265,6 +270,10 @@ pub(super) fn read_in<T>(layer: &Folder, id: &str, file: &str, parse: impl Fn(&s
     }
     let text = layer.read_text(&path)?;
     let parsed = parse(&text).map_err(|error| conflict_marker(&text).unwrap_or(error));
-    let state = if file == marks::FILE { "has a mistake" } else { "is damaged" };
+    let state = match &parsed {
+        Err(error) if error.is::<parse::OtherFormat>() => "needs a newer cl-errata",
+        _ if file == marks::FILE => "has a mistake",
+        _ => "is damaged",
+    };
     parsed.with_context(|| format!("{} {state}", layer.show(&path))).map(Some)
 }

@@ -1,4 +1,4 @@
-//! Seeded properties of the snapshot format, and a frozen copy of format 1.
+//! Seeded properties of the snapshot format, and frozen copies of the released ones.
 
 use std::{collections::BTreeSet, path::Path};
 
@@ -8,9 +8,9 @@ use strum::IntoEnumIterator;
 use super::{CaseHash, Record, Snapshot, Store, parse, record::judge_again, render::render};
 use crate::{
     case::{Catalogue, Expected},
-    judge::{Answer, Fact, ObservedCall, Outcome, Outputs, Transcript, Unknown, Verdict},
+    judge::{Answer, Fact, Mismatch, ObservedCall, Outcome, Outputs, Transcript, Unknown, Verdict},
     spec::Code,
-    support::{project::Project, testing::seeded},
+    support::{project::Project, testing::seeded, text::quoted},
 };
 
 fn code() -> impl Strategy<Value = Code> {
@@ -40,13 +40,19 @@ fn fact() -> impl Strategy<Value = Fact> {
             label,
             value,
             is_check: true,
-            step
+            step,
+            mismatch: None
         }),
         (label(), any::<i128>(), step()).prop_map(|(label, value, step)| Fact::Value {
             label,
             value,
             is_check: false,
-            step
+            step,
+            mismatch: None
+        }),
+        (label(), label(), label(), any::<bool>(), step()).prop_map(|(label, got, required, is_compared, step)| {
+            let mismatch = Mismatch::new(&quoted(&format!("{got}, required ")), &quoted(&required));
+            Fact::Value { label, value: 0, is_check: true, step, mismatch: Some(Mismatch { is_compared, ..mismatch }) }
         }),
         (any::<bool>(), function, answer()).prop_map(|(in_control, function, answer)| Fact::Blocker {
             in_control,
@@ -66,8 +72,10 @@ fn snapshot() -> impl Strategy<Value = Snapshot> {
         outcome.prop_map(|(verdict, facts)| Outcome::as_stored(verdict, Transcript(facts))),
         1..3,
     );
-    let record = ("(1:)?[0-9a-f]{8}", outcomes)
-        .prop_map(|(hash, outcomes)| Record { hash: hash.parse().unwrap(), outcomes: outcomes.into_iter().collect() });
+    let record =
+        ("(1:)?[0-9a-f]{8}", collection::vec("[ -~]{0,8}[!-~]", 0..3), outcomes).prop_map(|(hash, notes, outcomes)| {
+            Record { hash: hash.parse().unwrap(), notes, outcomes: outcomes.into_iter().collect() }
+        });
     collection::btree_map("[a-zé0-9._-]{1,6}|or|because", record, 0..4)
 }
 
@@ -87,16 +95,27 @@ proptest! {
 }
 
 #[test]
-fn format_1_reads_as_it_was_judged_and_survives_a_rewrite() {
-    let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format-1");
+fn format_1_opens_whole() {
+    reads_as_it_was_judged_and_survives_a_rewrite("format-1", 9);
+}
+
+#[test]
+fn format_2_opens_whole() {
+    reads_as_it_was_judged_and_survives_a_rewrite("format-2", 4);
+}
+
+fn reads_as_it_was_judged_and_survives_a_rewrite(folder: &str, count: usize) {
+    let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(folder);
     let project = Project { checkout: None };
     let catalogue = Catalogue::load(&project, Some(&frozen.join("cases"))).unwrap();
     let store = Store::open(&project, Some(&frozen.join("snapshots")));
     let told = |record: &Record| {
-        BTreeSet::from_iter(record.outcomes.iter().map(|outcome| (outcome.verdict, outcome.details())))
+        BTreeSet::from_iter(record.outcomes.iter().map(|outcome| {
+            (outcome.verdict, Vec::from_iter(outcome.lines.iter().map(|line| line.without_values().to_string())))
+        }))
     };
     let recordings = store.recordings(&catalogue).unwrap();
-    assert_eq!(recordings.len(), 9);
+    assert_eq!(recordings.len(), count);
     for recording in &recordings {
         for (stem, snapshot) in &recording.snapshots {
             let stored = store.stored(&recording.id, stem).unwrap().unwrap();

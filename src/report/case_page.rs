@@ -46,6 +46,7 @@ struct Definition<'a> {
 struct SubjectResult<'a> {
     columns: Vec<usize>,
     status: Status,
+    is_flaky: bool,
     /// With the status `outdated`, those of the older definition.
     outcomes: Vec<OutcomeView<'a>>,
     /// The finding that the case shows, or that blocks it.
@@ -107,6 +108,7 @@ impl<'a> CasePage<'a> {
             Some(SubjectResult {
                 columns: vec![column],
                 status: cell.status(),
+                is_flaky: cell.is_flaky(),
                 outcomes,
                 finding: findings.behind(at).map(|finding| FindingLink::to(finding, &grid.subjects[column])),
                 mark: recording.marks.of(&row.link.id),
@@ -152,7 +154,9 @@ fn outcome_view(outcome: &Outcome, links_codes: bool) -> OutcomeView<'_> {
 fn line_view(line: &Line) -> LineView<'_> {
     let (function, label, answer) = match line {
         Line::Call(call) => (Some(&*call.function), call.label.as_deref(), call.answer.to_string()),
-        Line::Check { label, held } => (None, Some(&**label), if *held { "true" } else { "false" }.to_owned()),
+        Line::Check { label, held, mismatch } => {
+            (None, Some(&**label), mismatch.as_ref().map_or(held.to_string(), ToString::to_string))
+        }
         Line::Record { label, value } => (None, Some(plain::label(label)), value.to_string()),
         Line::Blocker { in_control, function, answer } => (
             Some(&**function),

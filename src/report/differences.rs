@@ -13,10 +13,10 @@ use crate::{
 };
 
 const FORMAT: u32 = 1;
-const ONE_SIDED: &str = "Run on one side only";
+const ONE_SIDED: &str = "Newly run";
 
 fn heading(difference: &Difference) -> &'static str {
-    if difference.is_one_sided { ONE_SIDED } else { difference.change.heading() }
+    if difference.is_one_sided && difference.change == Change::Other { ONE_SIDED } else { difference.change.heading() }
 }
 
 fn sections<'c, 'a>(comparison: &'c Comparison<'a>) -> impl Iterator<Item = (String, &'c [Difference<'a>])> {

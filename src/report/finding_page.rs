@@ -34,6 +34,8 @@ pub struct FindingLink<'a> {
     /// The id of the leading case.
     case: &'a str,
     cases: usize,
+    /// What its failed check got and required.
+    values: Option<String>,
     varies: bool,
     marks: Vec<MarkView<'a>>,
 }
@@ -57,6 +59,7 @@ impl<'a> FindingLink<'a> {
             verdict: finding.lead().outcome.verdict,
             case: &finding.lead().case.id,
             cases: finding.deviations.len(),
+            values: finding.lead().mismatch().map(ToString::to_string),
             varies: finding.deviations.iter().any(|deviation| deviation.varies),
             marks: marks.map(|(mark, cases)| MarkView { mark, words: mark.describe(), cases }).collect(),
         }
@@ -70,7 +73,7 @@ pub struct FindingList<'a> {
     violations: Vec<FindingLink<'a>>,
     unscored_deaths: Vec<FindingLink<'a>>,
     blockages: Vec<BlockageView<'a>>,
-    /// Each of the team's marks, after the cases that it is for.
+    /// Each of the recording's marks, after the cases that it is for.
     marks: Vec<(String, &'a Mark)>,
 }
 
@@ -103,12 +106,17 @@ pub struct FindingPage<'a> {
     subject: &'a Subject<'a>,
     harm: &'static str,
     is_violation: bool,
+    /// The driver's version that gave this result, if it is not the recording's.
+    other_version: Option<&'a String>,
     functions: Vec<&'a str>,
-    /// The leading case, which the next five fields are about.
+    /// The leading case, which the fields up to `note` are about.
     case: &'a CaseLink<'a>,
     function: &'a str,
+    /// The label of the check that `expected` and `got` are the values of.
+    check: Option<&'a str>,
     expected: String,
     got: String,
+    varies: bool,
     rules: Vec<RuleLink<'a>>,
     note: Option<&'a str>,
     /// What this product's other releases, and the newest of the other products, do in the leading case.
@@ -151,21 +159,31 @@ impl<'a> FindingPage<'a> {
             grid.subjects.iter().zip(&row.cells).filter(|(other, cell)| {
                 other.id != subject.id && is_relevant(other) && cell.answered().next().is_some()
             });
+        let other_version = subject.recording.other_versions.get(&lead.case.id);
+        let driver = other_version.map_or(subject.name.clone(), |version| format!("driver version {version}"));
         let site = subject.recording.crash_site(&lead.case.id);
-        let (expected, got) = match lead.symptom {
-            Symptom::Answer(answer) => (lead.expected.map_or("success".to_owned(), in_words), answer.to_string()),
-            Symptom::Effect(label) => (label.to_owned(), "the right code, but that does not hold".to_owned()),
+        let (check, expected, got) = match (lead.symptom, lead.mismatch()) {
+            (Symptom::Answer(answer), _) => {
+                (None, lead.expected.map_or("success".to_owned(), in_words), answer.to_string())
+            }
+            (Symptom::Effect(label), Some(values)) => (Some(label), values.required.clone(), values.got.clone()),
+            (Symptom::Effect(label), None) => {
+                (None, label.to_owned(), "something else, whose value was not recorded".to_owned())
+            }
         };
         Self {
             finding: FindingLink::to(finding, subject),
             subject,
             harm: finding.harm.heading(),
+            other_version,
             is_violation: finding.harm.is_violation(),
             functions: finding.functions(),
             case: &row.link,
             function: lead.answering_function,
+            check,
             expected,
             got,
+            varies: lead.varies,
             rules: lead.rules.iter().map(|rule| RuleLink::to(rule)).collect(),
             note: lead.case.note.as_deref(),
             others: others
@@ -188,7 +206,7 @@ impl<'a> FindingPage<'a> {
             arguments: [subject.id, &finding.name].map(shell_word).iter().join(" "),
             reproducer: repro::c_source(
                 lead.case,
-                &[repro::Recorded { device: &subject.name, outcomes: row.cells[column].outcomes() }],
+                &[repro::Recorded { device: &driver, outcomes: row.cells[column].outcomes() }],
             ),
             reproducer_file: paths::reproducer(&lead.case.id),
         }

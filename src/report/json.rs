@@ -111,7 +111,9 @@ fn case(grid: &Grid, row: &Row) -> Value {
     let mut places = HashMap::new();
     let mut results: Vec<(Cell, Vec<&str>)> = Vec::new();
     for (cell, subject) in applicable {
-        let place = *places.entry((cell.status(), cell.outcomes())).or_insert(results.len());
+        let place = *places
+            .entry((cell.status(), cell.outcomes(), cell.is_flaky(), cell.why_not_run()))
+            .or_insert(results.len());
         match results.get_mut(place) {
             Some((_, devices)) => devices.push(subject.id),
             None => results.push((*cell, vec![subject.id])),
@@ -119,7 +121,8 @@ fn case(grid: &Grid, row: &Row) -> Value {
     }
     let results = results.iter().map(|(cell, devices)| {
         let outcomes = cell.outcomes().iter().map(outcome).collect_vec();
-        json!({ "devices": devices, "status": cell.status(), "outcomes": outcomes })
+        let (flaky, reason) = (cell.is_flaky().then_some(true), cell.why_not_run());
+        without_blanks(json!({ "devices": devices, "status": cell.status(), "outcomes": outcomes, "flaky": flaky, "reason": reason }))
     });
     let results = results.collect_vec();
     match row.case {
@@ -153,7 +156,10 @@ fn line(line: &Line) -> Value {
                 json!({ "call": function, "label": label, "answer": answer(&call.answer), "expected": expected }),
             )
         }
-        Line::Check { label, held } => json!({ "check": label, "held": held }),
+        Line::Check { label, held, mismatch } => {
+            let (got, required) = mismatch.as_ref().map(|it| (&it.got, &it.required)).unzip();
+            without_blanks(json!({ "check": label, "held": held, "got": got, "required": required }))
+        }
         // A recorded value is at most 64 bits wide unless the snapshot was edited.
         Line::Record { label, value } => json!({ "record": label, "value": serde_json::Number::from_i128(*value) }),
         Line::Blocker { in_control, function, answer: given } => {
@@ -167,7 +173,9 @@ fn line(line: &Line) -> Value {
 fn without_blanks(mut object: Value) -> Value {
     if let Some(fields) = object.as_object_mut() {
         fields.retain(|key, value| {
-            key == "results" || !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty())
+            key == "results"
+                || key == "outcomes"
+                || !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty())
         });
     }
     object

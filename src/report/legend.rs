@@ -32,7 +32,12 @@ pub fn legend() -> [LegendEntry; 13] {
         ),
         (Outdated, "↻", "outdated", "Recorded for an older definition of the case, so it says nothing about this one"),
         (Missing, "?", "not recorded", "The recording does not hold this case"),
-        (NotRun, "◇", "not run", "It may never end or may exhaust memory, so it is run only on request"),
+        (
+            NotRun,
+            "◇",
+            "not run",
+            "It is a hazard, which runs only on request, or a note kept with the recording leaves it out",
+        ),
         (NotApplicable, "·", "not applicable", "The ICD loader answers some cases, and the driver all the others"),
     ]
     .map(|(status, symbol, label, meaning)| LegendEntry { status, symbol, label, meaning })

@@ -13,7 +13,7 @@ use super::{
     json, matrix,
     output::{self, Files},
     paths,
-    release_page::ReleasePage,
+    release_page::{self, ReleasePage},
     render::{Renderer, signed_asset, value},
     rules,
 };
@@ -51,7 +51,7 @@ struct Site<'a> {
 /// Writes the report into `folder`, and brings the figures in the documents of `checkout` up to date.
 pub fn publish(analysis: &Analysis, folder: &Path, checkout: Option<&Path>) -> Result<()> {
     let grid = &analysis.grid;
-    let (notes, kinds, coverage) = (CodeNotes::load()?, faults::kinds(grid), Coverage::measure(grid));
+    let (notes, kinds, coverage) = (CodeNotes::load()?, faults::kinds(grid), Coverage::measure(analysis));
     let codes = Codes::new(grid, &notes);
     let profiles = (0..grid.subjects.len()).map(|column| Profile::of(analysis, column, &kinds, &codes)).collect_vec();
     let (devices, vendors) = ((0..grid.device_count()).collect_vec(), Vendor::all(&grid.subjects));
@@ -66,11 +66,13 @@ pub fn publish(analysis: &Analysis, folder: &Path, checkout: Option<&Path>) -> R
     renderer.share("families", analysis.standings.by_family(devices.len()));
     renderer.share("common", analysis.standings.common_scores(&devices));
     renderer.share("releases", &releases);
+    renderer.share("shifts", release_page::sections());
     renderer.share("totals", &coverage.totals);
     renderer.share("strays", grid.stray_ids().count());
     renderer.share("scopes", coverage::scopes(&coverage.conditions));
     renderer.share("guarantee_scopes", coverage::scopes(&coverage.guarantees));
     renderer.share("unfollowed", unfollowed::tally(grid, &unfollowed));
+    renderer.share("telling", extensions::tally(grid));
     renderer.share("catch_all", context! { value => faults::CATCH_ALL.0, page => paths::code(faults::CATCH_ALL) });
     let documents = checkout.map(|checkout| figures::refreshed(&renderer, &coverage, checkout)).transpose()?;
 

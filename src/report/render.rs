@@ -62,7 +62,7 @@ impl Renderer {
         }
         let mut renderer = Self { environment };
         renderer.share("legend", legend());
-        renderer.share("statuses", BTreeMap::from(legend().map(|entry| (entry.status.to_string(), entry))));
+        renderer.share("statuses", BTreeMap::from(legend().map(|entry| (entry.status, entry))));
         renderer.share("harms", Harm::iter().map(|harm| (harm, harm.heading())).collect::<Vec<_>>());
         Ok(renderer)
     }

@@ -55,11 +55,6 @@ impl Body<'_> {
         }
     }
 
-    pub fn is_in_callback(&self) -> bool {
-        let mut blocks = (0..self.script.callbacks).filter_map(|callback| self.script.block_in(callback));
-        blocks.any(|block| self.script.body_of(block).contains(&self.step))
-    }
-
     pub fn leave_block_if(&mut self, has_failed: &str, report: impl FnOnce(&mut Self)) {
         self.block(&format!("if ({has_failed})"), |body| {
             report(body);

@@ -212,11 +212,18 @@ impl Body<'_> {
                 self.wait_for(condition, &value, CHECK_WAIT.as_millis());
                 let check = self.needs.helper(Helper::Check);
                 let report = |held: &str| format!("{check}({}, {held})", quote::message(label));
+                let demand = self.script.demand(self.step, condition);
                 match self.function.way_out {
-                    None => self.statement(&format!("{};", report(&value.text))),
+                    None => {
+                        self.block(&format!("if (!{})", report(&value.text)), |body| body.explain(&demand));
+                        self.line("}");
+                    }
                     Some(_) => {
                         let is_false = arithmetic::unary(UnaryOp::Not, value);
-                        self.leave_block_if(&is_false.text, |body| body.statement(&format!("{};", report("0"))));
+                        self.leave_block_if(&is_false.text, |body| {
+                            body.statement(&format!("{};", report("0")));
+                            body.explain(&demand);
+                        });
                         self.once(&report("1"));
                     }
                 }
@@ -242,7 +249,7 @@ impl Body<'_> {
     }
 
     pub fn wait_for(&mut self, expr: &Expr, value: &Value, milliseconds: u128) {
-        if expr.reads_a_callback() && !self.is_in_callback() {
+        if expr.reads_a_callback() && !self.script.is_in_a_callback(self.step) {
             let is_false = arithmetic::unary(UnaryOp::Not, value.clone());
             self.statement(&format!("for (int ms = 0; ms < {milliseconds} && {is_false}; ms++)"));
             self.line(&format!("{INDENT}usleep(1000); /* callbacks run on the driver's threads */"));

@@ -1,23 +1,15 @@
 //! The comment at the top of a reproducer.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
 
 use super::{Recorded, notation, quote};
 use crate::{
     case::{Action, Case, Pass, Tag},
     judge::{Line, Outcome, Verdict},
-    spec::rules::Ledger,
-    support::project::Project,
 };
 
 const LABEL_WIDTH: usize = 10;
 const TEXT_WIDTH: usize = quote::WIDTH - " * ".len() - LABEL_WIDTH;
-
-/// A case holds only the ids of its rules. One that is newer than the program is given without its words.
-static RULES: LazyLock<Ledger> =
-    LazyLock::new(|| Ledger::load(&Project { checkout: None }.rules()).unwrap_or_default());
 
 const WARNINGS: &[(Tag, &str, &str)] = &[
     (
@@ -49,9 +41,9 @@ pub fn comment(case: &Case, recorded: &[Recorded]) -> String {
     for (index, line) in recorded.iter().filter_map(what_it_did).enumerate() {
         entry(if index == 0 { "Recorded:" } else { "" }, &line);
     }
-    for id in &case.covers {
+    for (id, says) in case.covers.iter().zip(&case.rule_words) {
         entry("Rule:", &id.to_string());
-        RULES.get(*id).inspect(|rule| entry("", &rule.says));
+        entry("", says);
     }
     let functions = case.covers.iter().map(|id| id.function).chain(case.principal_call().map(|call| call.function));
     functions.unique().for_each(|function| entry("Spec:", &function.specification_url()));
@@ -82,7 +74,10 @@ fn facts(outcome: &Outcome) -> String {
             let matters = is_principal || call.answer.is_death() || call.answer.code().is_some_and(|code| code.0 != 0);
             matters.then(|| format!("{} gave {}", call.function, call.answer))
         }
-        Line::Check { label, held } => (!held).then(|| format!("check failed: {label}")),
+        Line::Check { label, held, mismatch } => {
+            let values = mismatch.as_ref().map(|mismatch| format!(" ({mismatch})")).unwrap_or_default();
+            (!held).then(|| format!("check failed: {label}{values}"))
+        }
         Line::Record { label, value } => Some(format!("{label}: {value}")),
         Line::Blocker { in_control, function, answer } => {
             Some(format!("{function} gave {answer} in the {}", if *in_control { "control" } else { "set-up" }))

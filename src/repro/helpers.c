@@ -120,7 +120,8 @@ static _Bool protect(void *pages, size_t bytes, int access)
 /* zeroed, page-aligned, 64 KiB to spare */
 static void *host(size_t bytes)
 {
-    size_t unit = 65536, usable = (bytes + 2 * unit - 1) / unit * unit; /* with a guard on either side */
+    static _Atomic int blocks; /* a guard on either side costs mappings, of which a long loop would run out */
+    size_t usable = (bytes + 2 * 65536 - 1) / 65536 * 65536, unit = blocks++ < 1024 ? 65536 : 0;
 #ifdef _WIN32
     char *start = VirtualAlloc(NULL, usable + 2 * unit, MEM_RESERVE, PAGE_NOACCESS), *failed = NULL;
 #else
@@ -189,9 +190,42 @@ static void report_object(const char *function, cl_int code, void *object)
 }
 
 /* prints whether a required effect held */
-static void check(const char *effect, _Bool held)
+static _Bool check(const char *effect, _Bool held)
 {
     printf("check: %s: %s\n", effect, held ? "true" : "FALSE");
+    return held;
+}
+
+/* NULL requires zeros */
+static void print_difference(const void *got, const void *required, size_t bytes)
+{
+    const unsigned char *seen = got, *due = required ? required : host(bytes);
+    size_t wrong = 0, first = 0;
+    for (size_t i = bytes; i--;)
+        if (seen[i] != due[i]) wrong++, first = i;
+    printf("    got %llu of %llu bytes wrong, first 0x%02x at offset %llu, required 0x%02x\n", (unsigned long long)wrong,
+           (unsigned long long)bytes, seen[first], (unsigned long long)first, due[first]);
+}
+
+#define NAME_AMONG(value, are_flags, ...) name_of(value, are_flags, (struct name[]){__VA_ARGS__, {0, NULL}})
+struct name { cl_long value; const char *text; };
+
+/* or else the number */
+static const char *name_of(cl_long value, _Bool are_flags, const void *names)
+{
+    const char *flags = "";
+    for (const struct name *name = names; name->text; name++) {
+        if (name->value == value || (name->value < 0 && (cl_uint)name->value == value)) return joined(flags, name->text);
+        if (are_flags && name->value & value) flags = joined(flags, joined(name->text, " | ")), value &= ~name->value;
+    }
+    return joined(flags, decimal(value));
+}
+
+static char *float_text(double number)
+{
+    char *text = host(32);
+    sprintf(text, "%.9g", number);
+    return text;
 }
 
 static const char *code_name(cl_int code)
@@ -254,13 +288,13 @@ static void *guarded(size_t bytes, const void *from, int access)
     return data;
 }
 
-static void *joined(const void *first, const void *second)
+static char *joined(const void *first, const void *second)
 {
     char *text = host(text_length(first) + text_length(second));
     return strcat(strcat(text, first ? first : ""), second ? second : "");
 }
 
-static void *decimal(__int128 number)
+static char *decimal(__int128 number)
 {
     char *text = host(32);
     sprintf(text, "%s%llu", number < 0 ? "-" : "", (unsigned long long)(number < 0 ? -number : number));

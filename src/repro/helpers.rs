@@ -36,6 +36,9 @@ pub enum Helper {
     Guarded,
     Joined,
     Decimal,
+    FloatText,
+    NameOf,
+    PrintDifference,
     DoNothing,
     ThreadWork,
     ThreadMain,
@@ -64,6 +67,8 @@ pub enum Helper {
     List,
     #[strum(to_string = "PADDED")]
     Padded,
+    #[strum(to_string = "NAME_AMONG")]
+    NameAmong,
     #[strum(to_string = "MIN")]
     Min,
     #[strum(to_string = "MAX")]

@@ -12,6 +12,7 @@ mod clean_up;
 mod constants;
 mod control;
 mod describe;
+mod explain;
 mod expression;
 mod header;
 mod helpers;

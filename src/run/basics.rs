@@ -49,7 +49,8 @@ impl Inability {
             is_flaky: false,
         });
         let results = pool::run_on(device, &jobs, &options.settings(device.info.kind), &|| ())?.results;
-        Ok(match (works(&results[0].outcomes), works(&results[1].outcomes)) {
+        let worked = |job: usize| works(&results[job].as_ref()?.outcomes);
+        Ok(match (worked(0), worked(1)) {
             // If a kernel's result can be read, a failed copy is an ordinary defect.
             (_, Some(true)) => None,
             (Some(false), _) => Some(Self::DropsCommands),

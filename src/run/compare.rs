@@ -3,7 +3,7 @@
 use super::{CaseResult, Status};
 use crate::{
     case::{Case, Tag},
-    judge::{Change, Outcome, Verdict},
+    judge::{Change, Mismatch, Outcome, Verdict},
     pool::Confirmed,
     recording::{Mark, Reason, Record},
 };
@@ -48,30 +48,76 @@ impl Seen {
     }
 }
 
-pub fn compare<'a>(case: &'a Case, seen: Seen, recorded: &[Outcome], mark: Option<&Mark>) -> CaseResult<'a> {
-    let is_compared = matches!(seen, Seen::Ran(_));
+pub fn compare<'a>(
+    case: &'a Case,
+    seen: Seen,
+    recorded: &[Outcome],
+    mark: Option<&Mark>,
+    refresh: bool,
+) -> CaseResult<'a> {
+    // The worker's own guard against hazards has nothing to say about a result that was recorded with them allowed.
+    let is_guarded = |confirmed: &Confirmed| {
+        confirmed.outcomes.iter().any(Outcome::stopped_at_a_hazard)
+            && recorded.iter().any(|outcome| !outcome.stopped_at_a_hazard())
+    };
+    let is_compared = matches!(&seen, Seen::Ran(confirmed) if !is_guarded(confirmed));
     let (Seen::Ran(confirmed) | Seen::Withheld(confirmed)) = seen;
-    let Confirmed { outcomes, evidence, warm_only, duration } = confirmed;
+    let Confirmed { outcomes, evidence, warm_only, is_persistently_worse, duration } = confirmed;
+    let is_flaky = mark.is_some_and(|mark| mark.flaky);
     let is_recorded = |outcome: &Outcome| outcome.is_among(recorded);
     // If one recorded outcome still occurs, so may the others.
-    let still_possible = if is_compared && outcomes.iter().any(is_recorded) { recorded } else { &[] };
-    let record = Record::new(case, outcomes.iter().chain(still_possible).cloned());
+    let may_recur = is_compared && (is_flaky || outcomes.iter().any(is_recorded));
+    let still_possible = recorded.iter().filter(|outcome| may_recur && !outcome.is_among(&outcomes));
+    let is_steady = outcomes.len() == 1 && !is_flaky;
+    let replaces = |own: &Mismatch, old: &Mismatch| is_steady && own.replaces(old, refresh);
+    let seen = outcomes.iter().map(|outcome| with_recorded_values(outcome, recorded, replaces));
+    let record = Record::new(case, seen.chain(still_possible.cloned()));
     let (status, pending) = match () {
         () if !is_compared => (Status::NotCompared, None),
         () if recorded.is_empty() => (Status::Unrecorded, Some(Reason::Unrecorded)),
-        () if outcomes.iter().all(is_recorded) => {
+        () if record.outcomes.iter().all(|outcome| outcome.matches_any(recorded)) => {
             let adds_detail = outcomes.iter().any(|outcome| adds_to(recorded, outcome));
             (Status::Unchanged, adds_detail.then_some(Reason::Refreshed))
         }
         () => {
             let change = Change::between(recorded, &record.outcomes).unwrap_or(Change::Other);
-            let is_flaky = mark.is_some_and(|mark| mark.flaky);
-            (Status::Changed(change, recorded.to_vec()), (!is_flaky).then_some(Reason::Changed(change)))
+            let change = if is_flaky && is_persistently_worse { Change::Regression } else { change };
+            (Status::Changed(change, recorded.to_vec()), Some(Reason::Changed(change)))
         }
     };
+    let is_excused = is_flaky && !(is_persistently_worse && matches!(status, Status::Changed(..)));
+    let pending = pending.filter(|reason| !is_excused || !matches!(reason, Reason::Changed(_)));
     let urgency = |outcome: &Outcome| (!is_recorded(outcome), outcome.has_death(), outcome.verdict.is_violation());
     let outcome = outcomes.into_iter().rev().max_by_key(urgency).unwrap_or_else(|| Outcome::skipped("it was not run"));
-    CaseResult { case, outcome, record, status, pending, evidence, warm_only, duration, mark: mark.cloned() }
+    CaseResult {
+        case,
+        outcome,
+        record,
+        status,
+        pending,
+        evidence,
+        warm_only,
+        duration,
+        mark: mark.cloned(),
+        is_excused,
+    }
+}
+
+/// Values that the record has stay as they are, unless each try has given the same other one.
+fn with_recorded_values(
+    outcome: &Outcome,
+    recorded: &[Outcome],
+    replaces: impl Fn(&Mismatch, &Mismatch) -> bool,
+) -> Outcome {
+    let mut outcome = outcome.clone();
+    if let Some(old) = recorded.iter().find(|old| old.transcript.agrees_with(&outcome.transcript)) {
+        outcome.combine_values(old, |own, old| {
+            if !replaces(own, old) {
+                own.clone_from(old);
+            }
+        });
+    }
+    outcome
 }
 
 /// Whether the outcome shows a death or a verdict that the record from format 1, which it agrees with, did not keep.

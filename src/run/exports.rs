@@ -14,9 +14,9 @@ pub struct Exports {
 }
 
 impl Exports {
-    /// Removes the old files first, since this run may be killed.
-    pub fn begin(options: &RunOptions) -> Self {
-        let (json, junit) = (options.json.clone(), options.junit.clone());
+    /// Removes the old files first, since this run may be killed. A listing has no results, and leaves them alone.
+    pub fn begin(options: &RunOptions, only_lists: bool) -> Self {
+        let [json, junit] = [&options.json, &options.junit].map(|path| path.clone().filter(|_| !only_lists));
         // A path that cannot be written shows again when the results go there.
         json.iter().chain(&junit).for_each(|path| drop(discard(path)));
         Self { json, junit, is_written: false }

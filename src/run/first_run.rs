@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::{RecordingResults, RunResults, Session};
 use crate::{
     analysis::Analysis,
+    judge::Verdict,
     support::{
         flags,
         terminal::BOLD,
@@ -31,22 +32,27 @@ fn ending(session: &Session, results: &RecordingResults) -> Option<String> {
     // If they could not be saved, the run says so.
     let recording = session.store.clone().including_pending().recording(&results.id, session.catalogue).ok()?;
     let analysis = Analysis::new(session.catalogue, slice::from_ref(&recording));
-    let defects = analysis.findings[0].violations().collect_vec();
-
-    let mut lines = vec![format!("{BOLD}{}{BOLD:#}: {}", results.id, counted(defects.len(), "defect"))];
-    if !defects.is_empty() {
+    let all = &analysis.findings[0].list;
+    let mut lines = vec![format!("{BOLD}{}{BOLD:#}: {}", results.id, analysis.findings[0].counted_as("defect"))];
+    let blocked = results.cases().filter(|result| result.outcome.verdict == Verdict::Blocked).count();
+    if all.is_empty() && blocked > 0 {
+        lines[0] += &format!(", and {} that proved nothing", counted(blocked, "blocked case"));
+    }
+    if !all.is_empty() {
         lines[0] += ", the worst first";
     }
-    for (harm, alike) in &defects.iter().take(DEFECTS_SHOWN).chunk_by(|defect| defect.harm) {
+    for (harm, alike) in &all.iter().take(DEFECTS_SHOWN).chunk_by(|defect| defect.harm) {
         lines.push(format!("  {}", harm.heading()));
-        let describe =
-            |title, case| wrapped(&printable(&format!("{title} [{case}]")), 6).replacen("      ", "    - ", 1);
-        lines.extend(alike.map(|defect| describe(&defect.title, &defect.lead().case.id)));
+        for defect in alike {
+            let values = defect.lead().mismatch().map(|values| format!(" ({values})")).unwrap_or_default();
+            let text = format!("{}{values} [{}]", defect.title, defect.lead().case.id);
+            lines.push(wrapped(&printable(&text), 6).replacen("      ", "    - ", 1));
+        }
     }
 
     let (options, id) = (session.options, shell_word(&results.id));
     let cases = flags::with_path("--cases", &options.cases);
-    if defects.len() > DEFECTS_SHOWN {
+    if all.len() > DEFECTS_SHOWN {
         lines.push(format!("  To list them all:    {}", options.command(&format!("findings {id} --pending{cases}"))));
     }
     lines.push(format!("  To open its report:  {}", options.command(&format!("report --open {id} --pending{cases}"))));

@@ -43,7 +43,7 @@ pub fn main() -> ExitCode {
     worker::serve_if_asked();
     let Flags { libtest, more_filters, mut options } = flags::parse();
     options.jobs = options.jobs.or(libtest.test_threads.and_then(|threads| threads.try_into().ok()));
-    let mut exports = Exports::begin(&options);
+    let mut exports = Exports::begin(&options, libtest.list);
     let result = exports.check().and_then(|()| run(libtest, &more_filters, options, &mut exports));
     terminal::conclude(exports.end(result))
 }
@@ -78,6 +78,11 @@ fn run(
     let mut planned = outcomes.keys().map(|name| (name.clone(), false)).collect_vec();
     // nextest knows nothing of a trial that ignores itself as it runs, and would show it as passed.
     planned.extend(plan(&session, &devices, (libtest.list || libtest.ignored) && !options.require_baseline)?);
+    if libtest.list && options.leaves_cases_out() {
+        let left: BTreeSet<_> =
+            session.planned(&devices)?.iter().map(|(id, case)| format!("{id}/{}", case.stem())).collect();
+        planned.retain(|(name, _)| left.contains(name));
+    }
     if !more_filters.is_empty() {
         libtest.filter = None;
         planned.retain(|(name, _)| {
@@ -121,7 +126,7 @@ fn run(
     first_run::endings(&session, &results).into_iter().for_each(terminal::tell);
     summary::warn(&results, &options);
     let is_idle = results.idle_gate(&options).is_some();
-    results.save_error.map_or(exported, Err)?;
+    results.into_error().map_or(exported, Err)?;
     Ok(if is_idle { ExitCode::from(LIBTEST_FAILURE) } else { conclusion.exit_code() })
 }
 
@@ -155,7 +160,9 @@ fn complete(
     let failures = file.cases.iter().filter_map(failure).sorted_by_key(|(result, _)| result.change()).collect_vec();
     let has_change = failures.iter().any(|(result, _)| result.change().is_some());
     match put_to_insta(session, &recording.id, file.stem, has_change && save_error.is_none()) {
-        Ok(true) if has_change && save_error.is_none() => return Ok(Completion::Completed),
+        Ok(true) if has_change && save_error.is_none() && !file.cases.iter().any(CaseResult::fails_in_sequence) => {
+            return Ok(Completion::Completed);
+        }
         Ok(_) => {}
         Err(error) => drop(save_error.get_or_insert(error)),
     }

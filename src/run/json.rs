@@ -47,6 +47,8 @@ struct WarmOnlyEntry<'a> {
     verdict: Verdict,
     details: Vec<String>,
     after: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sequence: Option<&'a [String]>,
     #[serde(flatten)]
     evidence: Option<&'a Evidence>,
 }
@@ -57,6 +59,7 @@ struct DeviceEntry<'a> {
     recording: &'a str,
     has_baseline: bool,
     left_out: usize,
+    faults_left_out: usize,
     #[serde(flatten)]
     costs: &'a Costs,
     seconds: f64,
@@ -71,6 +74,7 @@ pub fn render(run: &RunResults) -> Result<String> {
         recording: &recording.id,
         has_baseline: recording.has_baseline,
         left_out: recording.left_out,
+        faults_left_out: recording.faults_left_out,
         costs: &recording.costs,
         seconds: recording.duration.as_secs_f64(),
     });
@@ -110,6 +114,7 @@ fn entry<'a>(recording: &'a RecordingResults, result: &'a CaseResult) -> Entry<'
             verdict: warm.outcome.verdict,
             details: warm.outcome.details(),
             after: &warm.after,
+            sequence: warm.sequence.as_deref(),
             evidence: warm.evidence.as_ref(),
         }),
     }

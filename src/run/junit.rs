@@ -34,6 +34,7 @@ pub fn render(results: &RunResults, options: &RunOptions) -> Result<String> {
             .iter()
             .map(|error| problem("pending snapshots", NonSuccessKind::Error, &format!("{error:#}"))),
     );
+    own.add_test_cases(results.loss().map(|message| problem("device", NonSuccessKind::Error, &message)));
     if !own.test_cases.is_empty() {
         report.add_test_suite(own);
     }
@@ -73,7 +74,7 @@ fn test_case(recording: &RecordingResults, result: &CaseResult, options: &RunOpt
     let mut status = TestCaseStatus::success();
     if let Some(failure) = recording.failure(result, options) {
         status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-        status.set_type(verdict.to_string()).set_message(failure).set_description(&*details);
+        status.set_type(verdict.key()).set_message(failure).set_description(&*details);
     } else if verdict == Verdict::Skipped || !result.was_compared() {
         let is_unrecorded = result.status == Status::Unrecorded;
         status = TestCaseStatus::skipped();
@@ -82,7 +83,7 @@ fn test_case(recording: &RecordingResults, result: &CaseResult, options: &RunOpt
     let mut test = TestCase::new(xml_text(&result.case.id), status);
     // Viewers take a dot in a class name for the end of a package.
     test.set_classname(recording.device_id.replace('.', "_")).set_time(result.duration).set_system_out(details);
-    if let Some(warm) = &result.warm_only {
+    if let Some(warm) = result.warm_only.as_ref().filter(|_| !result.fails_in_sequence()) {
         test.set_system_err(xml_text(&describe_warm_only(result, warm)));
     }
     test

@@ -6,6 +6,7 @@ mod compare;
 mod describe;
 mod display;
 mod exports;
+mod faults;
 pub mod first_run;
 pub mod harness;
 mod json;

@@ -13,6 +13,12 @@ use crate::{
 
 const DIFFERENCES_SHOWN: usize = 8;
 
+/// The recordings of the device's driver, by their ids.
+pub fn relatives(store: &Store, device: &DeviceInfo) -> Result<Vec<(String, DeviceInfo)>> {
+    let recorded = store.ids()?.into_iter().filter_map(|id| Some((id.clone(), store.provenance(&id).ok()?.device?)));
+    Ok(recorded.filter(|(_, other)| other.is_same_driver(device)).collect())
+}
+
 /// The same driver on the same model if there is one, and the nearest version. `id` is the run's own recording.
 pub fn nearest<'a>(
     session: &Session<'a>,
@@ -23,13 +29,12 @@ pub fn nearest<'a>(
     // A team's own folder starts out empty.
     let published = session.options.cases.is_none().then(|| Store::of_project(session.project));
     for (store, own) in [(session.store, Some(id))].into_iter().chain(published.iter().map(|store| (store, None))) {
-        let ids = store.ids()?.into_iter().filter(|other| Some(&**other) != own);
-        let recorded = ids.filter_map(|id| Some((store.provenance(&id).ok()?.device?, id)));
-        let relatives = recorded.filter(|(other, id)| *id == other.id() && other.is_same_driver(device));
-        let distance = |(other, _): &(DeviceInfo, _)| {
+        let has_device_id = |(id, other): &(String, DeviceInfo)| Some(&**id) != own && *id == other.id();
+        let relatives = relatives(store, device)?.into_iter().filter(has_device_id);
+        let distance = |(_, other): &(_, DeviceInfo)| {
             (other.model() != device.model(), other.release().distance(&device.release()), other.host != device.host)
         };
-        if let Some((_, nearest)) = relatives.min_by_key(distance) {
+        if let Some((nearest, _)) = relatives.min_by_key(distance) {
             return Baseline::read(store, &nearest, session.catalogue, device.claims(), wanted).map(Some);
         }
     }

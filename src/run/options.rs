@@ -64,6 +64,9 @@ pub struct RunOptions {
     /// Leave out faulting kernels
     #[arg(long)]
     pub no_faults: bool,
+    /// Run faulting kernels on a GPU that no recording shows to survive them. They may reset it, or stop the system
+    #[arg(long, conflicts_with = "no_faults")]
+    pub faults: bool,
     /// Leave out the cases that would cost a process, a build, a wait or a GPU context of their own
     #[arg(long)]
     pub quick: bool,
@@ -76,7 +79,7 @@ pub struct RunOptions {
     /// Which differences from the baseline fail the run [default: change]
     #[arg(long, value_enum, value_name = "WHAT", env = "CL_ERRATA_FAIL_ON")]
     pub fail_on: Option<FailOn>,
-    /// Also leave unchanged results pending where the baseline lacks their crash site, or is from format 1
+    /// Also leave unchanged results pending where the baseline lacks their values or their crash site, or is from format 1
     #[arg(long)]
     pub refresh: bool,
     /// Run one case's worker under a tool, such as 'gdb --args' or valgrind, with no time limit
@@ -137,19 +140,25 @@ impl RunOptions {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT)
     }
 
+    /// Whether a flag leaves out cases that the filters choose.
+    pub fn leaves_cases_out(&self) -> bool {
+        self.quick || self.no_faults || !self.verdicts.is_empty()
+    }
+
     pub fn exports_to_standard_output(&self) -> bool {
         self.json.iter().chain(&self.junit).any(|path| is_standard_output(path))
     }
 
     pub fn settings(&self, kind: DeviceKind) -> Settings {
         let most = if kind == DeviceKind::Cpu { MOST_CPU_JOBS } else { MOST_GPU_JOBS };
-        let Self { isolate, allow_hazards, repeat, .. } = *self;
+        let Self { isolate, allow_hazards, repeat, refresh, .. } = *self;
         Settings {
             jobs: self.jobs.map_or_else(|| processors().min(most), usize::from),
             timeout: self.timeout(),
             isolate,
             allow_hazards,
             repeat,
+            refresh,
             wrap: self.wrap.clone().map(|tool| tool.0),
         }
     }

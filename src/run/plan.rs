@@ -1,8 +1,9 @@
 //! Decides, for one device, which of the chosen cases run and what is expected of each.
 
 use anyhow::Result;
+use itertools::Itertools;
 
-use super::{Session, baseline::Baseline, basics::Inability, compare::Seen, nearest::nearest};
+use super::{Session, baseline::Baseline, basics::Inability, compare::Seen, faults::unproven, nearest::nearest};
 use crate::{
     case::{Case, Tag},
     judge::Outcome,
@@ -23,6 +24,8 @@ pub struct Plan<'a, 'b> {
     pub not_run: Vec<(&'a Case, Seen)>,
     /// By `--quick`.
     pub left_out: usize,
+    /// For want of `--faults`.
+    pub faults_left_out: usize,
 }
 
 impl<'a, 'b> Guides<'a, 'b> {
@@ -40,9 +43,14 @@ impl<'a, 'b> Guides<'a, 'b> {
         Ok(Self { own, loader, nearest })
     }
 
-    pub fn plan(&self, session: &Session<'a>, device: &Device, inability: Option<Inability>) -> Plan<'a, '_> {
+    pub fn plan(&self, session: &Session<'a>, device: &Device, inability: Option<Inability>) -> Result<Plan<'a, '_>> {
         let (options, mut plan) = (session.options, Plan::default());
-        for case in session.catalogue.cases().filter(|case| session.chooses(case, self.baseline_of(case))) {
+        let chosen =
+            session.catalogue.cases().filter(|case| session.chooses(case, self.baseline_of(case))).collect_vec();
+        let may_run = |case: &&Case| !options.quick && (options.allow_hazards || !case.has(Tag::Hazard));
+        let faults = chosen.iter().copied().filter(|case| case.has(Tag::Fault)).filter(may_run).collect_vec();
+        let unproven = unproven(session, &device.info, &faults)?;
+        for case in chosen {
             let job = self.job(case);
             let marked_skip = [self.own, self.baseline_of(case)]
                 .into_iter()
@@ -56,11 +64,13 @@ impl<'a, 'b> Guides<'a, 'b> {
                 plan.left_out += 1;
             } else if case.has(Tag::Hazard) && !options.allow_hazards {
                 plan.not_run.push((case, Seen::not_run("a hazard, which needs --allow-hazards")));
+            } else if unproven.contains(&*case.id) {
+                plan.faults_left_out += 1;
             } else {
                 plan.jobs.push((case, job));
             }
         }
-        plan
+        Ok(plan)
     }
 
     fn baseline_of(&self, case: &Case) -> &Baseline<'a> {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::{RunOptions, missing::Absence};
 use crate::{
     case::Case,
@@ -36,6 +38,8 @@ pub struct CaseResult<'a> {
     pub warm_only: Option<WarmOnly>,
     pub duration: Duration,
     pub mark: Option<Mark>,
+    /// It is marked flaky, and has not become worse than the variation that was recorded.
+    pub is_excused: bool,
 }
 
 impl CaseResult<'_> {
@@ -43,8 +47,9 @@ impl CaseResult<'_> {
         if let Status::Changed(change, _) = self.status { Some(change) } else { None }
     }
 
-    pub fn is_flaky(&self) -> bool {
-        self.mark.as_ref().is_some_and(|mark| mark.flaky)
+    /// Whether it goes wrong again when the cases before it are replayed, though not alone.
+    pub fn fails_in_sequence(&self) -> bool {
+        self.was_compared() && self.warm_only.as_ref().is_some_and(|warm| warm.sequence.is_some())
     }
 
     pub fn was_compared(&self) -> bool {
@@ -76,6 +81,10 @@ pub struct RecordingResults<'a> {
     pub files: Vec<FileResults<'a>>,
     /// By `--quick`.
     pub left_out: usize,
+    /// For want of `--faults`.
+    pub faults_left_out: usize,
+    /// How the device showed that it did not survive the faults, whose results are then dropped.
+    pub loss: Option<String>,
     /// Results that earlier runs left, and this one did not touch.
     pub pending_from_earlier: usize,
     /// About marks that no longer apply.
@@ -93,6 +102,8 @@ impl<'a> RecordingResults<'a> {
             has_baseline: false,
             files: Vec::new(),
             left_out: 0,
+            faults_left_out: 0,
+            loss: None,
             pending_from_earlier: 0,
             warnings: Vec::new(),
             costs: Costs::default(),
@@ -115,7 +126,8 @@ impl<'a> RecordingResults<'a> {
             Status::Unrecorded if options.require_baseline && !self.is_loader() => {
                 Some("is not in the baseline (--require-baseline)")
             }
-            _ if result.is_flaky() => None,
+            _ if result.fails_in_sequence() => Some("goes wrong after other cases, and again when they are replayed"),
+            _ if result.is_excused => None,
             Status::Changed(Change::Regression, _) => Some("differs from the baseline: a regression"),
             Status::Changed(change, _) if options.fail_on.unwrap_or_default().fails_on(change) => {
                 Some(if change == Change::Fix {
@@ -159,7 +171,30 @@ impl RunResults<'_> {
         let counts = |recording: &&RecordingResults| recording.is_loader() != has_device;
         let is_idle =
             !self.recordings.iter().filter(counts).flat_map(RecordingResults::cases).any(CaseResult::was_compared);
-        is_idle.then(|| format!("nothing was compared with a baseline, which {flag} asks for"))
+        // Nor does one device's baseline say anything about another that has none.
+        let is_uncompared = |recording: &&RecordingResults| {
+            !recording.cases().any(CaseResult::was_compared)
+                && recording.cases().any(|result| result.status == Status::Unrecorded)
+        };
+        let uncompared = self.recordings.iter().filter(counts).filter(is_uncompared).map(|it| &it.device_id).join(", ");
+        let which = if uncompared.is_empty() { String::new() } else { format!(" for {uncompared}") };
+        (is_idle || !uncompared.is_empty())
+            .then(|| format!("nothing was compared with a baseline{which}, which {flag} asks for"))
+    }
+
+    /// The message for a run in which a device did not survive the faults.
+    pub fn loss(&self) -> Option<String> {
+        let (id, reason) = self.recordings.iter().find_map(|it| Some((&it.device_id, it.loss.as_ref()?)))?;
+        Some(format!(
+            "{id} was lost during the faulting kernels ({reason}). Their results are dropped, and all the others are \
+             kept. Add --no-faults to later runs"
+        ))
+    }
+
+    /// What makes the run end with an error, though it has results.
+    pub fn into_error(self) -> Option<anyhow::Error> {
+        let loss = self.loss();
+        self.save_error.or(loss.map(anyhow::Error::msg))
     }
 
     pub fn fails(&self, options: &RunOptions) -> bool {

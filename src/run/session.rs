@@ -19,7 +19,7 @@ use crate::{
     case::{Case, CaseFile, Catalogue, Tag},
     judge::Outcome,
     pool::{self, Device, Evidence, Survey},
-    recording::{CrashSites, Proposal, Provenance, Reason, Store},
+    recording::{CrashSite, CrashSites, Proposal, Provenance, Reason, Store},
     spec::Version,
     support::{project::Project, terminal::Progress},
 };
@@ -48,7 +48,7 @@ impl<'a> Session<'a> {
         let mut finish = |mut results: RecordingResults<'a>| {
             // The results are worth telling even if they cannot be kept.
             all.save_error = all.save_error.take().or(self.leave_pending(&mut results).err());
-            if !results.files.is_empty() || results.left_out > 0 {
+            if !results.files.is_empty() || results.left_out + results.faults_left_out > 0 || results.loss.is_some() {
                 on_finished(&results)?;
                 all.recordings.push(results);
             }
@@ -62,6 +62,20 @@ impl<'a> Session<'a> {
         self.compare(&mut results, &loader, loader_seen)?;
         finish(results)?;
         Ok(all)
+    }
+
+    /// The cases that a run would give a result for, each with the id of the recording that it belongs to.
+    pub fn planned(&self, devices: &[&Device]) -> Result<Vec<(String, &'a Case)>> {
+        let Some(first) = devices.first() else { return Ok(Vec::new()) };
+        let (loader, mut planned) = (self.baseline(&first.loader.id(), Version::NEWEST)?, Vec::new());
+        for device in devices {
+            let own = self.baseline(self.options.recording_of(device), device.info.claims())?;
+            let guides = Guides::new(self, device, &own, &loader)?;
+            let Plan { jobs, not_run, .. } = guides.plan(self, device, None)?;
+            let cases = jobs.into_iter().map(|(case, _)| case).chain(not_run.into_iter().map(|(case, _)| case));
+            planned.extend(cases.map(|case| (if case.has(Tag::Loader) { &loader.id } else { &own.id }.clone(), case)));
+        }
+        Ok(planned)
     }
 
     pub fn absences<'s>(&self, survey: &'s Survey) -> Result<Vec<Absence<'s>>> {
@@ -99,21 +113,24 @@ impl<'a> Session<'a> {
         let inability = Inability::of(self, device, &own.id)?;
         results.provenance.labels.extend(inability.and_then(Inability::label));
         let guides = Guides::new(self, device, &own, loader)?;
-        let Plan { jobs, not_run: mut seen, left_out } = guides.plan(self, device, inability);
+        let Plan { jobs, not_run: mut seen, left_out, faults_left_out } = guides.plan(self, device, inability)?;
         let (cases, jobs): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
-        results.left_out = left_out;
+        (results.left_out, results.faults_left_out) = (left_out, faults_left_out);
         if !jobs.is_empty() {
             warn_before_faults(device, &jobs);
             // A tool needs the terminal to itself.
             let progress = options.wrap.is_none().then(|| Progress::start(&device.id, jobs.len()));
             let advance = || progress.iter().for_each(Progress::advance);
             let finished = pool::run_on(device, &jobs, &options.settings(device.info.kind), &advance)?;
-            results.costs = finished.costs;
+            (results.costs, results.loss) = (finished.costs, finished.loss);
             // A tool changes what a driver does, and hides how it died.
-            let seen_of = |(case, confirmed)| {
-                (case, if options.wrap.is_some() { Seen::Withheld(confirmed) } else { Seen::of(case, confirmed) })
+            let seen_of = |(case, confirmed): (_, Option<_>)| {
+                Some((
+                    case,
+                    if options.wrap.is_some() { Seen::Withheld(confirmed?) } else { Seen::of(case, confirmed?) },
+                ))
             };
-            seen.extend(cases.into_iter().zip(finished.results).map(seen_of));
+            seen.extend(cases.into_iter().zip(finished.results).filter_map(seen_of));
         }
         let mut own_seen = AllSeen::new();
         for (case, seen) in seen {
@@ -123,7 +140,20 @@ impl<'a> Session<'a> {
         }
         self.compare(&mut results, &own, own_seen)?;
         results.duration = started.elapsed();
+        if results.files.iter().any(FileResults::differs) {
+            results.provenance.limits = pool::limits(device, options.timeout());
+            results.provenance.is_of_a_partial_run = !self.ran_all_that_is_recorded(&results)?;
+        }
         Ok(results)
+    }
+
+    fn ran_all_that_is_recorded(&self, results: &RecordingResults) -> Result<bool> {
+        let is_known = |stem: &String| self.catalogue.file(stem).is_some();
+        Ok(!self.options.leaves_cases_out()
+            && results.faults_left_out == 0
+            && results.loss.is_none()
+            && self.catalogue.cases().all(|case| case.has(Tag::Loader) || (self.wanted)(&results.id, case))
+            && self.store.stems(&results.id)?.iter().all(is_known))
     }
 
     fn compare(&self, results: &mut RecordingResults<'a>, baseline: &Baseline, mut seen: AllSeen) -> Result<()> {
@@ -132,7 +162,12 @@ impl<'a> Session<'a> {
         for file in &self.catalogue.files {
             let result = |case: &'a Case| {
                 let recorded = baseline.recorded(case);
-                let mut result = compare(case, seen.remove(&*case.id)?, recorded, baseline.marks.of(&case.id));
+                let mut result =
+                    compare(case, seen.remove(&*case.id)?, recorded, baseline.marks.of(&case.id), self.options.refresh);
+                // These flags are for finding what a record lacks.
+                if self.options.repeat > 0 || self.options.refresh {
+                    result.pending = result.pending.or(result.change().map(Reason::Changed));
+                }
                 if sites.as_ref().is_some_and(|sites| can_refresh(&result, recorded, sites)) {
                     result.pending = Some(Reason::Refreshed);
                 }
@@ -151,9 +186,7 @@ impl<'a> Session<'a> {
     /// The names of the recorded cases that have left the file. Only a run of the whole file may drop them.
     fn obsolete(&self, file: &CaseFile, baseline: &Baseline, is_loader: bool) -> Result<Vec<String>> {
         let options = self.options;
-        let is_whole = !options.quick
-            && !options.no_faults
-            && options.verdicts.is_empty()
+        let is_whole = !options.leaves_cases_out()
             && options.wrap.is_none()
             && file.cases.iter().all(|case| (self.wanted)(&baseline.id, case));
         // Over the built-in recordings, an unknown record is that of a user's own case with the same stem.
@@ -198,9 +231,12 @@ impl<'a> Session<'a> {
     }
 }
 
-/// Whether an unchanged result has something that its record lacks: all that format 2 keeps, or its crash site.
+/// Whether an unchanged result has something that its record lacks: all that today's format keeps, or its crash site.
 fn can_refresh(result: &CaseResult, recorded: &[Outcome], sites: &CrashSites) -> bool {
     let site = result.evidence.as_ref().filter(|_| result.record.has_death()).and_then(Evidence::site);
     result.status == Status::Unchanged
-        && (result.record.outcomes != recorded || site.is_some_and(|site| sites.get(&result.case.id) != Some(&site)))
+        && (result.record.outcomes != recorded
+            || site.is_some_and(|site| {
+                sites.get(&result.case.id).cloned().map(CrashSite::without_private_parts) != Some(site)
+            }))
 }

@@ -37,6 +37,14 @@ pub fn tally(recording: &RecordingResults) -> String {
     if recording.left_out > 0 {
         heading += &format!("; --quick left out {}", recording.left_out);
     }
+    if recording.faults_left_out > 0 {
+        let left_out = format!(
+            "Left out {} whose kernels fault, since no recording shows that this driver survives them on this system. \
+             A fault may reset the GPU, and many may stop the system. To run them anyway, add --faults.",
+            counted(recording.faults_left_out, "case")
+        );
+        heading += &format!("\n{YELLOW}{}{YELLOW:#}", wrapped(&left_out, 2));
+    }
     for label in &recording.provenance.labels {
         heading += &format!("\n{YELLOW}{}{YELLOW:#}", wrapped(label.meaning(), 2));
     }
@@ -54,8 +62,7 @@ pub fn report(session: &Session, recording: &RecordingResults, list_all: bool) -
     let is_news = |result: &&CaseResult| {
         result.status == Status::Unrecorded && !matches!(result.outcome.verdict, Verdict::Conforms | Verdict::Skipped)
     };
-    let (listed, rest): (Vec<_>, Vec<_>) =
-        recording.cases().filter(|result| result.change().is_none()).partition(is_listed);
+    let (listed, rest): (Vec<_>, Vec<_>) = recording.cases().filter(|result| !has_changed(result)).partition(is_listed);
     let mut parts = listed.into_iter().map(describe).collect_vec();
     match against_nearest(session, recording)? {
         Some(comparison) => parts.push(comparison),
@@ -64,11 +71,15 @@ pub fn report(session: &Session, recording: &RecordingResults, list_all: bool) -
         None => parts.extend(abridged(rest.iter().copied().filter(is_news).map(describe).collect(), MOST_LISTED)),
     }
     parts.extend(marks(&rest));
-    let changes = recording.cases().filter(|result| result.change().is_some()).count();
+    let changes = recording.cases().filter(|result| has_changed(result)).count();
     let standing =
         if changes == 0 { standing(session.options, recording) } else { format!("{changes} changed, listed below") };
     parts.push(format!("{}\n  {standing}\n", tally(recording)));
     Ok(parts.join("\n\n"))
+}
+
+fn has_changed(result: &CaseResult) -> bool {
+    result.change().is_some() || result.fails_in_sequence()
 }
 
 /// A line for each mark on these results.
@@ -93,11 +104,7 @@ pub(super) fn abridged(mut items: Vec<String>, most: usize) -> Vec<String> {
 
 /// Every change, regressions first, and then what to do about them. `None` if there is no change.
 pub fn conclusion(results: &RunResults, options: &RunOptions) -> Option<String> {
-    let changed = results
-        .recordings
-        .iter()
-        .filter(|recording| recording.cases().any(|result| result.change().is_some()))
-        .collect_vec();
+    let changed = results.recordings.iter().filter(|recording| recording.cases().any(has_changed)).collect_vec();
     let section = |heading: &str, belongs: &dyn Fn(&CaseResult) -> bool| {
         let items = changed.iter().flat_map(|recording| {
             let device = if results.recordings.len() > 2 || recording.is_loader() {
@@ -113,9 +120,12 @@ pub fn conclusion(results: &RunResults, options: &RunOptions) -> Option<String> 
         let items = items.collect_vec();
         (!items.is_empty()).then(|| format!("{BOLD}{heading} ({}){BOLD:#}\n\n{}", items.len(), items.join("\n\n")))
     };
-    let classes = Change::iter()
-        .map(|class| section(class.heading(), &|result| result.change() == Some(class) && !result.is_flaky()));
-    let flaky = section("Changed, but marked flaky", &|result| result.change().is_some() && result.is_flaky());
+    let class_of = |result: &CaseResult| match result.fails_in_sequence() {
+        true => Some(Change::Regression),
+        false => result.change().filter(|_| !result.is_excused),
+    };
+    let classes = Change::iter().map(|class| section(class.heading(), &|result| class_of(result) == Some(class)));
+    let flaky = section("Changed, but marked flaky", &|result| result.change().is_some() && result.is_excused);
     let standings = changed
         .iter()
         .map(|recording| format!("{BOLD}{}{BOLD:#}: {}", recording.device_id, standing(options, recording)))
@@ -126,7 +136,8 @@ pub fn conclusion(results: &RunResults, options: &RunOptions) -> Option<String> 
 /// Tells, on standard error, what is neither a result nor a change.
 pub fn warn(results: &RunResults, options: &RunOptions) {
     for recording in &results.recordings {
-        for (result, warm) in recording.cases().filter_map(|result| Some((result, result.warm_only.as_ref()?))) {
+        let passing = recording.cases().filter(|result| !result.fails_in_sequence());
+        for (result, warm) in passing.filter_map(|result| Some((result, result.warm_only.as_ref()?))) {
             terminal::warn(format_args!("{}: {}", recording.device_id, describe_warm_only(result, warm)));
         }
         recording.warnings.iter().for_each(terminal::warn);
@@ -159,7 +170,7 @@ pub fn standing(options: &RunOptions, recording: &RecordingResults) -> String {
             format!("{YELLOW}no case was run, so nothing was compared{YELLOW:#}")
         }
         none if none.is_empty() => format!("{GREEN}nothing differs from the baseline{GREEN:#}"),
-        flaky => format!("{YELLOW}{flaky}{YELLOW:#}"),
+        some => format!("{colour}{some}{colour:#}"),
     };
     if recording.pending_from_earlier > 0 {
         let count = counted(recording.pending_from_earlier, "more result");
@@ -181,9 +192,10 @@ fn differences(recording: &RecordingResults) -> String {
     let counts = [
         (classes.iter().map(|(_, count)| count).sum(), &*changed),
         (
-            recording.cases().filter(|result| result.change().is_some() && result.is_flaky()).count(),
+            recording.cases().filter(|result| result.change().is_some() && result.pending.is_none()).count(),
             "differing but marked flaky",
         ),
+        (recording.cases().filter(|result| result.fails_in_sequence()).count(), "going wrong after other cases"),
         (count(Reason::Unrecorded), "unrecorded"),
         (count(Reason::Refreshed), "unchanged but with detail that the baseline lacks"),
         (recording.files.iter().map(|file| file.obsolete.len()).sum(), "no longer in the catalogue"),

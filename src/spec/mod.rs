@@ -17,6 +17,7 @@ mod signatures;
 #[cfg(test)]
 mod tests;
 mod types;
+mod value_names;
 mod version;
 
 pub use code::Code;
@@ -26,6 +27,7 @@ pub use extension::Extension;
 pub use function::{Family, Function, Kind, MAX_PARAMETERS, Origin, Parameter, Returns};
 pub use registered_codes::{REGISTERED, Registered};
 pub use types::{Handle, Layout, Type};
+pub use value_names::ValueNames;
 pub use version::Version;
 
 /// Limits of C types, which cases use beside the registry's names.

@@ -2,6 +2,7 @@
 
 pub mod files;
 pub mod flags;
+pub mod privacy;
 pub mod project;
 pub mod saving;
 pub mod terminal;

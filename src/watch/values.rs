@@ -3,17 +3,14 @@
 use itertools::Itertools;
 
 use super::shared::plan::{Declared, MadeFrom};
-use crate::spec::{self, Function, Type};
+use crate::spec::{self, Function, Type, ValueNames};
 
 const MOST_VALUES: usize = 10;
-const MEMORY_FLAGS: &str = "CL_MEM_READ_WRITE CL_MEM_WRITE_ONLY CL_MEM_READ_ONLY CL_MEM_USE_HOST_PTR \
-    CL_MEM_ALLOC_HOST_PTR CL_MEM_COPY_HOST_PTR CL_MEM_HOST_WRITE_ONLY CL_MEM_HOST_READ_ONLY CL_MEM_HOST_NO_ACCESS \
-    CL_MEM_SVM_FINE_GRAIN_BUFFER CL_MEM_SVM_ATOMICS CL_MEM_KERNEL_READ_AND_WRITE";
-const MAP_FLAGS: &str = "CL_MAP_READ CL_MAP_WRITE CL_MAP_WRITE_INVALIDATE_REGION";
-const QUEUE_FLAGS: &str =
-    "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE CL_QUEUE_PROFILING_ENABLE CL_QUEUE_ON_DEVICE CL_QUEUE_ON_DEVICE_DEFAULT";
-const DEVICE_TYPES: &str =
-    "CL_DEVICE_TYPE_DEFAULT CL_DEVICE_TYPE_CPU CL_DEVICE_TYPE_GPU CL_DEVICE_TYPE_ACCELERATOR CL_DEVICE_TYPE_CUSTOM";
+/// Each type of flags goes by one of its members.
+const MEMORY_FLAGS: &str = "CL_MEM_READ_WRITE";
+const MAP_FLAGS: &str = "CL_MAP_READ";
+const QUEUE_FLAGS: &str = "CL_QUEUE_PROFILING_ENABLE";
+const DEVICE_TYPES: &str = "CL_DEVICE_TYPE_CPU";
 
 /// `offset = 64`, each label once.
 pub fn written(function: Function, values: &[(String, String)]) -> Vec<String> {
@@ -67,12 +64,6 @@ fn named(function: Function, label: &str, number: i128) -> Option<String> {
     }
 }
 
-fn flags(bits: i128, names: &str) -> String {
-    let set = names
-        .split_whitespace()
-        .filter_map(|name| Some((name, spec::constant(name).filter(|bit| bits & bit != 0)?)))
-        .collect_vec();
-    let rest = set.iter().fold(bits, |rest, (_, bit)| rest & !bit);
-    let rest = (rest != 0 || set.is_empty()).then(|| format!("{rest:#x}"));
-    set.iter().map(|(name, _)| (*name).to_owned()).chain(rest).join(" | ")
+fn flags(bits: i128, like: &str) -> String {
+    ValueNames::like(like).and_then(|names| names.write(bits)).unwrap_or_else(|| format!("{bits:#x}"))
 }

@@ -5,7 +5,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::RwLock,
+    sync::{RwLock, atomic::Ordering},
     thread,
     time::Instant,
 };
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     api::{CountingCallback, in_harness},
-    case::{Block, BlockKind, Expr, MAX_ROUNDS, Pass},
+    case::{Block, BlockKind, Expr, MAX_CASE_ROUNDS, MAX_ROUNDS, Pass},
     judge::{Ending, Place, Reading},
 };
 
@@ -88,7 +88,14 @@ impl Runner<'_, '_> {
     fn repeat(&mut self, index: usize, block: &Block, rounds: &Expr) -> Result<(), Halt> {
         let halt = |ending| Halt { index, ending: Some(ending) };
         match self.value(rounds, "count").map_err(halt)? {
-            rounds @ 0..=MAX_ROUNDS => (0..rounds).try_for_each(|round| self.run_body(index, block, round)),
+            rounds @ 0..=MAX_ROUNDS => {
+                let so_far = self.execution.rounds.fetch_add(rounds as usize, Ordering::Relaxed);
+                // Two passes, and outer loops count here too.
+                if so_far > 4 * MAX_CASE_ROUNDS && !self.execution.order.allow_hazards {
+                    return Err(halt(Ending::hazard("making this many rounds")));
+                }
+                (0..rounds).try_for_each(|round| self.run_body(index, block, round))
+            }
             _ => Err(halt(Ending::Impossible(format!("a loop has between 0 and {MAX_ROUNDS} rounds")))),
         }
     }

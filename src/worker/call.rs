@@ -25,7 +25,7 @@ impl Runner<'_, '_> {
         let entry = self.entry(call)?;
         let words = impossible(self.words(call))?;
         if !self.execution.order.allow_hazards && is_hazard(call.function, &words) {
-            return Err(Ending::Skipped(format!("this {} is a hazard, and needs --allow-hazards", call.function)));
+            return Err(Ending::hazard(&format!("this {}", call.function)));
         }
         loop {
             let response = self.call(call, entry, &words);

@@ -135,7 +135,7 @@ impl Evaluator<'_> {
         host_size(self.value(bytes)?)
     }
 
-    fn contents(&mut self, pointer: &Expr, bytes: &Expr) -> Result<Vec<u8>> {
+    pub fn contents(&mut self, pointer: &Expr, bytes: &Expr) -> Result<Vec<u8>> {
         let (address, count) = (self.address(pointer)?, self.size(bytes)?);
         // SAFETY: this is a worker, and the address is the case's.
         Ok(unsafe { read_bytes(address, count) }.collect())
@@ -148,7 +148,7 @@ impl Evaluator<'_> {
         Ok(wanted.decode(value as u64) as u64)
     }
 
-    fn text(&mut self, pointer: &Expr) -> Result<Vec<u8>> {
+    pub fn text(&mut self, pointer: &Expr) -> Result<Vec<u8>> {
         let address = self.value(pointer)? as usize;
         // SAFETY: this is a worker, and the address is the case's.
         Ok(unsafe { read_c_string(address) })

@@ -1,6 +1,6 @@
 //! Runs one script: its requirements, its control, and its misuse pass.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, atomic::AtomicUsize};
 
 use super::{
     blocks::CallbackBlocks,
@@ -11,7 +11,7 @@ use super::{
     steps::{Runner, SharedFixtures},
 };
 use crate::{
-    api::{Arena, CountingCallback, LoadedDevice, with_callback_handler},
+    api::{Arena, CountingCallback, LoadedDevice, OverBudget, with_callback_handler},
     case::{Pass, Requirement},
     judge::{Ending, Place},
 };
@@ -23,6 +23,8 @@ pub type Flow<T = ()> = Result<T, Ending>;
 pub struct Execution<'a> {
     pub order: &'a Order<'a>,
     pub progress: Progress<'a>,
+    /// Of all loops, in both passes.
+    pub rounds: AtomicUsize,
     resources: Mutex<Resources<'a>>,
 }
 
@@ -47,7 +49,7 @@ impl<'a> Execution<'a> {
     ) -> Self {
         let (callbacks, callback_blocks) = Default::default();
         let resources = Mutex::new(Resources { device, shared, objects, arena, callbacks, callback_blocks });
-        Self { order, progress: Progress::new(outbox), resources }
+        Self { order, progress: Progress::new(outbox), rounds: AtomicUsize::new(0), resources }
     }
 
     pub fn run(self) -> Ending {
@@ -93,5 +95,8 @@ impl<'a> Execution<'a> {
 }
 
 pub fn impossible<T>(result: anyhow::Result<T>) -> Flow<T> {
-    result.map_err(|error| Ending::Impossible(format!("{error:#}")))
+    result.map_err(|error| match error.is::<OverBudget>() {
+        true => Ending::hazard("taking this much host memory"),
+        false => Ending::Impossible(format!("{error:#}")),
+    })
 }

@@ -5,6 +5,7 @@ mod blocks;
 mod call;
 mod evaluate;
 mod execute;
+mod explain;
 mod hazard;
 mod objects;
 mod outbox;
@@ -14,7 +15,6 @@ mod steps;
 
 use std::{collections::VecDeque, io, mem, sync::OnceLock};
 
-pub use self::steps::{CHECK_WAIT, RECORD_WAIT};
 use self::{
     execute::Execution,
     objects::Objects,
@@ -22,9 +22,13 @@ use self::{
     protocol::{Channel, Order, Reply, Request},
     steps::SharedFixtures,
 };
+pub use self::{
+    explain::NO_CALL,
+    steps::{CHECK_WAIT, RECORD_WAIT},
+};
 use crate::{
     api::{self, Arena, CountingCallback, LoadedDevice},
-    case::MAX_CALLBACKS,
+    case::{MAX_CALLBACKS, MAX_CASE_BYTES},
     judge::{Ending, Place},
     os::{self, DeathEvent, Socket},
 };
@@ -33,6 +37,7 @@ use crate::{
 pub const FLAG: &str = "--cl-errata-worker";
 /// A driver may still touch a released buffer's host memory from its own threads for a moment.
 const ARENAS_KEPT: usize = 16;
+const MOST_BYTES_KEPT: usize = 1 << 30;
 
 static OUTBOX: OnceLock<Outbox> = OnceLock::new();
 
@@ -69,6 +74,10 @@ fn serve(socket: Socket) -> io::Result<()> {
     let error = loop {
         let reply = match channel.receive() {
             Ok(Request::Describe { library }) => Reply::Described(api::describe(&library)),
+            Ok(Request::Limit { device, name }) => {
+                warm = warm.or_else(|| LoadedDevice::open(device).map(Warm::new).ok());
+                Reply::Limit(warm.as_mut().and_then(|warm| warm.device.limit(&name)))
+            }
             Ok(Request::Run(order)) => {
                 outbox.allow_delay(order.allows_delay);
                 let opened = warm.take().map_or_else(|| LoadedDevice::open(order.device).map(Warm::new), Ok);
@@ -76,7 +85,8 @@ fn serve(socket: Socket) -> io::Result<()> {
                     Ok(opened) => warm.insert(opened).run(&order, outbox),
                     Err(error) => Ending::NoDevice(format!("loading the driver: {error:#}")),
                 };
-                let is_spent = warm.is_none() || CountingCallback::remaining() < 2 * usize::from(MAX_CALLBACKS);
+                let is_spent = warm.as_ref().is_none_or(Warm::holds_much_memory)
+                    || CountingCallback::remaining() < 2 * usize::from(MAX_CALLBACKS);
                 let needs_clean_up = warm.as_ref().is_some_and(|warm| !warm.leftovers.is_empty());
                 Reply::Finished { ending, is_spent, needs_clean_up }
             }
@@ -102,11 +112,22 @@ struct Warm {
     /// The last case's objects, until the parent asks for a clean-up.
     leftovers: Objects,
     arenas: VecDeque<Arena>,
+    abandoned_bytes: usize,
 }
 
 impl Warm {
     fn new(device: LoadedDevice) -> Self {
-        Self { device, shared: SharedFixtures::default(), leftovers: Objects::default(), arenas: VecDeque::new() }
+        Self {
+            device,
+            shared: SharedFixtures::default(),
+            leftovers: Objects::default(),
+            arenas: VecDeque::new(),
+            abandoned_bytes: 0,
+        }
+    }
+
+    fn holds_much_memory(&self) -> bool {
+        self.abandoned_bytes + self.arenas.iter().map(Arena::bytes).sum::<usize>() > MOST_BYTES_KEPT
     }
 
     fn clean_up(&mut self, outbox: &Outbox) {
@@ -118,10 +139,13 @@ impl Warm {
     fn run(&mut self, order: &Order, outbox: &Outbox) -> Ending {
         let oldest = self.arenas.remove(ARENAS_KEPT);
         let (mut objects, mut arena) = (Objects::default(), oldest.map(Arena::recycled).unwrap_or_default());
+        // For the control, and the misuse pass.
+        arena.budget = (!order.allow_hazards).then_some(2 * MAX_CASE_BYTES);
         let mut unshared = order.script.may_fail_an_event().then(SharedFixtures::default);
         let shared = unshared.as_mut().unwrap_or(&mut self.shared);
         let ending = Execution::new(order, &mut self.device, shared, &mut objects, &mut arena, outbox).run();
         if unshared.is_some() {
+            self.abandoned_bytes += arena.bytes();
             // Even releasing the objects of a context with a terminated command is implementation-defined.
             mem::forget((unshared, arena));
         } else {

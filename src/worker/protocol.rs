@@ -9,7 +9,7 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    api::{Description, DeviceAddress},
+    api::{Description, DeviceAddress, Limit},
     case::Script,
     judge::{Ending, Place, Reading},
     os::Socket,
@@ -19,6 +19,10 @@ use crate::{
 pub enum Request<'a> {
     Describe {
         library: String,
+    },
+    Limit {
+        device: DeviceAddress,
+        name: String,
     },
     Run(Order<'a>),
     /// Finishes the last script's commands and releases its objects.
@@ -41,6 +45,7 @@ pub struct Order<'a> {
 #[derive(Serialize, Deserialize)]
 pub enum Reply<'a> {
     Described(Description),
+    Limit(Option<Limit>),
     /// Sent before the step is made, so that a crash or a hang has a place.
     Entering(Place),
     Read(usize, Reading),

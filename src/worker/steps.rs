@@ -12,6 +12,7 @@ use anyhow::Context;
 use super::{
     evaluate::Evaluator,
     execute::{Execution, Flow, Resources, impossible},
+    explain::explain,
 };
 use crate::{
     api::{Arena, CountingCallback},
@@ -115,7 +116,7 @@ impl<'e, 'a> Runner<'e, 'a> {
         let reading = match step.block() {
             _ if !applies => None,
             Some(block) => self.block(index, block).map(|()| None)?,
-            None => self.act(&step.action).map_err(halt)?,
+            None => self.act(index, &step.action).map_err(halt)?,
         };
         if let Some(key) = key {
             let response = if let Some(Reading::Call(response)) = &reading { Some(response.clone()) } else { None };
@@ -142,10 +143,16 @@ impl<'e, 'a> Runner<'e, 'a> {
         }
     }
 
-    fn act(&mut self, action: &Action) -> Flow<Option<Reading>> {
+    fn act(&mut self, index: usize, action: &Action) -> Flow<Option<Reading>> {
         match action {
             Action::Call(call) => return Ok(Some(Reading::Call(self.repeated_call(call)?))),
-            Action::Check { condition, label } => return self.awaited(condition, label, CHECK_WAIT).map(Some),
+            Action::Check { condition, label } => {
+                let reading = self.awaited(condition, label, CHECK_WAIT)?;
+                let explained =
+                    || self.evaluate(|evaluator| explain(evaluator, &self.execution.order.script, index, condition));
+                let mismatch = (reading == Reading::Value(0)).then(explained).flatten();
+                return Ok(Some(mismatch.map_or(reading, Reading::FailedCheck)));
+            }
             Action::Record { value, label } => return self.awaited(value, label, RECORD_WAIT).map(Some),
             Action::Let { slot, value } => {
                 self.values[slot.0] = self.value(value, &self.execution.order.script.variables[slot.0].name)?;
@@ -168,6 +175,7 @@ impl<'e, 'a> Runner<'e, 'a> {
         let succeeded = match &reading {
             Reading::Call(response) => response.succeeded(),
             Reading::Value(value) => *value != 0,
+            Reading::FailedCheck(_) => false,
         };
         match (reading, &mut self.held) {
             (Reading::Call(_), _) if !is_observed && succeeded => Ok(true),

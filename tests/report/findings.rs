@@ -165,7 +165,7 @@ fn the_command_lists_findings_and_prints_a_bug_report() {
             "# clCreateBuffer returns no error: oversized\n",
             "driver version 1.0",
             "[clCreateBuffer/CL_INVALID_BUFFER_SIZE/1](https://",
-            "`clCreateBuffer`: CL_INVALID_BUFFER_SIZE (-61)",
+            "**Required:** CL_INVALID_BUFFER_SIZE (-61)",
             "**Got:** CL_SUCCESS (0)",
             "| beta 1.0 | 3.0 | conforms | CL_INVALID_BUFFER_SIZE (-61) |",
             "```c\n",

@@ -14,6 +14,7 @@ pub const CONFORMS: &str =
 pub const ACCEPTED: &str = "accepted\n    clCreateBuffer -> CL_SUCCESS (0) | expected CL_INVALID_BUFFER_SIZE (-61)";
 pub const ODD_CODE: &str =
     "wrong-code\n    clCreateBuffer -> unregistered (-9999) | expected CL_INVALID_BUFFER_SIZE (-61)";
+pub const DIES: &str = "crash\n    clCreateBuffer -> crash: SIGSEGV | expected CL_INVALID_BUFFER_SIZE (-61)";
 pub const SKIPPED: &str = "skipped because \"needs images\"";
 
 /// A case that expects CL_INVALID_BUFFER_SIZE. `more` is further TOML.
@@ -71,6 +72,12 @@ impl Fixture {
         let rest =
             format!("kind = 'gpu'\nversion = 'OpenCL {claims}'\ndriver_version = '{version}'\nextensions = [{name}]\n");
         self.recording(id, &format!("[device]\n{strings}{rest}"), records);
+    }
+
+    /// Gives a recorded GPU another model than its platform's name.
+    pub fn rename_model(&self, id: &str, model: &str) {
+        let path = format!("snapshots/{id}/device.toml");
+        self.write(&path, self.read(&path).replace("\nname = \"", &format!("\nname = '{model}' # \"")));
     }
 
     pub fn loader(&self, records: &[(&str, &str)]) {

@@ -3,11 +3,9 @@
 use serde_json::json;
 
 use crate::{
-    fixture::{ACCEPTED, CONFORMS, Fixture, assert_holds, case},
+    fixture::{ACCEPTED, CONFORMS, DIES, Fixture, ODD_CODE, assert_holds, case},
     site,
 };
-
-const DIES: &str = "crash\n    clCreateBuffer -> crash: SIGSEGV | expected CL_INVALID_BUFFER_SIZE (-61)";
 
 #[test]
 fn the_newest_release_leads_and_older_ones_are_a_click_away() {
@@ -28,6 +26,33 @@ fn the_newest_release_leads_and_older_ones_are_a_click_away() {
     assert_holds(&fixture.read("reports/devices/alpha-9.0.html"), &["A later release is recorded"]);
     assert_eq!(["alpha-9.0", "alpha-10.0"].map(|id| fixture.item("devices", id)["superseded"] == true), [true, false]);
     site::browse(&fixture, "releases");
+}
+
+#[test]
+fn headline_figures_count_each_implementation_once_by_its_newest_release() {
+    let cases =
+        [case("u", "U", "tags = ['unsupported']\ncovers = 1"), case("m", "M", "tags = ['malformed']\ncovers = 2")];
+    let fixture = Fixture::new("m", &cases);
+    for model in ["Large", "Small"] {
+        fixture.device(model, "Alpha", &[("u", CONFORMS), ("m", CONFORMS)]);
+        fixture.rename_model(model, model);
+    }
+    for (version, malformed) in [("21.10", ODD_CODE), ("26.03.1", CONFORMS)] {
+        let (id, records) = (format!("oclgrind-cpu-{version}"), [("u", ODD_CODE), ("m", malformed)]);
+        fixture.release(&id, "Oclgrind", "3.0", &format!("Oclgrind {version}"), &records);
+    }
+    for document in ["README.md", "docs/coverage.md"] {
+        let markers =
+            "<!-- Figures: `cargo run -- report --figures .` rewrites this part. --><!-- End of the figures. -->";
+        fixture.write(document, markers);
+    }
+    fixture.run(&["report", "--cases", "cases", "--figures", "."]).exits(0);
+    assert_holds(
+        &fixture.read("README.md"),
+        &["on 1 of 2 implementations.", "newest recorded releases keep 50% to 100%"],
+    );
+    assert_holds(&fixture.read("reports/index.html"), &["settles it on 1 of 2 implementations"]);
+    assert_holds(&fixture.read("reports/oclgrind.md"), &["| Oclgrind 21.10 → 26.03.1 |"]);
 }
 
 #[test]

@@ -1,13 +1,11 @@
-//! Release against release, crash sites and a team's marks.
+//! Release against release, crash sites and marks.
 
 use serde_json::json;
 
 use crate::{
-    fixture::{ACCEPTED, CONFORMS, Fixture, SKIPPED, assert_holds, case, variant},
+    fixture::{ACCEPTED, CONFORMS, DIES, Fixture, SKIPPED, assert_holds, case, variant},
     site,
 };
-
-const DIES: &str = "crash\n    clCreateBuffer -> crash: SIGSEGV | expected CL_INVALID_BUFFER_SIZE (-61)";
 
 #[test]
 fn each_release_is_compared_with_the_next_and_the_oldest_with_the_newest() {
@@ -22,14 +20,41 @@ fn each_release_is_compared_with_the_next_and_the_oldest_with_the_newest() {
     fixture.device("beta", "Beta", &[("broke", CONFORMS)]);
     fixture.report().exits(0);
 
-    let table = "| Alpha 9.0 → 10.0 | 0 | 1 | 0 |\n| Alpha 2.0 → 9.0 | 1 | 0 | 0 |\n| Alpha 2.0 → 10.0 | 1 | 1 | 0 |\n";
+    let table = "| Alpha 9.0 → 10.0 | 0 | 1 | 0 | 0 | 0 | 1 | 0 |\n| Alpha 2.0 → 9.0 | 1 | 0 | 0 | 0 | 0 | 0 | 0 |\n\
+                 | Alpha 2.0 → 10.0 | 1 | 1 | 0 | 0 | 0 | 1 | 0 |\n";
     assert_holds(&fixture.read("reports/alpha.md"), &[table]);
     assert!(!fixture.read("reports/releases.html").contains("Beta"));
     let page = fixture.read("reports/releases/alpha-2.0/alpha-10.0.html");
     let (broke, fixed) = page.split_once("What was fixed <small>").unwrap();
-    assert_holds(broke, &["features for 1 case", "findings/alpha-10.0/m-broke-crash.html"]);
+    assert_holds(broke, &["findings/alpha-10.0/m-broke-crash.html"]);
     assert_holds(fixed, &["findings/alpha-2.0/m-fixed-no-error.html"]);
     site::assert_links_hold(&fixture.path("reports"));
+}
+
+#[test]
+fn only_what_now_conforms_is_fixed_and_a_feature_is_neither_fix_nor_regression() {
+    let open = |answer| format!("observed\n    clCreateBuffer -> {answer} | expected any");
+    let (open_death, open_success) = (open("crash: SIGSEGV"), open("CL_SUCCESS (0)"));
+    let shifts = [
+        ("regression", CONFORMS, DIES),
+        ("fix", DIES, CONFORMS),
+        ("still-wrong", DIES, ACCEPTED),
+        ("came", SKIPPED, DIES),
+        ("went", CONFORMS, SKIPPED),
+        ("better-unscored", &open_death, &open_success),
+    ];
+    let mut cases = Vec::from_iter(shifts[..5].iter().map(|(name, ..)| case(name, name, "")));
+    cases.push(variant("better-unscored", "Open", "misuse = { size = 0 }\nexpect = 'any'"));
+    let fixture = Fixture::new("m", &cases);
+    fixture.release("old", "Alpha", "3.0", "1.0", &shifts.map(|(name, before, _)| (name, before)));
+    fixture.release("new", "Alpha", "3.0", "2.0", &shifts.map(|(name, _, after)| (name, after)));
+    fixture.report().exits(0);
+    assert_holds(&fixture.read("reports/alpha.md"), &["| Alpha 1.0 → 2.0 | 1 | 1 | 1 | 1 | 0 | 1 | 1 |"]);
+    let page = fixture.read("reports/releases/old/new.html");
+    for (name, ..) in shifts {
+        let section = page.split("<h2 id=\"").find(|section| section.starts_with(name)).unwrap();
+        assert_holds(section, &[&format!("cases/m/{name}.html")]);
+    }
 }
 
 #[test]
@@ -38,9 +63,7 @@ fn one_driver_on_two_models_has_a_shared_finding_listed_once() {
     for (model, own) in [("Large", CONFORMS), ("Small", DIES)] {
         let id = format!("alpha-{}", model.to_lowercase());
         fixture.device(&id, "Alpha", &[("shared", ACCEPTED), ("own", own)]);
-        let provenance = format!("snapshots/{id}/device.toml");
-        let named = fixture.read(&provenance).replace("\nname = \"Alpha\"", &format!("\nname = '{model}'"));
-        fixture.write(&provenance, named);
+        fixture.rename_model(&id, model);
     }
     fixture.report().exits(0);
     let page = fixture.read("reports/alpha.md");

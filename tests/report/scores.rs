@@ -150,6 +150,8 @@ fn a_knock_on_breaks_no_rule() {
     assert_eq!(fraction(&fixture, "alpha", "score"), json!([0, 1]));
     let unfollowed = fixture.read("reports/unfollowed.html");
     assert!(unfollowed.contains("m/made") && !unfollowed.contains("m/used"));
+    assert_holds(&fixture.read("reports/README.md"), &[" 1 have a verdict from a driver"]);
+    assert_holds(&fixture.read("reports/coverage.html"), &["data-kinds=\"condition tested knock-on\""]);
 }
 
 #[test]
@@ -226,6 +228,7 @@ fn what_a_failed_call_leaves_breaks_no_guarantee_and_damaged_input_is_no_valid_c
 fn an_unfollowed_mistake_counts_once_and_only_if_no_device_answers_it() {
     let cases = [
         case("a", "A size of {value}", "covers = 1\nsweep = { one = 1, two = 2 }"),
+        case("same-rule", "In other words", "covers = 1"),
         case("kept", "Kept by one", "covers = 2"),
         case("effect", "The code is right", "covers = 3"),
         case("lone", "Alone", ""),
@@ -233,7 +236,7 @@ fn an_unfollowed_mistake_counts_once_and_only_if_no_device_answers_it() {
     ];
     let fixture = Fixture::new("m", &cases);
     let effect = leaves_an_object();
-    let shared = [("a.one", ACCEPTED), ("a.two", ODD_CODE), ("effect", &*effect)];
+    let shared = [("a.one", ACCEPTED), ("a.two", ODD_CODE), ("same-rule", ACCEPTED), ("effect", &*effect)];
     fixture.device(
         "alpha",
         "Alpha",
@@ -245,7 +248,12 @@ fn an_unfollowed_mistake_counts_once_and_only_if_no_device_answers_it() {
     let page = fixture.read("reports/unfollowed.html");
     assert_holds(
         &page,
-        &["all 3 implementations <small>1 mistake<", "on 2 implementations <small>1 mistake<", "m/a.two", "m/fewer"],
+        &[
+            "all 3 implementations <small>1 kind of mistake<",
+            "on 2 implementations <small>1 kind of mistake<",
+            "m/a.two",
+            "m/fewer",
+        ],
     );
     assert!(["m/kept", "m/effect", "m/lone"].iter().all(|id| !page.contains(id)));
 }

@@ -145,10 +145,11 @@ fn agrees(seen: &Seen, ran: &Ran, is_ordered: bool) -> bool {
 /// A line of the harness, without its labels and names.
 fn recorded_fact(line: &str) -> String {
     let subject = line.split(' ').next().unwrap();
-    let Some((_, answer)) = line.rsplit_once(" -> ").filter(|_| subject != "because") else {
+    let Some((_, answer)) = line.split(" | got ").next().unwrap().rsplit_once(" -> ").filter(|_| subject != "because")
+    else {
         return "skipped".to_owned();
     };
-    let answer = answer.split(" | expected").next().unwrap();
+    let answer = answer.split(" | ").next().unwrap();
     let code = answer.strip_suffix(')').and_then(|answer| answer.rsplit_once('(')).map(|(_, code)| code);
     match subject {
         _ if answer == "hang" => answer.to_owned(),

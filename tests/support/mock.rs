@@ -44,6 +44,8 @@ pub enum Behaviour {
     OwnHandler,
     ExitAtOnce,
     Log,
+    LoseDevice,
+    AbortOnce,
 }
 
 pub const ID: &str = "mock-cpu-1.0";
@@ -53,6 +55,16 @@ pub const GROUP: &str = "[[group]]\ncall = 'clCreateBuffer'\nargs = { context = 
 pub fn case(name: &str, behaviour: Behaviour) -> String {
     let size = behaviour as usize;
     format!("[[group.case]]\nname = '{name}'\nabout = 'About {name}'\nmisuse = {{ size = {size} }}\nexpect = -61\n")
+}
+
+/// A case that asks the scripted query into `answer`, which has zeros to spare, and then makes these checks.
+pub fn query_case(name: &str, checks: &[&str]) -> String {
+    let checks: String = checks.iter().map(|check| format!("{{ check = \"{check}\", as = 'it is right' }},")).collect();
+    format!(
+        "[[case]]\nname = '{name}'\nabout = 'About {name}'\nstep = [{{ let = 'answer', value = 'host(64)' }},\n\
+         {{ call = 'clGetDeviceInfo', args = {{ device = 'device', param_name = 'CL_DEVICE_VENDOR_ID', \
+         param_value_size = 4, param_value = 'answer' }}, expect = 0 }}, {checks}]\n"
+    )
 }
 
 pub struct Mock(Sandbox);

@@ -8,6 +8,12 @@
  *   MOCK_EXTENSIONS the device's extensions; with cl_khr_extended_versioning, cl_khr_semaphore has revision 0.9.1
  *   MOCK_SUGGESTS   if set, the slot of clGetKernelSuggestedLocalWorkSize is filled, and answers this code
  *   MOCK_NAME, MOCK_VERSION, MOCK_CLAIMS, MOCK_GPUS   who the device says it is, and how many there are
+ *   MOCK_PLATFORM, MOCK_VENDOR   and whose it is
+ *   MOCK_IMAGES     if set, the device says that it has images
+ *   MOCK_ANSWER     what CL_DEVICE_VENDOR_ID gives: a number (default 8), or `pid`, `time` or `heap`
+ *   MOCK_CODE       the code of that query, which writes nothing unless it is 0
+ *   MOCK_OVERRUN    how many bytes that query writes past the answer, whatever its code
+ *   MOCK_LEAKS      after this many calls of clCreateBuffer in one process, it does what the size MOCK_SWITCHED does
  * Built with -DON_LOAD=..., it misbehaves while being loaded.
  */
 #define CL_TARGET_OPENCL_VERSION 300
@@ -36,7 +42,7 @@ enum behaviour {
     UNREGISTERED = 1001, POSITIVE, ACCEPT, NO_ERRCODE, ABORT, HANG, FLOOD, SPOIL, OBJECT_WITH_ERROR, NO_RESOURCES,
     EXIT, SLOW, ALTERNATE, FORK_AND_HANG, DIE_ON_RELEASE, SEGFAULT, SPIN, REQUIRE_FRESH_CONTEXT,
     SWITCHED, ABORT_EVERY_OTHER, FAIL_ASSERTION, HANG_ON_RELEASE, OVERFLOW_STACK, FORK_AND_CRASH, OWN_HANDLER,
-    EXIT_AT_ONCE, LOG,
+    EXIT_AT_ONCE, LOG, LOSE_DEVICE, ABORT_ONCE,
 };
 
 struct object {
@@ -150,11 +156,24 @@ static cl_int answer(const void *value, size_t size, size_t room, void *out, siz
 cl_int clGetPlatformInfo(cl_platform_id id, cl_platform_info name, size_t room, void *out, size_t *size_ret)
 {
     switch (name) {
-    case CL_PLATFORM_NAME: case CL_PLATFORM_VENDOR: case CL_PLATFORM_ICD_SUFFIX_KHR: return TEXT("Mock");
+    case CL_PLATFORM_NAME: return TEXT(setting("MOCK_PLATFORM", "Mock"));
+    case CL_PLATFORM_VENDOR: case CL_PLATFORM_ICD_SUFFIX_KHR: return TEXT("Mock");
     case CL_PLATFORM_VERSION: return TEXT("OpenCL 3.0 Mock");
     case CL_PLATFORM_EXTENSIONS: return TEXT("cl_khr_icd");
     default: return CL_INVALID_VALUE;
     }
+}
+
+static cl_int scripted_answer(size_t room, void *out, size_t *size_ret)
+{
+    const char *wanted = setting("MOCK_ANSWER", "8");
+    cl_uint *volatile garbage = malloc(100000), value = atoi(wanted);
+    if (strcmp(wanted, "pid") == 0) value = getpid();
+    if (strcmp(wanted, "time") == 0) value = time(NULL);
+    if (strcmp(wanted, "heap") == 0) value = garbage[20000] & 0xFF;
+    if (out)
+        memset((char *)out + sizeof value, 0xEE, atoi(setting("MOCK_OVERRUN", "0")));
+    return getenv("MOCK_CODE") && atoi(getenv("MOCK_CODE")) ? atoi(getenv("MOCK_CODE")) : NUMBER(cl_uint, value);
 }
 
 static cl_int device_info(cl_device_id id, cl_device_info name, size_t room, void *out, size_t *size_ret)
@@ -169,7 +188,9 @@ static cl_int device_info(cl_device_id id, cl_device_info name, size_t room, voi
         return answer(&(cl_name_version){CL_MAKE_VERSION(0, 9, 1), "cl_khr_semaphore"},
                       strstr(setting("MOCK_EXTENSIONS", ""), "versioning") ? sizeof(cl_name_version) : 0, room, out, size_ret);
     case CL_DEVICE_PLATFORM: return NUMBER(void *, &platform);
-    case CL_DEVICE_IMAGE_SUPPORT: return NUMBER(cl_bool, CL_FALSE);
+    case CL_DEVICE_IMAGE_SUPPORT: return NUMBER(cl_bool, getenv("MOCK_IMAGES") != NULL);
+    case CL_DEVICE_VENDOR: return getenv("MOCK_VENDOR") ? TEXT(getenv("MOCK_VENDOR")) : CL_INVALID_VALUE;
+    case CL_DEVICE_VENDOR_ID: return scripted_answer(room, out, size_ret);
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return NUMBER(cl_ulong, 1 << 20);
     default: return CL_INVALID_VALUE;
     }
@@ -192,7 +213,7 @@ static cl_context create_context(const cl_context_properties *properties, cl_uin
     if (properties && properties[0] == CL_CONTEXT_PLATFORM && properties[1] != (cl_context_properties)&platform)
         return NULL;
     *code = CL_DEVICE_NOT_AVAILABLE;
-    return getenv("MOCK_LOST") ? NULL : new_object(0, NULL, CL_SUCCESS, code);
+    return getenv("MOCK_LOST") || access("lost", F_OK) == 0 ? NULL : new_object(0, NULL, CL_SUCCESS, code);
 }
 
 static cl_event create_user_event(cl_context context, cl_int *code)
@@ -215,7 +236,8 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
 {
     cl_int error = CL_INVALID_BUFFER_SIZE;
     pid_t child;
-    if (size == SWITCHED)
+    static int calls;
+    if (size == SWITCHED || (getenv("MOCK_LEAKS") && calls++ >= atoi(getenv("MOCK_LEAKS"))))
         size = atoi(setting("MOCK_SWITCHED", "0"));
     switch (size) {
     case 0: error = spoilt ? CL_INVALID_VALUE : atoi(setting("MOCK_ZERO_SIZE", "-61")); break;
@@ -236,6 +258,11 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
         if (note("turn", getpid()) % 2)
             abort();
         break;
+    case ABORT_ONCE:
+        if (note("once", getpid()) == 0)
+            abort();
+        break;
+    case LOSE_DEVICE: fclose(fopen("lost", "w")); break;
     case FAIL_ASSERTION: check_size(size); break;
     case OVERFLOW_STACK: error = recurse(0); break;
     case OWN_HANDLER:

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     analysis::grid::Grid,
     case::{Call, Case, Expected},
-    judge::{Answer, Line, ObservedCall, Outcome},
+    judge::{Answer, Line, Mismatch, ObservedCall, Outcome},
     spec::rules::Rule,
 };
 
@@ -113,6 +113,11 @@ impl<'a> Deviation<'a> {
 
     pub fn answer(&self) -> Option<&'a Answer> {
         if let Symptom::Answer(answer) = self.symptom { Some(answer) } else { None }
+    }
+
+    /// What a failed check got and required, if its recording has that.
+    pub fn mismatch(&self) -> Option<&'a Mismatch> {
+        if let Line::Check { mismatch, .. } = offending_line(self.outcome)? { mismatch.as_ref() } else { None }
     }
 
     pub fn is_death(&self) -> bool {

@@ -19,7 +19,10 @@ pub use harm::{Harm, is_left_by_failure};
 use itertools::Itertools;
 
 use super::grid::Grid;
-use crate::recording::{Mark, Recording};
+use crate::{
+    recording::{Mark, Recording},
+    support::text::counted,
+};
 
 pub struct Finding<'a> {
     /// Unique on its device.
@@ -53,7 +56,7 @@ impl<'a> Finding<'a> {
         &self.deviations[self.own().len()..]
     }
 
-    /// What the driver's team says about it, and of how many of its cases.
+    /// The recording's marks on it, and how many of its cases each is for.
     pub fn marks(&self, recording: &'a Recording) -> Vec<(&'a Mark, usize)> {
         let marks = self.deviations.iter().filter_map(|deviation| recording.marks.of(&deviation.case.id)).collect_vec();
         let first_uses = marks.iter().enumerate().filter(|(at, mark)| !marks[..*at].contains(mark));
@@ -150,6 +153,18 @@ impl<'a> Findings<'a> {
 
     pub fn is_knock_on(&self, row: usize) -> bool {
         self.knock_on_rows.contains(&row)
+    }
+
+    /// A crash in a step that only sets a case up breaks no rule that the case names, and is no less of a crash.
+    pub fn counted_as(&self, noun: &str) -> String {
+        let violations = self.violations().count();
+        let deaths =
+            |count| format!("{count} unscored {}", if count == 1 { "crash or hang" } else { "crashes or hangs" });
+        match (violations, self.list.len() - violations) {
+            (_, 0) => counted(violations, noun),
+            (0, unscored) => deaths(unscored),
+            (_, unscored) => format!("{} and {}", counted(violations, noun), deaths(unscored)),
+        }
     }
 
     pub fn violations(&self) -> impl Iterator<Item = &Finding<'a>> {

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use strum::VariantNames;
 
 use super::{
+    appetite,
     build::{Builder, Surroundings},
     diagnostics::Diagnostics,
     expand::Draft,
@@ -37,12 +38,18 @@ pub fn compile(id: String, draft: &Draft, around: Surroundings) -> Case {
     if script.calls().find(|call| call.expect.is_some()).is_some_and(Call::stops_at_loader) {
         tags.push(Tag::Loader);
     }
+    if !tags.contains(&Tag::Hazard) && diagnostics.count() == reported {
+        let mut scripts = [&script].into_iter().chain(&new_process);
+        scripts.find_map(appetite::excess).inspect(|excess| diagnostics.error(draft.name_span, excess));
+    }
+    let covers = covers.into_iter().unique().collect_vec();
     Case {
         id,
         about: own_text("about").unwrap_or_default(),
         note: own_text("note"),
         links: all("links").filter_map(|node| link(node, diagnostics)).unique().collect(),
-        covers: covers.into_iter().unique().collect(),
+        rule_words: covers.iter().filter_map(|id| around.ledger.get(*id)).map(|rule| rule.says.clone()).collect(),
+        covers,
         fingerprint: Fingerprint::of(&script, new_process.as_ref(), tags.contains(&Tag::Fault)),
         tags: tags.into_iter().sorted().dedup().collect(),
         script,

@@ -3,6 +3,7 @@
 //! A file is parsed into a `node` tree that remembers its places. `expand` turns groups, families and sweeps into one
 //! draft per case, and `build` checks each draft against the signature table, inlining fixtures and sequences.
 
+mod appetite;
 mod arguments;
 mod blocks;
 mod build;
