@@ -101,7 +101,10 @@ fn memory_floats_and_blocks_mean_the_same_in_c() {
         }
     }
     assert_eq!(seen("loops").details.len(), 4);
-    assert_eq!(seen("fails-on-a-thread").details, ["check \"true\" -> true", "check \"t != 1\" -> false"]);
+    assert_eq!(
+        seen("fails-on-a-thread").details,
+        ["check \"true\" -> true", "check \"t != 1\" -> false | got 1, required anything but 1"]
+    );
     for (name, line) in [
         ("fails-in-a-loop", "clCreateBuffer -> CL_INVALID_BUFFER_SIZE"),
         ("fails-at-a-guard-page", "clCreateBuffer -> crash: SIGSEGV"),

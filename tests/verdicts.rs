@@ -164,3 +164,23 @@ fn what_a_hung_driver_started_ends_with_it() {
     assert!(!mock.logged("child").is_empty());
     wait_until("the driver's child has ended", || !mock.has_live_process());
 }
+
+#[test]
+fn an_embedded_device_skips_what_needs_3d_images_or_64_bit_integers() {
+    let mut mock = Mock::new();
+    mock.set("MOCK_IMAGES", "1");
+    mock.set("MOCK_CLAIMS", "OpenCL 1.2 Mock");
+    mock.set("MOCK_PROFILE", "EMBEDDED_PROFILE");
+    let valid =
+        |name, call| format!("[[case]]\nname = '{name}'\nabout = 'x'\nstep = [{{ {call} }}, {{ check = '1' }}]\n");
+    let cases = [
+        valid("volume", "let = 'it', value = 'image_3d'"),
+        valid(
+            "long",
+            "call = 'clSetKernelArg', args = { kernel = 'cast(device)', arg_size = 8, arg_value = 'array(cl_long, 1)' }",
+        ),
+    ];
+    mock.write("cases/m.toml", cases.concat());
+    mock.run_cases(&[]).exits(0).says("needs images_3d").says("needs int64");
+    assert!(mock.results().values().all(|result| result["verdict"] == "skipped"));
+}

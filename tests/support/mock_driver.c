@@ -9,7 +9,8 @@
  *   MOCK_SUGGESTS   if set, the slot of clGetKernelSuggestedLocalWorkSize is filled, and answers this code
  *   MOCK_NAME, MOCK_VERSION, MOCK_CLAIMS, MOCK_GPUS   who the device says it is, and how many there are
  *   MOCK_PLATFORM, MOCK_VENDOR   and whose it is
- *   MOCK_IMAGES     if set, the device says that it has images
+ *   MOCK_IMAGES     if set, the device says that it has images, though it gives no limit for 3D ones
+ *   MOCK_PROFILE    the device's profile
  *   MOCK_ANSWER     what CL_DEVICE_VENDOR_ID gives: a number (default 8), or `pid`, `time` or `heap`
  *   MOCK_CODE       the code of that query, which writes nothing unless it is 0
  *   MOCK_OVERRUN    how many bytes that query writes past the answer, whatever its code
@@ -190,6 +191,7 @@ static cl_int device_info(cl_device_id id, cl_device_info name, size_t room, voi
     case CL_DEVICE_PLATFORM: return NUMBER(void *, &platform);
     case CL_DEVICE_IMAGE_SUPPORT: return NUMBER(cl_bool, getenv("MOCK_IMAGES") != NULL);
     case CL_DEVICE_VENDOR: return getenv("MOCK_VENDOR") ? TEXT(getenv("MOCK_VENDOR")) : CL_INVALID_VALUE;
+    case CL_DEVICE_PROFILE: return TEXT(setting("MOCK_PROFILE", "FULL_PROFILE"));
     case CL_DEVICE_VENDOR_ID: return scripted_answer(room, out, size_ret);
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return NUMBER(cl_ulong, 1 << 20);
     default: return CL_INVALID_VALUE;
