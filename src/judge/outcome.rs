@@ -178,7 +178,12 @@ impl Outcome {
 
     /// Whether the driver did the same in one of the others.
     pub fn is_among(&self, others: &[Self]) -> bool {
-        others.iter().any(|other| other.transcript.agrees_with(&self.transcript))
+        self.counterpart_in(others).is_some()
+    }
+
+    /// The first of the others in which the driver did the same.
+    pub fn counterpart_in<'o>(&self, others: &'o [Self]) -> Option<&'o Self> {
+        others.iter().find(|other| other.transcript.agrees_with(&self.transcript))
     }
 
     /// The same, and its failed checks got the same values, as far as those are compared.
@@ -187,7 +192,7 @@ impl Outcome {
     }
 
     /// Whether a check that failed in both got another value.
-    pub fn contradicts(&self, other: &Self) -> bool {
+    fn contradicts(&self, other: &Self) -> bool {
         let mut pairs = self.transcript.mismatches().zip(other.transcript.mismatches());
         pairs.any(|pair| matches!(pair, (Some(own), Some(other)) if own.contradicts(other)))
     }

@@ -12,7 +12,7 @@ const TRIES_TO_CHANGE: usize = 9;
 pub fn tries_for_values(job: Job, seen: &[Outcome], refresh: bool) -> usize {
     // Each further hang would cost a time limit.
     let tries = seen.iter().filter(|outcome| !outcome.has_hang()).flat_map(|outcome| {
-        let recorded = job.recorded.iter().find(|it| it.transcript.agrees_with(&outcome.transcript));
+        let recorded = outcome.counterpart_in(job.recorded);
         let will_be_stored = !job.has_baseline() || refresh || recorded.is_none_or(|it| it.transcript.is_partial());
         let mut known = recorded.into_iter().flat_map(|it| it.transcript.mismatches());
         let tries = |own: &Option<Mismatch>| match (own, known.next().and_then(Option::as_ref)) {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{
-    Proposal, Reason, Store, crash_sites,
+    Proposal, Provenance, Reason, Store, crash_sites,
     pending::{Pending, apply, remove_if_present},
     provenance,
     record::judge_again,
@@ -55,9 +55,8 @@ impl Store {
     pub fn accept(&self, id: &str, is_wanted: &dyn Fn(&PendingCase) -> bool) -> Result<Review> {
         let _turn = self.lock()?;
         // Every file is read first: a damaged one must not leave the recording half accepted.
-        let (review, files) = self.sort_out(id, is_wanted)?;
+        let (review, files, provenance) = self.sort_out(id, is_wanted)?;
         let folder = self.root.join(id);
-        let provenance = self.proposed_provenance(id, !review.left.is_empty())?;
         let other_versions =
             self.other_versions_after(id, &provenance, review.taken.iter().map(|case| case.id.clone()))?;
         self.update_crash_sites(id, &files)?;
@@ -78,7 +77,12 @@ impl Store {
         Ok(review)
     }
 
-    fn sort_out(&self, id: &str, is_wanted: &dyn Fn(&PendingCase) -> bool) -> Result<(Review, Vec<SortedFile>)> {
+    /// Also gives the provenance that the recording then has.
+    fn sort_out(
+        &self,
+        id: &str,
+        is_wanted: &dyn Fn(&PendingCase) -> bool,
+    ) -> Result<(Review, Vec<SortedFile>, Provenance)> {
         let (mut review, mut files) = (Review::default(), Vec::new());
         for stem in self.pending_stems()?.remove(id).unwrap_or_default() {
             let mut rest = self.pending(id, &stem)?;
@@ -102,9 +106,9 @@ impl Store {
         }
         let proposed = self.proposed_provenance(id, !review.left.is_empty())?;
         if !review.taken.is_empty() && !proposed.is_of_the_same_driver(&self.latest_provenance(id)?) {
-            review.still_named = proposed.device.map(|device| device.id());
+            review.still_named = proposed.device.as_ref().map(|device| device.id());
         }
-        Ok((review, files))
+        Ok((review, files, proposed))
     }
 
     fn update_crash_sites(&self, id: &str, files: &[SortedFile]) -> Result<()> {

@@ -247,12 +247,14 @@ impl Store {
             snapshots.extend(snapshot.map(|snapshot| (stem.clone(), snapshot)));
         }
         let mut crash_sites = self.crash_sites(id)?;
-        let mut other_versions = self.other_versions(id)?;
-        if self.includes_pending {
+        let other_versions = if self.includes_pending {
             let pending = self.pending_cases(id, stems)?;
-            other_versions = self.other_versions_after(id, &provenance, pending.keys().cloned())?;
-            crash_sites.extend(pending.into_iter().filter_map(|(case, proposal)| Some((case, proposal.site?))));
-        }
+            crash_sites
+                .extend(pending.iter().filter_map(|(case, proposal)| Some((case.clone(), proposal.site.clone()?))));
+            self.other_versions_after(id, &provenance, pending.into_keys())?
+        } else {
+            self.other_versions(id)?
+        };
         let crash_sites = crash_sites.into_iter().map(|(case, site)| (case, site.without_private_parts())).collect();
         Ok(Recording { id: id.to_owned(), provenance, snapshots, marks: self.marks(id)?, other_versions, crash_sites })
     }

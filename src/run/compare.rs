@@ -110,7 +110,7 @@ fn with_recorded_values(
     replaces: impl Fn(&Mismatch, &Mismatch) -> bool,
 ) -> Outcome {
     let mut outcome = outcome.clone();
-    if let Some(old) = recorded.iter().find(|old| old.transcript.agrees_with(&outcome.transcript)) {
+    if let Some(old) = outcome.counterpart_in(recorded) {
         outcome.combine_values(old, |own, old| {
             if !replaces(own, old) {
                 own.clone_from(old);

@@ -40,7 +40,7 @@ pub fn tally(recording: &RecordingResults) -> String {
     if recording.faults_left_out > 0 {
         let left_out = format!(
             "Left out {} whose kernels fault, since no recording shows that this driver survives them on this system. \
-             A fault may reset the GPU, and many may stop the system. To run them anyway, add --faults.",
+             A fault may reset the GPU, and repeated resets may stop the system. To run them anyway, add --faults.",
             counted(recording.faults_left_out, "case")
         );
         heading += &format!("\n{YELLOW}{}{YELLOW:#}", wrapped(&left_out, 2));
