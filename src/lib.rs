@@ -3,22 +3,23 @@
 //! The command line and the file formats are the public interface. This library only serves the binary and the tests.
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports, reason = "only `watch` needs some of it"))]
 
-mod analysis;
 mod api;
-mod case;
+mod built_in;
 mod cli;
-mod judge;
+mod flags;
 mod os;
 mod pool;
-mod recording;
 mod report;
 mod repro;
 mod run;
-mod spec;
-mod support;
+mod terminal;
 #[cfg(target_os = "linux")]
 mod watch;
 mod worker;
 
+use cl_errata_analysis as analysis;
+use cl_errata_case::{case, device, judge, recording};
+use cl_errata_spec as spec;
+use cl_errata_support as support;
 #[doc(hidden)]
 pub use {cli::main as cli_main, run::harness::main as conformance_main};

@@ -11,12 +11,15 @@ use opencl3::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    DeviceAddress, DeviceInfo, DeviceKind, Host, LoaderInfo,
     blame::in_driver,
     loader::{Loader, text_of},
     sources::{file_name, requested_layers},
 };
-use crate::{os, spec::Code};
+use crate::{
+    device::{DeviceAddress, DeviceInfo, DeviceKind, Host, LoaderInfo},
+    os,
+    spec::Code,
+};
 
 #[derive(Serialize, Deserialize)]
 pub enum Description {

@@ -12,13 +12,14 @@ use opencl3::{
 };
 
 use super::{
-    DeviceAddress, Entry, Route,
+    Entry, Route,
     blame::in_driver,
     dispatch::Dispatcher,
     loader::{Loader, cuda_function, text_of},
 };
 use crate::{
     case::Queried,
+    device::DeviceAddress,
     spec::{Function, Origin, Version},
 };
 

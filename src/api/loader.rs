@@ -4,8 +4,8 @@ use std::{ffi::c_void, mem, path::PathBuf, sync::LazyLock};
 
 use libloading::Library;
 
-use super::{LoaderInfo, blame::in_driver};
-use crate::{os, spec};
+use super::blame::in_driver;
+use crate::{device::LoaderInfo, os, spec};
 
 #[derive(Debug, thiserror::Error)]
 #[error("no OpenCL ICD loader ({}) could be loaded", os::LOADER_LIBRARY)]

@@ -13,9 +13,9 @@ use crate::{
     support::{
         files::show_path,
         project::Project,
-        terminal::{self, BOLD, RED},
         text::{counted, printable},
     },
+    terminal::{self, BOLD, RED},
 };
 
 /// Every change is named. Of the other results, this many of each kind.

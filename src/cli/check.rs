@@ -11,7 +11,8 @@ use itertools::Itertools;
 
 use crate::{
     case::{Catalogue, Rejection},
-    support::{project::Project, terminal, text::counted},
+    support::{project::Project, text::counted},
+    terminal,
 };
 
 #[derive(Args)]

@@ -17,9 +17,9 @@ use crate::{
     support::{
         project::Project,
         saving::{is_standard_output, write_atomically},
-        terminal::{self, BOLD},
         text::printable,
     },
+    terminal::{self, BOLD},
 };
 
 const FORMAT: u32 = 1;

@@ -10,11 +10,8 @@ use crate::{
     pool::{self, DEFAULT_TIMEOUT, Survey},
     recording::Store,
     run::DeviceChoice,
-    support::{
-        project::Project,
-        terminal::{self, BOLD},
-        text::printable,
-    },
+    support::{project::Project, text::printable},
+    terminal::{self, BOLD},
 };
 
 #[derive(Args)]

@@ -9,12 +9,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
 use crate::{
-    analysis::comparison::Comparison,
-    case::Catalogue,
-    recording::Store,
-    report::differences,
-    run::FailOn,
-    support::{project::Project, terminal},
+    analysis::comparison::Comparison, case::Catalogue, recording::Store, report::differences, run::FailOn,
+    support::project::Project, terminal,
 };
 
 #[derive(Args)]

@@ -14,9 +14,9 @@ use crate::{
     spec::{Function, code_notes::CodeNotes, code_question::Question},
     support::{
         project::Project,
-        terminal,
         text::{did_you_mean, printable},
     },
+    terminal,
 };
 
 #[derive(Args)]

@@ -14,9 +14,9 @@ use crate::{
     report,
     support::{
         project::Project,
-        terminal::{self, BOLD},
         text::{counted, did_you_mean, printable, shell_word, wrapped},
     },
+    terminal::{self, BOLD},
 };
 
 #[derive(Args)]

@@ -30,11 +30,11 @@ use linux_only::{LinuxOnly as CrossCheck, LinuxOnly as Watch};
 use {cross_check::CrossCheck, watch::Watch};
 
 use crate::{
-    case,
+    case, flags,
     report::{Language, export},
     spec::code_notes::CodeNotes,
-    support::{flags, project::Project, terminal},
-    worker,
+    support::project::Project,
+    terminal, worker,
 };
 
 const EXIT_STATUS: &str = "Exit status: 0, nothing differs from a baseline; 1, something does; \
@@ -58,7 +58,6 @@ enum Command {
     /// Pack a recording for a contribution, with nothing personal in it
     Pack(pack::Pack),
     /// Rewrite snapshots in the current format, with the verdicts of today's expectations; needs no driver
-    #[command(alias = "migrate")]
     Rejudge(rejudge::Rejudge),
     /// Validate case files; needs no driver
     Check(check::Check),
@@ -90,9 +89,11 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    crate::built_in::declare_extensions();
     worker::serve_if_asked();
+    crate::os::expect_many_allocations();
     let arguments = explain::with_words_protected(std::env::args_os());
-    terminal::conclude(execute(flags::parse_from::<Cli>(arguments).command, &Project::find()))
+    terminal::conclude(execute(flags::parse_from::<Cli>(arguments).command, &crate::built_in::project()))
 }
 
 fn execute(command: Command, project: &Project) -> Result<ExitCode> {

@@ -4,18 +4,19 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use flate2::{Compression, write::GzEncoder};
 use itertools::Itertools;
 
 use crate::{
     case::{Catalogue, Tag},
-    recording::{Store, pack},
+    recording::{Recording, Store, files_to_send},
     support::{
         files::show_path,
         project::Project,
         saving::write_atomically,
-        terminal,
         text::{counted, printable},
     },
+    terminal,
 };
 
 #[derive(Args)]
@@ -33,7 +34,8 @@ pub struct Pack {
 impl Pack {
     pub fn execute(self, project: &Project) -> Result<()> {
         let store = Store::open(project, self.snapshots.as_deref()).including_pending();
-        let (id, catalogue) = (store.resolve(&self.recording)?, Catalogue::load(project, None)?);
+        let own = store.clone().without_built_in().including_pending().resolve(&self.recording);
+        let (id, catalogue) = (own.or_else(|_| store.resolve(&self.recording))?, Catalogue::load(project, None)?);
         let device = store.recording(&id, &catalogue)?;
         let own_cases = catalogue.cases().filter(|case| case.has(Tag::Loader) == device.provenance.device.is_none());
         let (missing, recorded): (Vec<_>, Vec<_>) = own_cases
@@ -64,4 +66,19 @@ impl Pack {
         ));
         Ok(())
     }
+}
+
+/// A `.tar.gz` that unpacks into a checkout.
+fn pack(recordings: &[Recording], catalogue: &Catalogue) -> Result<Vec<u8>> {
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::best()));
+    for recording in recordings {
+        for (name, text) in files_to_send(recording, catalogue)? {
+            // A new header has no owner and no time.
+            let mut header = tar::Header::new_gnu();
+            header.set_size(text.len() as u64);
+            header.set_mode(0o644);
+            archive.append_data(&mut header, format!("snapshots/{}/{name}", recording.id), text.as_bytes())?;
+        }
+    }
+    Ok(archive.into_inner()?.finish()?)
 }

@@ -11,9 +11,9 @@ use crate::{
     support::{
         files::show_path,
         project::Project,
-        terminal,
         text::{counted, printable},
     },
+    terminal,
 };
 
 #[derive(Args)]

@@ -8,15 +8,15 @@ use clap::Args;
 use crate::{
     analysis::Analysis,
     case::Catalogue,
+    flags,
     recording::{Recording, Store},
     report,
     support::{
         files::show_path,
-        flags,
         project::Project,
-        terminal,
         text::{counted, printable},
     },
+    terminal,
 };
 
 #[derive(Args)]

@@ -14,9 +14,9 @@ use crate::{
         files::show_path,
         project::Project,
         saving::write_atomically,
-        terminal,
         text::{counted, did_you_mean, printable},
     },
+    terminal,
 };
 
 const MATCHES_LISTED: usize = 10;

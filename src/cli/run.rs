@@ -11,7 +11,8 @@ use crate::{
     case::{Case, Catalogue, Tag},
     pool,
     run::{Exports, RunOptions, Session, first_run, selection::Selection, summary},
-    support::{project::Project, terminal, text::printable},
+    support::{project::Project, text::printable},
+    terminal,
 };
 
 const MATCHES_LISTED: usize = 10;

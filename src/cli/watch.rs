@@ -23,9 +23,10 @@ use crate::{
     spec::{code_notes::CodeNotes, rules::Ledger},
     support::{
         project::Project,
-        saving, terminal,
+        saving,
         text::{did_you_mean, printable, shell_word},
     },
+    terminal,
     watch::{
         Options,
         conditions::Conditions,
@@ -54,10 +55,10 @@ pub struct Watch {
     #[arg(long)]
     sync: bool,
     /// Say nothing of this rule, of a function's rules, or of a pattern such as '*/CL_INVALID_VALUE/*'; may be repeated
-    #[arg(long, value_name = "RULE", alias = "silence")]
+    #[arg(long, value_name = "RULE")]
     ignore: Vec<String>,
     /// Say nothing of rules broken by a library whose file name contains this; may be repeated
-    #[arg(long, value_name = "NAME", alias = "silence-library")]
+    #[arg(long, value_name = "NAME")]
     ignore_library: Vec<String>,
     /// Never build a private copy of a program to learn its kernels' argument types, and so check fewer arguments
     #[arg(long)]
@@ -72,8 +73,8 @@ pub struct Watch {
 
 impl Watch {
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
-        let (ledger, notes) = (Ledger::load(&project.rules())?, CodeNotes::load()?);
-        let (conditions, silence) = (Conditions::load(&project.conditions(), &ledger)?, self.silence(&ledger)?);
+        let (ledger, notes) = (Ledger::load(&project.rules)?, CodeNotes::load()?);
+        let (conditions, silence) = (Conditions::load(&project.conditions, &ledger)?, self.silence(&ledger)?);
         // A path that cannot be written is better found before a long run.
         if let Some(path) = self.json.as_ref().filter(|path| !saving::is_standard_output(path)) {
             saving::write_atomically(path, "").and_then(|()| saving::discard(path))?;

@@ -31,7 +31,7 @@ mod tests {
 
     #[test]
     fn cases_of_different_files_go_together_for_a_program() {
-        let catalogue = Catalogue::load(&Project { checkout: None }, None).unwrap();
+        let catalogue = Catalogue::load(&Project::checkout().unwrap(), None).unwrap();
         let ids =
             ["buffer-read/past-end", "kernel-create/null-name", "image-fill/null-colour", "launch-task/null-kernel"];
         let cases = ids.map(|id| catalogue.cases().find(|case| case.id == id).unwrap());

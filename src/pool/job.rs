@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::Device;
 use crate::{
-    api::DeviceKind,
     case::{Action, Case, Expected, Tag},
+    device::DeviceKind,
     judge::{Answer, Fact, ObservedCall, Outcome, Verdict},
     spec::Code,
     worker::{CHECK_WAIT, RECORD_WAIT},
@@ -107,7 +107,7 @@ mod tests {
 
     #[test]
     fn what_a_case_costs() {
-        let catalogue = Catalogue::load(&Project { checkout: None }, None).unwrap();
+        let catalogue = Catalogue::load(&Project::checkout().unwrap(), None).unwrap();
         let case = |id| catalogue.cases().find(|case| case.id == id).unwrap();
         let spoils = |id| spoils_worker(case(id), &accepted(case(id)));
         assert!(spoils("buffer-copy/src-end-wraps"));

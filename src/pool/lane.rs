@@ -12,8 +12,8 @@ use super::{
     worker::{Worker, loading_limit},
 };
 use crate::{
-    api::DeviceKind,
     case::{Script, Step, Tag},
+    device::DeviceKind,
     judge::{Answer, Ending, Observation, Outcome, Place, is_cleaned_up, judge, transcribe},
     spec::Version,
 };

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{process::Process, worker::describe};
 use crate::{
-    api::{self, Description, DeviceAddress, DeviceInfo, LoaderInfo, NoLoader, Source},
+    api::{self, Description, NoLoader, Source},
+    device::{DeviceAddress, DeviceInfo, LoaderInfo},
     os,
     support::{text::printable, threads::side_by_side},
 };

@@ -21,8 +21,8 @@ use super::{
     worker::Worker,
 };
 use crate::{
-    api::DeviceKind,
     case::Tag,
+    device::DeviceKind,
     judge::{Outcome, Verdict},
     support::threads::{joined, side_by_side},
     worker::CHECK_WAIT,

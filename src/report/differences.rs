@@ -6,10 +6,8 @@ use serde_json::{Value, json};
 use crate::{
     analysis::comparison::{Comparison, Difference},
     judge::{Change, Outcome},
-    support::{
-        terminal::{BOLD, GREEN, RED},
-        text::{markdown_text, printable},
-    },
+    support::text::{markdown_text, printable},
+    terminal::{BOLD, GREEN, RED},
 };
 
 const FORMAT: u32 = 1;

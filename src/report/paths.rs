@@ -1,6 +1,6 @@
 //! Where each page lies in the report. Whatever a name holds, its path is safe as a file's name and in a link.
 
-use crate::{api::slug, spec::Code};
+use crate::{device::slug, spec::Code};
 
 const LOADERS: &str = "icd-loaders";
 /// The folders that hold nothing but pages and assets, and so are searched for those of an earlier report.

@@ -7,10 +7,8 @@ use crate::{
     judge::Outcome,
     pool::{Evidence, WarmOnly},
     recording::describe_outcomes,
-    support::{
-        terminal::{BOLD, GREEN, RED},
-        text::{counted, printable},
-    },
+    support::text::{counted, printable},
+    terminal::{BOLD, GREEN, RED},
 };
 
 const FRAMES_SHOWN: usize = 10;

@@ -7,11 +7,12 @@ use std::{
 };
 
 use crate::{
-    api::{DeviceKind, slug},
     case::Tag,
+    device::{DeviceKind, slug},
     os,
     pool::{Device, Job},
-    support::{terminal, text::counted},
+    support::text::counted,
+    terminal,
 };
 
 const TIME_TO_STOP: Duration = Duration::from_secs(5);

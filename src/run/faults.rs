@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 use super::{Session, baseline::Baseline, nearest::relatives};
 use crate::{
-    api::{DeviceInfo, DeviceKind},
     case::{Case, Catalogue, Tag},
+    device::{DeviceInfo, DeviceKind},
     judge::{Outcome, Verdict},
     recording::Store,
 };

@@ -7,12 +7,10 @@ use itertools::Itertools;
 use super::{RecordingResults, RunResults, Session};
 use crate::{
     analysis::Analysis,
+    flags,
     judge::Verdict,
-    support::{
-        flags,
-        terminal::BOLD,
-        text::{counted, printable, shell_word, wrapped},
-    },
+    support::text::{counted, printable, shell_word, wrapped},
+    terminal::BOLD,
 };
 
 const DEFECTS_SHOWN: usize = 5;

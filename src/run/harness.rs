@@ -19,11 +19,12 @@ use super::{
 use crate::{
     case::{Case, CaseFile, Catalogue, Tag},
     cli::find_devices,
+    flags,
     pool::Device,
     recording::Entry,
     spec::Version,
-    support::{flags, project::Project, terminal, text::counted},
-    worker,
+    support::text::counted,
+    terminal, worker,
 };
 
 #[derive(Parser)]
@@ -40,7 +41,9 @@ struct Flags {
 type Outcome = Result<Completion, Failed>;
 
 pub fn main() -> ExitCode {
+    crate::built_in::declare_extensions();
     worker::serve_if_asked();
+    crate::os::expect_many_allocations();
     let Flags { libtest, more_filters, mut options } = flags::parse();
     options.jobs = options.jobs.or(libtest.test_threads.and_then(|threads| threads.try_into().ok()));
     let mut exports = Exports::begin(&options, libtest.list);
@@ -55,7 +58,7 @@ fn run(
     exports: &mut Exports,
 ) -> Result<ExitCode> {
     ensure!(options.wrap.is_none(), "--wrap takes one case: use `cl-errata run CASE --wrap COMMAND`");
-    let project = Project::find();
+    let project = crate::built_in::project();
     let filters = libtest.filter.iter().chain(more_filters).cloned().collect_vec();
     // nextest starts a process for each trial, which need not check every file again.
     let is_named = |file: &Path| {

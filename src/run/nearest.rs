@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::{RecordingResults, Session, Status, baseline::Baseline, describe::describe_change, summary::abridged};
 use crate::{
-    api::DeviceInfo,
     case::Case,
+    device::DeviceInfo,
     judge::{Change, Outcome, Verdict},
     recording::Store,
 };

@@ -3,15 +3,19 @@
 use std::{collections::HashMap, num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use anyhow::{Result, bail, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, builder::FalseyValueParser};
 use itertools::Itertools;
+use strum::IntoEnumIterator;
 
 use crate::{
-    api::DeviceKind,
+    device::DeviceKind,
+    flags,
     judge::{Change, Verdict},
     pool::{DEFAULT_TIMEOUT, Device, Settings},
     recording::Store,
-    support::{flags, project::Project, saving::is_standard_output, terminal, text::shell_word, threads::processors},
+    support::{project::Project, saving::is_standard_output, text::shell_word, threads::processors},
+    terminal,
 };
 
 /// More workers than this mostly wait for each other inside the driver.
@@ -74,7 +78,7 @@ pub struct RunOptions {
     #[arg(long)]
     pub isolate: bool,
     /// Only cases whose recorded verdict is one of these
-    #[arg(long = "verdict", value_name = "VERDICT", value_enum, value_delimiter = ',')]
+    #[arg(long = "verdict", value_name = "VERDICT", value_parser = verdict_parser(), value_delimiter = ',')]
     pub verdicts: Vec<Verdict>,
     /// Which differences from the baseline fail the run [default: change]
     #[arg(long, value_enum, value_name = "WHAT", env = "CL_ERRATA_FAIL_ON")]
@@ -211,4 +215,8 @@ impl RunOptions {
         let program = if std::env::var_os("CARGO_MANIFEST_DIR").is_some() { "cargo run --" } else { "cl-errata" };
         format!("{program} {words}{}", flags::with_path("--snapshots", &self.snapshots))
     }
+}
+
+fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
+    PossibleValuesParser::new(Verdict::iter().map(Verdict::key)).try_map(|key| key.parse())
 }

@@ -17,11 +17,14 @@ use super::{
 };
 use crate::{
     case::{Case, CaseFile, Catalogue, Tag},
+    device::{DeviceInfo, LoaderInfo},
     judge::Outcome,
+    os,
     pool::{self, Device, Evidence, Survey},
-    recording::{CrashSite, CrashSites, Proposal, Provenance, Reason, Store},
+    recording::{CrashSite, CrashSites, Label, Proposal, Provenance, Reason, Store},
     spec::Version,
-    support::{project::Project, terminal::Progress},
+    support::project::Project,
+    terminal::Progress,
 };
 
 pub struct Session<'a> {
@@ -58,7 +61,7 @@ impl<'a> Session<'a> {
         for device in devices {
             finish(self.run_device(device, &loader, &mut loader_seen)?)?;
         }
-        let mut results = RecordingResults::new(&loader.id, &loader.id, Provenance::now(first.loader.clone(), None));
+        let mut results = RecordingResults::new(&loader.id, &loader.id, provenance_now(first.loader.clone(), None));
         self.compare(&mut results, &loader, loader_seen)?;
         finish(results)?;
         Ok(all)
@@ -108,7 +111,7 @@ impl<'a> Session<'a> {
         let (options, started) = (self.options, Instant::now());
         let own = self.baseline(options.recording_of(device), device.info.claims())?;
         let provenance =
-            Provenance::now(device.loader.clone(), Some(device.info.clone())).with_library(device.source.file_name());
+            provenance_now(device.loader.clone(), Some(device.info.clone())).with_library(device.source.file_name());
         let mut results = RecordingResults::new(&own.id, &device.id, provenance);
         let inability = Inability::of(self, device, &own.id)?;
         results.provenance.labels.extend(inability.and_then(Inability::label));
@@ -239,4 +242,11 @@ fn can_refresh(result: &CaseResult, recorded: &[Outcome], sites: &CrashSites) ->
             || site.is_some_and(|site| {
                 sites.get(&result.case.id).cloned().map(CrashSite::without_private_parts) != Some(site)
             }))
+}
+
+/// Of a recording that is made here and today, of the device or else of its loader.
+fn provenance_now(loader: LoaderInfo, device: Option<DeviceInfo>) -> Provenance {
+    let no_hardware = device.as_ref().is_some_and(|device| device.is_simulated).then_some(Label::NoHardware);
+    let labels = no_hardware.into_iter().chain(os::wine_version().map(|_| Label::Wine)).collect();
+    Provenance::new(chrono::Utc::now().date_naive().to_string(), os::system_name(), labels, loader, device)
 }

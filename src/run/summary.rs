@@ -13,10 +13,8 @@ use super::{
 use crate::{
     judge::{Change, Verdict},
     recording::Reason,
-    support::{
-        terminal::{self, BOLD, GREEN, RED, YELLOW},
-        text::{counted, printable, wrapped},
-    },
+    support::text::{counted, printable, wrapped},
+    terminal::{self, BOLD, GREEN, RED, YELLOW},
 };
 
 /// Beyond this many, results that do not fail the run are counted and not listed.

@@ -9,8 +9,8 @@ use std::{
 };
 
 const SOURCE_FOLDERS: [&str; 2] = ["src/watch/injected", "src/watch/shared"];
-const CONSTANTS: &str = "src/spec/constants.rs";
-const SIGNATURES: &str = "src/spec/signatures.rs";
+const CONSTANTS: &str = "crates/spec/src/constants.rs";
+const SIGNATURES: &str = "crates/spec/src/signatures.rs";
 /// Extensions' functions that loaders export, and that make or retain objects.
 const EXPORTED_EXTENSIONS: &str = "clCreateEventFromEGLSyncKHR clCreateEventFromGLsyncKHR clCreateFromEGLImageKHR \
     clCreateFromGLBuffer clCreateFromGLRenderbuffer clCreateFromGLTexture clCreateFromGLTexture2D \

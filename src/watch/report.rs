@@ -12,10 +12,8 @@ use super::{
 use crate::{
     analysis::{evidence::grouped, grid::Grid},
     spec::code_notes::CodeNotes,
-    support::{
-        terminal::{BOLD, RED, YELLOW},
-        text::{counted, printable, wrapped},
-    },
+    support::text::{counted, printable, wrapped},
+    terminal::{BOLD, RED, YELLOW},
 };
 
 const FORMAT: u32 = 1;

@@ -9,8 +9,9 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    api::{Description, DeviceAddress, Limit},
+    api::{Description, Limit},
     case::Script,
+    device::DeviceAddress,
     judge::{Ending, Place, Reading},
     os::Socket,
 };

@@ -2,7 +2,6 @@
 
 mod death;
 mod displays;
-mod files;
 mod pages;
 mod process;
 
@@ -10,7 +9,6 @@ use std::{env, fs, path::PathBuf};
 
 pub use death::{ask_where_it_waits, watch_for_abort_again, watch_for_death};
 pub use displays::may_drive_a_display;
-pub use files::*;
 pub use pages::{GuardedPages, expect_many_allocations, is_readable};
 pub use process::*;
 

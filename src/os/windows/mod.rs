@@ -3,7 +3,6 @@
 mod activity;
 mod death;
 mod drivers;
-mod files;
 mod isolation;
 mod pages;
 mod pipe;
@@ -24,7 +23,6 @@ use std::{
 pub use activity::{Activity, activity};
 pub use death::{ask_where_it_waits, describe_death, ended_abnormally, watch_for_abort_again, watch_for_death};
 pub use drivers::{registered_drivers, registered_layers};
-pub use files::*;
 pub use isolation::loader_problem;
 pub use pages::{GuardedPages, expect_many_allocations, is_readable};
 pub use pipe::Socket;

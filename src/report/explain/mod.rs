@@ -15,10 +15,8 @@ use crate::{
         pitfalls::Pitfall,
     },
     spec::{Code, Function, rules::Ledger},
-    support::{
-        terminal::BOLD,
-        text::{printable, wrapped},
-    },
+    support::text::{printable, wrapped},
+    terminal::BOLD,
 };
 
 const FORMAT: u32 = 1;

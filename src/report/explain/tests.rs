@@ -11,7 +11,7 @@ use crate::{
 
 #[test]
 fn answers_fit_a_screen_and_lead_with_the_likeliest_cause() {
-    let (project, notes) = (Project::find(), CodeNotes::load().unwrap());
+    let (project, notes) = (Project::checkout().unwrap(), CodeNotes::load().unwrap());
     let catalogue = Catalogue::load(&project, None).unwrap();
     let recordings = Store::open(&project, None).recordings(&catalogue).unwrap();
     let grid = Grid::new(&catalogue, &recordings);

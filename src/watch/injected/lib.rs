@@ -14,7 +14,7 @@ macro_rules! cl {
 }
 
 mod call;
-#[path = "../../spec/constants.rs"]
+#[path = "../../../crates/spec/src/constants.rs"]
 mod constants;
 mod create;
 mod driver;

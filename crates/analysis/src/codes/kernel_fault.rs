@@ -1,0 +1,89 @@
+//! A code that tells of a kernel which faulted earlier, and not of the call that returns it.
+
+use std::{cmp::Reverse, collections::HashSet};
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::sightings::Sighting;
+use crate::spec::Code;
+use crate::{
+    cell::is_error,
+    evidence::{CaseName, DeviceName, Trial, grouped},
+    faults::{AFTERMATH, cuda},
+    findings::mistake::sweep_of,
+};
+
+const FINDING_THE_LINE: &str = "Call clFinish after each launch, to learn which kernel it is. Then run the program under \
+                                Oclgrind, which prints the source line of each bad access.";
+const OCLGRIND: &str = "https://github.com/jrprice/Oclgrind";
+
+/// What one device was measured to do.
+#[derive(Serialize)]
+pub struct KernelFault<'a> {
+    pub device: DeviceName<'a>,
+    /// The functions that gave the code as the first call after the launch, the most frequent first.
+    pub first_calls: Vec<&'a str>,
+    /// Those that gave it only once another call had met the fault.
+    pub later_calls: Vec<&'a str>,
+    /// One case for each kind of fault.
+    pub faults: Vec<CaseName<'a>>,
+    /// The attempts to go on that always failed afterwards, and those that always worked.
+    pub lost: Vec<&'static str>,
+    pub survives: Vec<&'static str>,
+    /// Whether no new context could be made, so that only a new process helps.
+    pub ends_the_process: bool,
+    /// What CUDA answers to the same faults.
+    pub through_cuda: Option<String>,
+    pub finding_the_line: &'static str,
+    pub tool: &'static str,
+}
+
+/// `fault_trials` are those of every faulting kernel.
+pub fn by_device<'a>(code: Code, after_faults: &[Sighting<'a>], fault_trials: &[Trial<'a>]) -> Vec<KernelFault<'a>> {
+    let devices = grouped(after_faults.iter().map(|seen| (seen.trial.column, *seen)));
+    devices
+        .into_iter()
+        .sorted_by_key(|(column, seen)| (seen[0].trial.subject.is_superseded, *column))
+        .map(|(_, seen)| KernelFault::of(code, &seen, fault_trials))
+        .collect()
+}
+
+impl<'a> KernelFault<'a> {
+    fn of(code: Code, seen: &[Sighting<'a>], fault_trials: &[Trial<'a>]) -> Self {
+        let Trial { column, subject, .. } = seen[0].trial;
+        // Only the first call after the launch has no label.
+        let first = seen.iter().filter(|seen| seen.label.is_none());
+        let uses = first.clone().counts_by(|seen| seen.function);
+        let first = first.sorted_by_key(|seen| Reverse(uses[seen.function])).collect_vec();
+        let first_calls = first.iter().map(|seen| seen.function).unique().collect_vec();
+        let later_calls = seen.iter().map(|seen| seen.function).unique().filter(|name| !first_calls.contains(name));
+        let kinds: HashSet<_> = seen.iter().map(|seen| sweep_of(seen.trial.case)).collect();
+        let alike = fault_trials.iter().filter(|trial| trial.column == column && kinds.contains(sweep_of(trial.case)));
+        let calls = alike.flat_map(|trial| trial.outcome.calls()).collect_vec();
+        let always_fails = |label: &str| {
+            let attempts = calls.iter().filter(|call| call.label.as_deref() == Some(label));
+            attempts.map(|call| is_error(&call.answer) || call.answer.is_death()).all_equal_value().ok()
+        };
+        let attempts = |fails| {
+            AFTERMATH.iter().filter(|(label, _)| always_fails(label) == Some(fails)).map(|(_, words)| *words).collect()
+        };
+        // A kind of fault is a sweep. The cases outside one repeat a kind.
+        let faults =
+            first.into_iter().chain(seen).map(|seen| seen.trial).filter(|trial| sweep_of(trial.case) != trial.case.id);
+        let faults = faults.unique_by(|trial| sweep_of(trial.case)).map(|trial| trial.case);
+        let own_trials = fault_trials.iter().filter(|trial| trial.column == column);
+        Self {
+            device: DeviceName::of(subject),
+            later_calls: later_calls.collect(),
+            first_calls,
+            faults: faults.map(|case| CaseName { id: &case.id, about: &case.about }).collect(),
+            lost: attempts(true),
+            survives: attempts(false),
+            ends_the_process: always_fails("new context") == Some(true),
+            through_cuda: cuda::behind(code, &cuda::pairings(own_trials.map(|trial| (trial.case, trial.outcome)))),
+            finding_the_line: FINDING_THE_LINE,
+            tool: OCLGRIND,
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! A finding's name and title.
+
+use itertools::Itertools;
+
+use super::{
+    Deviation, Finding, Harm, Symptom,
+    mistake::{Wording, sweep_of, without_label},
+};
+use crate::{
+    case::{Expected, Tag},
+    device::slug,
+    judge::{Answer, Verdict},
+    plain,
+    spec::Code,
+};
+
+/// It depends on the leading case and its symptom alone, so it lasts through other changes and from release to release.
+pub fn name(lead: &Deviation, is_precise: bool) -> String {
+    let symptom = match (lead.answer(), lead.outcome.verdict) {
+        (Some(Answer::Crash(_)), _) => "crash",
+        (Some(Answer::Hang), _) => "hang",
+        (None, _) => "wrong-effect",
+        (_, Verdict::Accepted) => "no-error",
+        _ if lead.harm == Harm::ValidCallRefused => "refused",
+        _ => "wrong-code",
+    };
+    format!("{}-{symptom}", slug(if is_precise { &lead.case.id } else { sweep_of(lead.case) }))
+}
+
+/// Who does what, and when. The situation is a case's own, since a rule's words may claim more than was seen.
+pub fn title(finding: &Finding) -> String {
+    let (lead, own) = (finding.lead(), finding.own());
+    if lead.case.has(Tag::Fault) && !lead.harm.is_violation() {
+        return format!("A faulting kernel {}", lead.answer().map_or(String::new(), |answer| death(answer, false)));
+    }
+    let functions = own.iter().map(|deviation| deviation.function).unique().collect_vec();
+    let subject = match functions[..] {
+        [one] => one.to_owned(),
+        [one, other] => format!("{one} and {other}"),
+        _ => format!("{} and {} more functions", lead.function, functions.len() - 1),
+    };
+    let dies_later = !lead.is_death() && finding.deviations.iter().any(|deviation| deviation.outcome.has_death());
+    let mut title = format!("{subject} {}", predicate(finding, functions.len() > 1));
+    if dies_later {
+        title += ", and the process dies later";
+    }
+    if lead.outcome.verdict == Verdict::Blocked {
+        return title + " on a valid call that other cases need";
+    }
+    let situations = own.iter().map(|deviation| Wording::of(&deviation.case.about)).unique().count();
+    let is_one_case = own.iter().all(|deviation| deviation.case.about == lead.case.about);
+    let about = plain::about(if is_one_case { &lead.case.about } else { without_label(&lead.case.about) });
+    match situations {
+        // Every failed call has such an effect, whatever made it fail.
+        2.. if lead.harm == Harm::SideEffect && functions.len() > 1 => title,
+        2.. => format!("{title}: {} (and {} similar)", in_sentence(&about), situations - 1),
+        _ => format!("{title}: {}", in_sentence(&about)),
+    }
+}
+
+fn predicate(finding: &Finding, is_plural: bool) -> String {
+    let lead = finding.lead();
+    let verb = |singular, plural| if is_plural { plural } else { singular };
+    let answer = match lead.symptom {
+        // A check with no label goes by its expression, which tells a reader nothing.
+        Symptom::Effect(label) if label.contains(['=', '<', '>']) => {
+            return format!("{} a wrong result", verb("gives", "give"));
+        }
+        Symptom::Effect(label) => return format!("{} not ensure that {label}", verb("does", "do")),
+        Symptom::Answer(answer) => answer,
+    };
+    let is_valid = lead.harm.is_on_valid_call();
+    match lead.expected {
+        _ if lead.answering_function != lead.function => {
+            format!("{}, and then {} {}", verb("succeeds", "succeed"), lead.answering_function, death(answer, false))
+        }
+        None if lead.outcome.verdict != Verdict::Blocked => death(answer, is_plural) + " in the clean-up after a case",
+        _ if answer.is_death() => death(answer, is_plural) + if is_valid { " on a valid call" } else { "" },
+        _ if lead.outcome.verdict == Verdict::WrongEffect => format!("{} not write errcode_ret", verb("does", "do")),
+        _ if is_valid => format!("{} a valid call with {}", verb("refuses", "refuse"), short(answer)),
+        _ if lead.outcome.verdict == Verdict::Accepted => format!("{} no error", verb("returns", "return")),
+        Some(Expected::Codes(due)) if finding.own().iter().all(|other| other.expects_alike(lead)) => {
+            let due = due.iter().copied().map(code_name).join(" or ");
+            format!("{} {} in place of {due}", verb("returns", "return"), short(answer))
+        }
+        _ => format!("{} {} in place of the required code", verb("returns", "return"), short(answer)),
+    }
+}
+
+fn death(answer: &Answer, is_plural: bool) -> String {
+    match (answer, is_plural) {
+        (Answer::Crash(how), false) => format!("crashes ({how})"),
+        (Answer::Crash(how), true) => format!("crash ({how})"),
+        (_, false) => "hangs".to_owned(),
+        (_, true) => "hang".to_owned(),
+    }
+}
+
+fn short(answer: &Answer) -> String {
+    match answer {
+        Answer::Code(code) => code_name(*code),
+        Answer::Unwritten => "no code".to_owned(),
+        other => other.to_string(),
+    }
+}
+
+fn code_name(code: Code) -> String {
+    code.name().map_or_else(|| code.0.to_string(), str::to_owned)
+}
+
+/// Lowers the capital that only starts the sentence, and keeps that of `NULL` or `CL_MEM_READ_ONLY`.
+fn in_sentence(about: &str) -> String {
+    let first_word = about.split(' ').next().unwrap_or_default();
+    match first_word.chars().skip(1).all(|c| c.is_lowercase() || c == ',') {
+        true => first_word.to_lowercase() + &about[first_word.len()..],
+        false => about.to_owned(),
+    }
+}

@@ -1,0 +1,43 @@
+//! What follows from the cases and the recordings, with no driver present.
+//!
+//! All counting, grouping and ranking happens here. The site, the Markdown, the JSON and the commands only show it.
+
+pub mod cell;
+pub mod codes;
+pub mod comparison;
+pub mod coverage;
+pub mod evidence;
+pub mod extensions;
+pub mod faults;
+pub mod findings;
+pub mod grid;
+mod partition;
+pub mod pitfalls;
+pub mod plain;
+pub mod profile;
+pub mod releases;
+pub mod score;
+pub mod subject;
+pub mod unfollowed;
+
+use cl_errata_case::{case, device, judge, recording};
+use cl_errata_spec as spec;
+use cl_errata_support as support;
+
+use self::{findings::Findings, grid::Grid, score::Standings};
+use crate::{case::Catalogue, recording::Recording};
+
+pub struct Analysis<'a> {
+    pub grid: Grid<'a>,
+    /// One for each of the grid's subjects.
+    pub findings: Vec<Findings<'a>>,
+    pub standings: Standings<'a>,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(catalogue: &'a Catalogue, recordings: &'a [Recording]) -> Self {
+        let grid = Grid::new(catalogue, recordings);
+        let findings: Vec<_> = (0..grid.subjects.len()).map(|column| Findings::of(&grid, column)).collect();
+        Self { standings: Standings::measure(&grid, &findings), grid, findings }
+    }
+}

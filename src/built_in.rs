@@ -1,0 +1,34 @@
+//! The data that the program carries.
+
+use include_dir::{Dir, include_dir};
+
+use crate::{
+    spec::Extension,
+    support::{files::Folder, project::Project},
+};
+
+static CASES: Dir = include_dir!("$CARGO_MANIFEST_DIR/cases");
+static CONDITIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/conditions");
+static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
+static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
+static SNAPSHOTS: Dir = include_dir!("$OUT_DIR/snapshots");
+
+/// Comes first in every process, as any of them may name an extension's code.
+pub fn declare_extensions() {
+    Extension::start_with(|| {
+        let files = CASES.get_dir("_extensions").into_iter().flat_map(Dir::files);
+        files.filter_map(|file| file.contents_utf8()).collect()
+    });
+}
+
+/// The checkout that we are in, or else what is built in.
+pub fn project() -> Project {
+    Project::checkout().unwrap_or(Project {
+        checkout: None,
+        cases: Folder::BuiltIn("cases", &CASES),
+        conditions: Folder::BuiltIn("conditions", &CONDITIONS),
+        kernels: Folder::BuiltIn("kernels", &KERNELS),
+        rules: Folder::BuiltIn("rules", &RULES),
+        snapshots: Folder::Compressed("snapshots", &SNAPSHOTS),
+    })
+}

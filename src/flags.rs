@@ -1,0 +1,29 @@
+//! Reads the command line, for the program and for the test harness.
+
+use std::{ffi::OsString, path::PathBuf};
+
+use clap::{Arg, Command, Parser};
+
+use crate::support::text::shell_word;
+
+/// As `T::parse()`, but an empty variable counts as unset: CI templates leave many so.
+pub fn parse<T: Parser>() -> T {
+    parse_from(std::env::args_os().collect())
+}
+
+pub fn parse_from<T: Parser>(arguments: Vec<OsString>) -> T {
+    let matches = without_empty_variables(T::command()).get_matches_from(arguments);
+    T::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+fn without_empty_variables(command: Command) -> Command {
+    let is_empty = |flag: &Arg| flag.get_env().and_then(std::env::var_os).is_some_and(|value| value.is_empty());
+    command
+        .mut_args(|flag| if is_empty(&flag) { flag.env(None) } else { flag })
+        .mut_subcommands(without_empty_variables)
+}
+
+/// A flag to add to a suggested command, with a space before it. Empty without a path.
+pub fn with_path(flag: &str, path: &Option<PathBuf>) -> String {
+    path.as_ref().map(|path| format!(" {flag} {}", shell_word(&path.to_string_lossy()))).unwrap_or_default()
+}
