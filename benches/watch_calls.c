@@ -1,7 +1,7 @@
 /* Prints the nanoseconds that each call takes, as the least of several rounds. */
 #include <time.h>
 
-#include "../tests/watch/common.h"
+#include "../tests/integration/watch/common.h"
 
 static double now(void) {
     struct timespec time;

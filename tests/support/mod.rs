@@ -1,5 +1,5 @@
 //! Runs the program as a user would, in a folder of its own.
-#![allow(dead_code, reason = "each test target uses a part of this")]
+#![allow(dead_code, reason = "the benchmarks use only a part of this")]
 
 pub mod mock;
 
