@@ -10,10 +10,12 @@ mod extension;
 mod extension_file;
 mod function;
 mod names;
+pub mod operator;
 mod registered_codes;
 mod registered_extensions;
 pub mod rules;
 mod signatures;
+pub mod syntax;
 #[cfg(test)]
 mod tests;
 mod types;

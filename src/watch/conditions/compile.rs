@@ -5,11 +5,11 @@ use itertools::Itertools;
 
 use super::file::{Definition, Definitions};
 use crate::{
-    case::{
-        UnaryOp,
+    spec::{
+        self, Function, Kind, Type, Version,
+        operator::UnaryOp,
         syntax::{self, Shape, Syntax},
     },
-    spec::{self, Function, Kind, Type, Version},
     watch::shared::plan::{self, Declared, Fact, Fold, MAX_LOOPS, MadeFrom, Node, Op, Operator},
 };
 

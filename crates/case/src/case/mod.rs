@@ -10,8 +10,8 @@ mod expr;
 mod fingerprint;
 mod load;
 mod model;
-mod operator;
 
+use crate::spec::operator;
 pub use block::{Block, BlockKind, MAX_CASE_BYTES, MAX_CASE_ROUNDS, MAX_ROUNDS};
 pub use call::{Argument, Call, OUT_BYTES};
 pub use catalogue::{CaseFile, Catalogue};
@@ -20,6 +20,6 @@ pub use demand::{Demand, Notation, Shape, element_of};
 pub use expectation::{Expectation, Expected};
 pub use expr::{Blob, Expr, MAX_HOST_BYTES, MemoryFunction, Queried, ValueType};
 pub use fingerprint::Fingerprint;
-pub use load::{Rejection, json_schema, syntax};
+pub use load::{Rejection, json_schema};
 pub use model::*;
 pub use operator::{BinaryOp, UnaryOp};

@@ -22,11 +22,11 @@ mod kernel_files;
 mod node;
 mod schema;
 mod steps;
-pub mod syntax;
 mod template;
 #[cfg(test)]
 mod tests;
 mod typing;
 
+use crate::spec::syntax;
 pub use diagnostics::Rejection;
 pub use schema::json_schema;

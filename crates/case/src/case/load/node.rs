@@ -6,7 +6,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::diagnostics::{Diagnostics, FileId, Span};
 
-pub const MAX_DEPTH: usize = 32;
+pub use crate::spec::syntax::MAX_DEPTH;
 
 #[derive(Clone, Debug)]
 pub struct Node {

@@ -1,12 +1,12 @@
-//! The grammar of expressions. Names mean nothing yet.
+//! The grammar of expressions, in cases and in conditions. Names mean nothing yet.
 
 use std::ops::Range;
 
 use strum::IntoEnumIterator;
 
-use super::node::MAX_DEPTH;
-use crate::case::operator::{BinaryOp, UnaryOp, in_range};
+use crate::operator::{BinaryOp, UnaryOp, in_range};
 
+pub const MAX_DEPTH: usize = 32;
 const MAX_LENGTH: usize = 4096;
 /// Chains such as `1 + 1 + …` deepen the tree without nesting.
 const MAX_OPERATORS: usize = 256;
