@@ -11,7 +11,7 @@ use crate::support::{Ran, checkout};
 #[test]
 fn a_fault_is_launched_through_cuda_if_it_is_there() {
     let mut sandbox = with_real_driver();
-    let cases = fs::read_to_string(checkout().join("cases/faults/cuda-fault.toml")).unwrap();
+    let cases = fs::read_to_string(checkout().join("cases/launch/cuda-fault.toml")).unwrap();
     sandbox.write("cases/cuda.toml", cases.replace("\"cl_nv_device_attribute_query\"", "\"true\""));
     let flags = ["--cases", "cases"];
     let mut sources = write_all(&sandbox, &flags);
