@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Device;
 use crate::{
-    case::{Action, Case, Expected, Tag},
+    case::{Action, Call, Case, Expected, Tag},
     device::DeviceKind,
     judge::{Answer, Fact, ObservedCall, Outcome, Verdict},
     spec::Code,
@@ -79,7 +79,8 @@ pub(super) fn may_be_corrupt(case: &Case, outcome: &Outcome) -> bool {
             && (seen.expected.requires_failure() || seen.expected == Expected::Anything)
     };
     let endangers_memory = |seen: &ObservedCall| {
-        case.observed_calls().any(|call| call.function.name == seen.function && call.misuse_endangers_memory())
+        let commands = case.observed_calls().filter(|call| call.function.touches_memory());
+        commands.filter(|call| call.function.name == seen.function).any(Call::misuse_endangers_memory)
     };
     // Such as the use of a released handle.
     let did_undefined = case.has(Tag::Isolate) && calls().any(|seen| seen.expected == Expected::Anything);

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     case::{Argument, Call, Expr, OUT_BYTES, Pass, Slot},
-    spec::{Kind, Parameter, Type},
+    spec::{Kind, Parameter, Role, Type},
 };
 
 /// A call's arguments in C, and what to read from them afterwards.
@@ -42,7 +42,7 @@ impl Body<'_> {
     }
 
     fn value_argument(&mut self, call: &Call, parameter: &Parameter, expr: &Expr) -> String {
-        if let (Expr::Number(flag @ (0 | 1)), true) = (expr, parameter.name.starts_with("blocking_")) {
+        if let (Expr::Number(flag @ (0 | 1)), true) = (expr, parameter.role == Some(Role::Blocking)) {
             return if *flag == 1 { "CL_TRUE" } else { "CL_FALSE" }.to_owned();
         }
         let has_plain_texts = match (parameter.kind, expr) {
@@ -120,7 +120,7 @@ fn sets(call: &Call, slot: Slot) -> bool {
 
 /// The type of an output that surely takes one element at most, so that a plain variable can receive it.
 fn single_output(call: &Call, position: usize, named: Option<Type>) -> Option<Type> {
-    let Parameter { name, kind } = call.function.parameters[position];
+    let Parameter { name, kind, .. } = call.function.parameters[position];
     match kind {
         Kind::Out(element) if named.is_none_or(|named| named == element) => {
             let is_count = name.starts_with("num_") || name.ends_with("_ret");

@@ -3,7 +3,10 @@
 use itertools::Itertools;
 
 use super::{arguments::Arguments, body::Body, call::gives_code, helpers::Helper};
-use crate::{case::Call, spec::Returns};
+use crate::{
+    case::Call,
+    spec::{Effect, Returns},
+};
 
 impl Body<'_> {
     pub fn note_for_clean_up(&mut self, call: &Call, arguments: &Arguments, object: Option<&str>) {
@@ -11,21 +14,21 @@ impl Body<'_> {
         if !self.keeps_objects || self.script.steps[self.step].shared_as.is_some() {
             return;
         }
-        let (name, first) = (call.function.name, arguments.texts.first().map_or("NULL", String::as_str));
+        let first = arguments.texts.first().map_or("NULL", String::as_str);
         let mut notes = Vec::new();
         if let (Returns::Object(_), Some(object)) = (call.function.returns, object) {
             notes.extend(call.release.map(|release| (Helper::Keep, format!("{object}, \"{release}\""))));
-            notes.extend((name == "clCreateUserEvent").then(|| (Helper::UserEventIsOpen, format!("{object}, 1"))));
-        } else if name == "clSetUserEventStatus" {
-            notes.push((Helper::UserEventIsOpen, format!("{first}, 0")));
-        } else if name.starts_with("clRetain") || name.starts_with("clRelease") {
-            notes.push((
-                Helper::CountReference,
-                format!("{first}, {}", if name.starts_with("clRetain") { "+1" } else { "-1" }),
-            ));
-        } else if name.starts_with("clEnqueue") {
-            notes.push((Helper::Enqueued, arguments.event.clone().unwrap_or("NULL".to_owned())));
         }
+        let event = arguments.event.as_deref().unwrap_or("NULL");
+        let by_effect = [
+            (Effect::OpensUserEvent, Helper::UserEventIsOpen, object.map(|object| format!("{object}, 1"))),
+            (Effect::SetsUserEvent, Helper::UserEventIsOpen, Some(format!("{first}, 0"))),
+            (Effect::Retains, Helper::CountReference, Some(format!("{first}, +1"))),
+            (Effect::Releases, Helper::CountReference, Some(format!("{first}, -1"))),
+            (Effect::Enqueues, Helper::Enqueued, Some(event.to_owned())),
+        ];
+        let own = by_effect.into_iter().filter(|(effect, ..)| call.function.does(*effect));
+        notes.extend(own.filter_map(|(_, helper, given)| Some((helper, given?))));
         let notes =
             notes.into_iter().map(|(helper, given)| format!("{}({given})", self.needs.helper(helper))).join(", ");
         match notes.is_empty() {

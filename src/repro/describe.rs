@@ -8,7 +8,7 @@ use super::{
     notation::{self, Notation, callback_name},
     quote::{self, INDENT},
 };
-use crate::case::{Action, Block, BlockKind, Call, Case, Expectation, Pass, Script};
+use crate::case::{Action, Block, BlockKind, Call, Case, Pass, Script, Validity};
 
 /// Plain text, which the caller must escape for its own format. An invalid argument follows `/* NAME: invalid */`.
 pub fn describe_steps(case: &Case) -> Vec<String> {
@@ -19,7 +19,7 @@ pub fn describe_steps(case: &Case) -> Vec<String> {
 
 fn script(script: &Script) -> Vec<String> {
     let names = script.variables.iter().map(|variable| variable.name.clone()).collect_vec();
-    let must_fail = script.calls().flat_map(|call| &call.expect).any(Expectation::ever_requires_failure);
+    let must_fail = script.calls().any(|call| call.validity == Validity::Misuse);
     Describer { script, notation: Notation { names: &names }, must_fail }.steps(0..script.steps.len())
 }
 

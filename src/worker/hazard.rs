@@ -3,7 +3,7 @@
 use crate::{
     api::read_element,
     os,
-    spec::{Function, Returns, Type},
+    spec::{Effect, Function, Type},
 };
 
 const MAX_SVM_BYTES: usize = 64 << 20;
@@ -13,14 +13,10 @@ const MAX_WORK_ITEMS: u128 = 1 << 24;
 pub fn is_hazard(function: Function, words: &[usize]) -> bool {
     let word = |name| function.position(name).map(|position| words[position]);
     match (word("global_work_size"), word("work_dim")) {
-        (Some(sizes), Some(dimensions)) if function.name.contains("NDRange") => {
+        (Some(sizes), Some(dimensions)) if function.does(Effect::Launches) => {
             work_items(sizes, dimensions) > MAX_WORK_ITEMS
         }
-        _ => {
-            function.returns == Returns::Address
-                && function.name.contains("Alloc")
-                && word("size") > Some(MAX_SVM_BYTES)
-        }
+        _ => function.does(Effect::Allocates) && word("size") > Some(MAX_SVM_BYTES),
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::{
     api::{LoadedDevice, Route},
     case::Call,
-    spec::{Function, Handle, Returns},
+    spec::{Effect, Function, Handle, Returns},
 };
 
 const CL_QUEUE_PROPERTIES: usize = opencl3::command_queue::CL_QUEUE_PROPERTIES as usize;
@@ -27,14 +27,14 @@ impl Objects {
     pub fn note(&mut self, call: &Call, arguments: &[usize], result: usize, event: usize) {
         let function = call.function;
         let subject = self.held.iter_mut().rfind(|object| Some(&object.handle) == arguments.first());
-        match (function.name, subject) {
-            ("clSetUserEventStatus", Some(event)) => event.is_open_user_event = false,
-            (name, Some(object)) if name.starts_with("clRetain") => object.references += 1,
-            (name, Some(object)) if name.starts_with("clRelease") => object.references -= 1,
-            (name, _) => self.has_enqueued |= name.starts_with("clEnqueue"),
+        if let Some(object) = subject {
+            object.is_open_user_event &= !function.does(Effect::SetsUserEvent);
+            object.references += usize::from(function.does(Effect::Retains));
+            object.references -= usize::from(function.does(Effect::Releases));
         }
+        self.has_enqueued |= function.does(Effect::Enqueues);
         self.held.retain(|object| object.references > 0);
-        let is_open_user_event = function.name == "clCreateUserEvent";
+        let is_open_user_event = function.does(Effect::OpensUserEvent);
         if let Returns::Object(kind) = function.returns {
             self.held.push(Object { handle: result, kind, release: call.release, references: 1, is_open_user_event });
         } else if event != 0 {

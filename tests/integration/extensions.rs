@@ -64,7 +64,7 @@ fn a_declaration_is_read_however_it_was_saved() {
 #[test]
 fn each_mistake_in_a_declaration_is_shown_in_its_place() {
     for (right, wrong, line, message) in [
-        ("format = 1", "format = 2\nlater = 1", 1, "reads only `format = 1`"),
+        ("format = 1", "format = 3\nlater = 1", 1, "reads only up to `format = 2`"),
         ("handles", "handels", 3, "unknown field `handels`"),
         ("cl_acme_widget", "cl_acme */", 2, "starts with `cl_`"),
         ("CL_WIDGET_ROUND_ACME", "CL_MEM_SIZE", 4, "known already, with the value 4354"),

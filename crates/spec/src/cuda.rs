@@ -1,6 +1,7 @@
 //! The little of CUDA's driver API that it takes to launch the PTX which NVIDIA's OpenCL builds.
 
 use super::{
+    Effects,
     function::{
         Family,
         Kind::{List, Memory, Out, Text, Value},
@@ -9,7 +10,7 @@ use super::{
         Returns::Integer,
         Signature,
     },
-    signatures::signatures,
+    signatures::{parameters, signatures},
     types::Type::{Int, Pointer, Size, UChar, UInt},
 };
 

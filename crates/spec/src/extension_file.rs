@@ -3,19 +3,21 @@
 use std::{
     collections::{BTreeMap, HashMap},
     ops::Range,
+    str::FromStr,
 };
 
 use itertools::Itertools;
 use serde::Deserialize;
+use strum::VariantNames;
 use toml::Spanned;
 
 use super::{
-    Extension, Family, Function, Handle, Kind, MAX_PARAMETERS, Origin, Parameter, Registered, Returns, Type, Version,
-    built_in_constant, function::Signature, names::intern,
+    Effect, Effects, Extension, Family, Function, Handle, Kind, MAX_PARAMETERS, Origin, Parameter, Registered, Returns,
+    Role, Type, Version, built_in_constant, function::Signature, names::intern,
 };
 use cl_errata_support::text::did_you_mean;
 
-const FORMAT: i64 = 1;
+const FORMAT: i64 = 2;
 const ANY_REVISION: Version = Version::new(0, 0, 1);
 const PLAIN_KINDS: [(&str, Kind); 5] = [
     ("pointer", Kind::Memory),
@@ -42,8 +44,7 @@ struct Header {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(rename = "format")]
-    _format: i64,
+    format: i64,
     extension: Text,
     specification: Option<Text>,
     #[serde(default)]
@@ -61,6 +62,8 @@ struct File {
 struct FunctionEntry {
     returns: Option<Text>,
     since: Option<Version>,
+    #[serde(default)]
+    effects: Vec<Text>,
     parameters: Vec<Text>,
 }
 
@@ -85,6 +88,7 @@ pub fn read(texts: &[&str], earlier: &[&Extension]) -> (Vec<Extension>, Vec<Mist
 #[derive(Default)]
 struct Reader {
     file: usize,
+    format: i64,
     mistakes: Vec<Mistake>,
     types: Vec<Type>,
     extensions: Vec<&'static str>,
@@ -101,8 +105,8 @@ impl Reader {
     fn parse(&mut self, index: usize, text: &str) -> Option<File> {
         self.file = index;
         match toml::from_str(text).map(|Header { format }| format) {
-            Ok(format) if *format.get_ref() != FORMAT => {
-                self.report(format.span(), format!("this version of cl-errata reads only `format = {FORMAT}`"));
+            Ok(format) if !(1..=FORMAT).contains(format.get_ref()) => {
+                self.report(format.span(), format!("this version of cl-errata reads only up to `format = {FORMAT}`"));
                 None
             }
             header => {
@@ -122,7 +126,7 @@ impl Reader {
     }
 
     fn extension(&mut self, index: usize, file: File) -> Extension {
-        self.file = index;
+        (self.file, self.format) = (index, file.format);
         let name = self.name(&file.extension, "cl_");
         if self.extensions.contains(&name) {
             self.report(file.extension.span(), format!("another file declares `{name}` too"));
@@ -205,7 +209,18 @@ impl Reader {
         }
         let origin = Origin::Extension(extension, entry.since.unwrap_or(ANY_REVISION));
         let parameters = parameters.into_iter().map(|(parameter, _)| parameter).collect();
-        Function::declared(Signature { name, family: Family::Extension, origin, position, returns, parameters })
+        let mut effects = Effects::NONE;
+        for text in &entry.effects {
+            match word("effect", text.get_ref()) {
+                Ok(effect) => effects = effects.with(effect),
+                Err(message) => self.report(text.span(), message),
+            }
+        }
+        if self.format == 1 {
+            effects = format_1_effects(name, returns).fold(effects, Effects::with);
+        }
+        let family = Family::Extension;
+        Function::declared(Signature { name, family, origin, position, effects, needs: &[], returns, parameters })
     }
 
     fn returns(&mut self, text: &Text) -> Returns {
@@ -230,6 +245,10 @@ impl Reader {
         else {
             return Err("expected `NAME: KIND`, such as `size: size_t`".to_owned());
         };
+        let (kind, role) = match kind.split_once(',') {
+            Some((kind, role)) => (kind.trim(), Some(word("role", role.trim())?)),
+            None => (kind, format_1_role(name).filter(|_| self.format == 1)),
+        };
         let kind = match kind.strip_suffix(')').and_then(|kind| kind.split_once('(')).map(|(a, b)| (a.trim(), b.trim()))
         {
             Some(("count", list)) => Kind::Count(intern(list)),
@@ -242,7 +261,7 @@ impl Reader {
                 None => Kind::Value(self.type_named(kind)?),
             },
         };
-        Ok(Parameter { name: intern(name), kind })
+        Ok(Parameter { name: intern(name), kind, role })
     }
 
     fn type_named(&self, name: &str) -> Result<Type, String> {
@@ -256,6 +275,28 @@ impl Reader {
             }
         })
     }
+}
+
+fn word<T: FromStr + VariantNames>(what: &str, text: &str) -> Result<T, String> {
+    text.parse().map_err(|_| format!("unknown {what} `{text}`{}", did_you_mean(text, T::VARIANTS)))
+}
+
+/// Format 1 had no effects and no roles: names stood for them.
+fn format_1_effects(name: &str, returns: Returns) -> impl Iterator<Item = Effect> {
+    let holding = [
+        (Effect::Retains, name.starts_with("clRetain")),
+        (Effect::Releases, name.starts_with("clRelease")),
+        (Effect::Enqueues, name.starts_with("clEnqueue")),
+        (Effect::Queries, name.starts_with("clGet") && name.contains("Info")),
+        (Effect::Launches, name.contains("NDRange")),
+        (Effect::Allocates, name.contains("Alloc") && returns == Returns::Address),
+    ];
+    holding.into_iter().filter_map(|(effect, holds)| holds.then_some(effect))
+}
+
+fn format_1_role(name: &str) -> Option<Role> {
+    let is_extent = ["offset", "size", "origin", "region", "pitch", "ptr"].iter().any(|part| name.contains(part));
+    if name.starts_with("blocking_") { Some(Role::Blocking) } else { is_extent.then_some(Role::Extent) }
 }
 
 fn is_word(text: &str) -> bool {

@@ -13,7 +13,7 @@ use std::{
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{
-    Extension, Handle, Layout, Type, Version, cuda,
+    Effect, Effects, Extension, Handle, Layout, Role, Type, Version, cuda,
     names::{self, Name},
     signatures::SIGNATURES,
 };
@@ -26,6 +26,10 @@ pub struct Signature<Parameters = &'static [Parameter]> {
     pub origin: Origin,
     /// Among the functions of its extension's file.
     pub position: usize,
+    pub effects: Effects,
+    /// The built-in capabilities without which it must fail. An extension's functions need only their extension.
+    #[serde(skip)]
+    pub needs: &'static [&'static str],
     pub returns: Returns,
     pub parameters: Parameters,
 }
@@ -76,6 +80,15 @@ pub struct Parameter {
     #[serde(deserialize_with = "names::deserialize")]
     pub name: Name,
     pub kind: Kind,
+    pub role: Option<Role>,
+}
+
+impl Parameter {
+    /// Whether a wrong value here sends the driver to the wrong bytes.
+    pub fn locates_memory(&self) -> bool {
+        matches!(self.kind, Kind::Value(Type::Handle(Handle::Mem)) | Kind::List(Type::Handle(Handle::Mem)))
+            || self.role.is_some_and(|role| role != Role::Blocking)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,15 +151,24 @@ impl Function {
     /// Equal declarations give the same function.
     pub(super) fn declared(signature: Signature<Vec<Parameter>>) -> Self {
         static KNOWN: Mutex<Vec<Function>> = Mutex::new(Vec::new());
-        let Signature { name, family, origin, position, returns, parameters } = signature;
+        let Signature { name, family, origin, position, effects, needs, returns, parameters } = signature;
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         let is_same = |it: &Function| {
-            (it.name, it.origin, it.position, it.returns, it.parameters)
-                == (name, origin, position, returns, &parameters)
+            (it.name, it.origin, it.position, it.effects, it.returns, it.parameters)
+                == (name, origin, position, effects, returns, &parameters)
         };
         cuda::SIGNATURES.iter().map(Self).chain(known.iter().copied()).find(is_same).unwrap_or_else(|| {
             let parameters = &*parameters.leak();
-            let function = Self(Box::leak(Box::new(Signature { name, family, origin, position, returns, parameters })));
+            let function = Self(Box::leak(Box::new(Signature {
+                name,
+                family,
+                origin,
+                position,
+                effects,
+                needs,
+                returns,
+                parameters,
+            })));
             known.push(function);
             function
         })
@@ -179,21 +201,28 @@ impl Function {
         self.parameters.iter().position(|parameter| parameter.kind == Kind::Out(Type::Handle(Handle::Event)))
     }
 
+    pub fn does(self, effect: Effect) -> bool {
+        self.effects.has(effect)
+    }
+
+    pub fn position_of(self, role: Role) -> Option<usize> {
+        self.parameters.iter().position(|parameter| parameter.role == Some(role))
+    }
+
     /// Whether it starts work that reads or writes memory, unlike a marker or a barrier.
     pub fn touches_memory(self) -> bool {
-        self.name.starts_with("clEnqueue") && self.family != Family::Event
+        self.does(Effect::Enqueues) && !self.does(Effect::Orders)
     }
 
     /// Whether it runs the driver's compiler or linker.
     pub fn builds(self) -> bool {
-        ["clBuildProgram", "clCompileProgram", "clLinkProgram"].contains(&self.name)
+        [Effect::Builds, Effect::Compiles, Effect::Links].into_iter().any(|effect| self.does(effect))
     }
 
     /// The function that drops a reference to such an object.
     pub fn releasing(handle: Handle) -> Option<Self> {
         let takes = Kind::Value(Type::Handle(handle));
-        let releases =
-            |it: &Self| it.name.starts_with("clRelease") && matches!(it.parameters, [only] if only.kind == takes);
+        let releases = |it: &Self| it.does(Effect::Releases) && matches!(it.parameters, [only] if only.kind == takes);
         SIGNATURES.iter().map(Self).find(releases).or_else(|| Self::all().find(releases))
     }
 

@@ -81,6 +81,7 @@ fn may_have_done_harm(case: &Case, run: &Run, claimed: Version) -> bool {
     let is_risky = case.has(Tag::Isolate)
         || case
             .observed_calls()
+            .filter(|call| call.function.touches_memory())
             .any(|call| call.misuse_endangers_memory() && *call.expected_on(claimed) == Expected::Anything);
     is_risky && run.breaches.is_empty() && !matches!(run.ending, Some(Ending::Skipped(_)))
 }

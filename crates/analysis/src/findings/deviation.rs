@@ -1,9 +1,6 @@
 //! What went wrong in one case on one device.
 
-use super::{
-    Harm,
-    harm::{is_left_by_failure, requires_success},
-};
+use super::{Harm, harm::is_left_by_failure};
 use crate::{
     case::{Call, Case, Expected},
     grid::Grid,
@@ -133,13 +130,13 @@ impl<'a> Deviation<'a> {
 
 /// Whether a call with this expectation tests the rule: a valid call tests a guarantee, and misuse an error condition.
 pub fn bears_on(expected: &Expected, rule: &Rule) -> bool {
-    if rule.id.is_guarantee() { !expected.requires_failure() } else { !requires_success(expected) }
+    if rule.id.is_guarantee() { !expected.requires_failure() } else { !expected.requires_success() }
 }
 
 /// Whether the process died in a call that had to succeed, and whose work is to wait for earlier commands.
 pub fn dies_waiting(call: &ObservedCall) -> bool {
     call.answer.is_death()
-        && requires_success(&call.expected)
+        && call.expected.requires_success()
         && ["clFinish", "clWaitForEvents", "clEnqueueReadBuffer"].contains(&&*call.function)
 }
 

@@ -3,9 +3,8 @@
 use serde::Serialize;
 
 use crate::{
-    case::{Call, Case, Expected, Tag},
+    case::{Call, Case, Tag, Validity},
     judge::{Line, Outcome, Outputs, Verdict},
-    spec::{Code, Handle, Kind, Parameter, Type},
 };
 
 /// The worst first.
@@ -25,14 +24,10 @@ pub enum Harm {
     UnscoredDeath,
 }
 
-/// Parts of the names of the parameters that say which bytes a call reads or writes.
-const EXTENTS: [&str; 9] =
-    ["offset", "size", "origin", "region", "pitch", "ptr", "buffer_create_info", "image_desc", "arg_value"];
-
 impl Harm {
     /// `line` is the one that went wrong, and `call` its step.
     pub(super) fn of(case: &Case, outcome: &Outcome, line: &Line, call: Option<&Call>) -> Self {
-        let had_to_succeed = matches!(line, Line::Call(call) if requires_success(&call.expected));
+        let had_to_succeed = matches!(line, Line::Call(call) if call.expected.requires_success());
         let is_promised = had_to_succeed || matches!(line, Line::Check { label, .. } if !is_left_by_failure(label));
         // A guarantee may hold even after a call has failed.
         let is_valid = is_promised && case.covers.iter().any(|id| id.is_guarantee()) || !has_misuse(case, outcome);
@@ -42,7 +37,7 @@ impl Harm {
             Verdict::WrongEffect if is_valid => Self::WrongData,
             Verdict::WrongCode if is_valid && had_to_succeed => Self::ValidCallRefused,
             _ if outcome.has_death() => Self::DeathOnMisuse,
-            Verdict::Accepted if call.is_some_and(misuses_memory) && !case.has(Tag::InBounds) => {
+            Verdict::Accepted if call.is_some_and(Call::misuse_endangers_memory) && !case.has(Tag::InBounds) => {
                 Self::MemoryMisuseAccepted
             }
             Verdict::Accepted => Self::MisuseAccepted,
@@ -74,10 +69,6 @@ impl Harm {
     }
 }
 
-pub fn requires_success(expected: &Expected) -> bool {
-    *expected == Expected::NonNull || expected.codes() == [Code::SUCCESS]
-}
-
 /// Whether the label is that of an object or an event that a failed call gave, which the judge looks for in every case.
 pub fn is_left_by_failure(label: &str) -> bool {
     [Outputs::Object, Outputs::Event].iter().any(|outputs| outputs.broken_effect() == Some(label))
@@ -85,26 +76,11 @@ pub fn is_left_by_failure(label: &str) -> bool {
 
 /// Whether the case got as far as a call that is not plainly valid.
 fn has_misuse(case: &Case, outcome: &Outcome) -> bool {
-    // A call that has no valid form spoils no argument, so only its error condition shows the misuse.
-    let has_invalid_object = |step: &Call| {
-        let mut codes = case.covers.iter().filter(|id| id.function == step.function).filter_map(|id| id.code);
-        codes.any(|code| Code::INVALID_OBJECTS.contains(&code))
-    };
     let is_doubtful = |step: &Call| {
-        (!step.misuse.is_empty() || has_invalid_object(step))
-            && step.expect.as_ref().is_some_and(|expect| !expect.alternatives().any(requires_success))
-            && outcome.calls().any(|call| call.function == step.function.name && !requires_success(&call.expected))
+        step.validity != Validity::Valid
+            && outcome.calls().any(|call| call.function == step.function.name && !call.expected.requires_success())
     };
     case.has(Tag::Fault)
         || outcome.calls().any(|call| call.expected.requires_failure())
         || case.script.calls().any(is_doubtful)
-}
-
-fn misuses_memory(call: &Call) -> bool {
-    let locates_memory = |parameter: &Parameter| {
-        let is_memory_object =
-            matches!(parameter.kind, Kind::Value(Type::Handle(Handle::Mem)) | Kind::List(Type::Handle(Handle::Mem)));
-        is_memory_object || EXTENTS.iter().any(|part| parameter.name.contains(part))
-    };
-    call.misuse.iter().any(|(position, _)| locates_memory(&call.function.parameters[*position]))
 }

@@ -14,6 +14,7 @@ pub struct Call {
     pub misuse: Vec<(usize, Argument)>,
     /// `None` for set-up.
     pub expect: Option<Expectation>,
+    pub validity: Validity,
     /// Takes what the function returns.
     pub result: Option<Slot>,
     /// Takes the call's code.
@@ -24,6 +25,16 @@ pub struct Call {
     pub release: Option<Function>,
     /// Made although the device lacks the function's extension.
     pub despite_missing_extension: bool,
+}
+
+/// What a call is, in the misuse pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Validity {
+    Valid,
+    /// Some version of OpenCL requires it to fail.
+    Misuse,
+    /// It is spoilt, but no version says what must come of that.
+    LeftOpen,
 }
 
 impl Call {
@@ -43,9 +54,7 @@ impl Call {
 
     /// Whether a driver that accepted the misuse might read or write where it should not.
     pub fn misuse_endangers_memory(&self) -> bool {
-        let beyond_wait_list =
-            |(position, _): &(usize, _)| !self.function.parameters[*position].name.contains("wait_list");
-        self.function.touches_memory() && self.misuse.iter().any(beyond_wait_list)
+        self.misuse.iter().any(|(position, _)| self.function.parameters[*position].locates_memory())
     }
 
     /// The ICD loader finds the driver through the first handle, so it answers for a NULL there by itself.

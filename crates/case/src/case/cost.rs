@@ -1,7 +1,7 @@
 //! What a script does that takes a driver's time, and which of that a warm worker need not do twice.
 
 use super::{Action, Call, Expected, Pass, Script, Step};
-use crate::spec::{Code, Handle, Returns};
+use crate::spec::{Code, Effect, Handle, Returns};
 
 /// Equal for scripts whose controls make the same calls with the same arguments.
 #[derive(PartialEq, Eq, Hash)]
@@ -17,9 +17,8 @@ impl Script {
             };
             call.expect.as_ref().is_some_and(|expect| expect.alternatives().all(is_refusal))
         };
-        let translates =
-            |call: &Call| call.function.builds() || call.function.name.starts_with("clCreateProgramWithIL");
-        self.calls().any(|call| call.function.name == "clLinkProgram")
+        let translates = |call: &Call| call.function.builds() || call.function.does(Effect::LoadsIl);
+        self.calls().any(|call| call.function.does(Effect::Links))
             || self.unshared_calls().any(|call| translates(call) && !stops_before_compiling(call))
     }
 

@@ -31,6 +31,10 @@ impl Expected {
         }
     }
 
+    pub fn requires_success(&self) -> bool {
+        *self == Self::NonNull || self.codes() == [Code::SUCCESS]
+    }
+
     pub fn requires_failure(&self) -> bool {
         match self {
             Self::Codes(codes) => !codes.contains(&Code::SUCCESS),
@@ -65,7 +69,7 @@ impl Expectation {
         self.0.iter().map(|(_, expected)| expected)
     }
 
-    pub fn ever_requires_failure(&self) -> bool {
+    pub(super) fn ever_requires_failure(&self) -> bool {
         self.alternatives().any(Expected::requires_failure)
     }
 

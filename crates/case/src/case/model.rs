@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Argument, Block, BlockKind, Call, Expectation, Expr, Fingerprint, ValueType};
-use crate::spec::{Function, Handle, Type, rules::RuleId};
+use super::{Argument, Block, BlockKind, Call, Expr, Fingerprint, Validity, ValueType};
+use crate::spec::{Effect, Function, Handle, Type, rules::RuleId};
 
 pub const MAX_CALLBACKS: u8 = 8;
 /// No OpenCL callback has more parameters.
@@ -75,8 +75,7 @@ impl Case {
 
     /// The call that the case is about: the first that may be required to fail, or else the first observed.
     pub fn principal_call(&self) -> Option<&Call> {
-        let may_fail = |call: &&Call| call.expect.as_ref().is_some_and(Expectation::ever_requires_failure);
-        self.observed_calls().find(may_fail).or_else(|| self.observed_calls().next())
+        self.observed_calls().find(|call| call.validity == Validity::Misuse).or_else(|| self.observed_calls().next())
     }
 }
 
@@ -103,6 +102,7 @@ impl Script {
             arguments: values.into_iter().map(Argument::Value).chain([Argument::Errcode]).collect(),
             misuse: Vec::new(),
             expect: None,
+            validity: Validity::Valid,
             result: None,
             code: None,
             until: None,
@@ -127,7 +127,7 @@ impl Script {
 
     /// After a command is terminated, its whole context is implementation-defined.
     pub fn may_fail_an_event(&self) -> bool {
-        self.calls().filter(|call| call.function.name == "clSetUserEventStatus").any(|call| {
+        self.calls().filter(|call| call.function.does(Effect::SetsUserEvent)).any(|call| {
             [Pass::Control, Pass::Misuse]
                 .into_iter()
                 .any(|pass| call.argument(1, pass).constant().is_none_or(|status| Type::Int.decode(status as u64) < 0))

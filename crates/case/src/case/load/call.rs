@@ -5,9 +5,9 @@ use super::{
     node::{Node, Value},
 };
 use crate::{
-    case::{Action, Argument, Call, Expectation, Expected, Expr, Pass, UnaryOp, ValueType},
+    case::{Action, Argument, Call, Expectation, Expected, Expr, Pass, UnaryOp, Validity, ValueType},
     spec::{
-        Function, Returns,
+        Code, Function, Returns,
         rules::{Rule, RuleId},
     },
 };
@@ -27,11 +27,14 @@ impl<'a> Builder<'a> {
 
         let reported = diagnostics.count();
         let (arguments, misuse) = self.arguments(function, step, &guards);
+        let covered_before = self.covers.len();
+        let expect = expect.map(|expect| self.with_rules(expect, function, step));
         let mut call = Call {
+            validity: validity(expect.as_ref(), !misuse.is_empty(), &self.covers[covered_before..]),
             function,
             arguments,
             misuse,
-            expect: expect.map(|expect| self.with_rules(expect, function, step)),
+            expect,
             code: (!self.frame.in_fixture).then(|| self.bind("code", ValueType::Integer, &guards)),
             result: self.result(function, step, &guards),
             until: None,
@@ -82,7 +85,7 @@ impl<'a> Builder<'a> {
         }
         self.check_expectation_in_block(expect, step.get("expect").unwrap_or(step));
         let differs_from_control = is_spoilt(call) || step.get("only").is_some() || self.script.has_control();
-        if expect.ever_requires_failure() && !differs_from_control {
+        if call.validity == Validity::Misuse && !differs_from_control {
             if step.get("misuse").is_some() {
                 error("misuse", "this misuse changes nothing");
             } else if !self.requires_a_lack() {
@@ -147,5 +150,16 @@ impl<'a> Builder<'a> {
             diagnostics.error(node.span, format!("none of the expected codes is that of {}", rule.id));
         }
         Some(rule)
+    }
+}
+
+fn validity(expect: Option<&Expectation>, spoils_an_argument: bool, covers: &[RuleId]) -> Validity {
+    // A call that has no valid form spoils no argument, so only its rule shows the mistake.
+    let has_invalid_object = covers.iter().filter_map(|id| id.code).any(|code| Code::INVALID_OBJECTS.contains(&code));
+    match expect {
+        Some(expect) if expect.ever_requires_failure() => Validity::Misuse,
+        Some(expect) if expect.alternatives().any(Expected::requires_success) => Validity::Valid,
+        Some(_) if spoils_an_argument || has_invalid_object => Validity::LeftOpen,
+        _ => Validity::Valid,
     }
 }

@@ -1,0 +1,80 @@
+//! What a call does, and what it does with each argument.
+
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, VariantNames};
+
+/// That a function makes an object needs no effect, as what it returns says so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Effect {
+    /// Adds a reference to its first argument.
+    Retains,
+    Releases,
+    /// Writes handles into an array.
+    Lists,
+    /// Writes what `param_name` asks for into `param_value`.
+    Queries,
+    /// Gives the address of a function.
+    LooksUp,
+    /// Returns `size` bytes of shared memory.
+    Allocates,
+    Frees,
+    /// Starts a command. A command buffer's functions only record one.
+    Enqueues,
+    /// A command that only orders others, as a marker does.
+    Orders,
+    Launches,
+    /// Returns a host pointer to part of a memory object.
+    Maps,
+    Unmaps,
+    /// Returns once all of a queue's commands have ended.
+    Finishes,
+    /// Returns once its events have.
+    Waits,
+    ChangesQueue,
+    LoadsSource,
+    LoadsIl,
+    LoadsBinary,
+    LoadsBuiltIn,
+    Compiles,
+    Links,
+    /// Compiles and links in one call.
+    Builds,
+    SetsArgument,
+    /// Sets a kernel's argument to a pointer into shared memory.
+    SetsPointer,
+    OpensUserEvent,
+    SetsUserEvent,
+    SetsEventCallback,
+}
+
+/// A set of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Effects(u32);
+
+impl Effects {
+    pub const NONE: Self = Self(0);
+
+    pub const fn with(self, effect: Effect) -> Self {
+        Self(self.0 | 1 << effect as u32)
+    }
+
+    pub fn has(self, effect: Effect) -> bool {
+        self.with(effect) == self
+    }
+}
+
+/// What a parameter is to the call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Role {
+    /// Memory, or a memory object, that the call reads.
+    Read,
+    Written,
+    /// Memory that the driver may go on using after the call.
+    Kept,
+    /// An address, offset, size or pitch: it says which bytes are meant.
+    Extent,
+    /// If true, the call returns only once its command has ended.
+    Blocking,
+}
