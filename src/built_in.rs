@@ -8,7 +8,6 @@ use crate::{
 };
 
 static CASES: Dir = include_dir!("$CARGO_MANIFEST_DIR/cases");
-static CONDITIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/conditions");
 static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
 static SNAPSHOTS: Dir = include_dir!("$OUT_DIR/snapshots");
@@ -26,7 +25,6 @@ pub fn project() -> Project {
     Project::checkout().unwrap_or(Project {
         checkout: None,
         cases: Folder::BuiltIn("cases", &CASES),
-        conditions: Folder::BuiltIn("conditions", &CONDITIONS),
         kernels: Folder::BuiltIn("kernels", &KERNELS),
         rules: Folder::BuiltIn("rules", &RULES),
         snapshots: Folder::Compressed("snapshots", &SNAPSHOTS),

@@ -42,7 +42,7 @@ pub struct CrossCheck {
 impl CrossCheck {
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
         let catalogue = Catalogue::load(project, self.cases.as_deref())?;
-        let conditions = Conditions::load(&project.conditions, &catalogue.ledger)?;
+        let conditions = Conditions::compile(&catalogue.ledger)?;
         let is_wanted = |id: &str| self.filter.is_empty() || self.filter.iter().any(|filter| id.contains(filter));
         let cases = catalogue.cases().filter(|case| is_wanted(&case.id)).collect_vec();
         ensure!(!cases.is_empty(), "no case's id contains any of the filters");

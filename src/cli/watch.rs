@@ -74,7 +74,7 @@ pub struct Watch {
 impl Watch {
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
         let (ledger, notes) = (Ledger::load(&project.rules)?, CodeNotes::load()?);
-        let (conditions, silence) = (Conditions::load(&project.conditions, &ledger)?, self.silence(&ledger)?);
+        let (conditions, silence) = (Conditions::compile(&ledger)?, self.silence(&ledger)?);
         // A path that cannot be written is better found before a long run.
         if let Some(path) = self.json.as_ref().filter(|path| !saving::is_standard_output(path)) {
             saving::write_atomically(path, "").and_then(|()| saving::discard(path))?;

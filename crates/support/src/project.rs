@@ -8,7 +8,6 @@ pub struct Project {
     /// In a checkout its files are used, so that an edit needs no rebuild.
     pub checkout: Option<PathBuf>,
     pub cases: Folder,
-    pub conditions: Folder,
     pub kernels: Folder,
     pub rules: Folder,
     pub snapshots: Folder,
@@ -16,9 +15,9 @@ pub struct Project {
 
 impl Project {
     pub fn at(root: &Path) -> Self {
-        let [cases, conditions, kernels, rules, snapshots] =
-            ["cases", "conditions", "kernels", "rules", "snapshots"].map(|name| Folder::Disk(root.join(name)));
-        Self { checkout: Some(root.to_owned()), cases, conditions, kernels, rules, snapshots }
+        let [cases, kernels, rules, snapshots] =
+            ["cases", "kernels", "rules", "snapshots"].map(|name| Folder::Disk(root.join(name)));
+        Self { checkout: Some(root.to_owned()), cases, kernels, rules, snapshots }
     }
 
     /// The checkout that the working directory is in.

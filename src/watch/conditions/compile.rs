@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
 
-use super::file::{Definition, Definitions};
 use crate::{
     spec::{
         self, Function, Kind, Type, Version,
         operator::UnaryOp,
+        rules::{Definition, Definitions},
         syntax::{self, Shape, Syntax},
     },
     watch::shared::plan::{self, Declared, Fact, Fold, MAX_LOOPS, MadeFrom, Node, Op, Operator},

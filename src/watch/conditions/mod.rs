@@ -1,24 +1,17 @@
-//! The rules' conditions, read from `conditions/` and compiled for the injected library.
+//! The rules' conditions, compiled for the injected library.
 
 mod compile;
-mod file;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use self::{
-    compile::Compiler,
-    file::{Entry, Files},
-};
+use self::compile::Compiler;
 use super::shared::plan::{self, Check, Fact, FunctionPlan, Node, Op, Operator, Options, Passed};
-use crate::{
-    spec::{
-        Function, Handle, Kind, Origin, Returns, Type,
-        rules::{Ledger, Rule, RuleId},
-    },
-    support::files::Folder,
+use crate::spec::{
+    Function, Handle, Kind, Origin, Returns, Type,
+    rules::{Condition, Ledger, Rule, RuleId},
 };
 
 /// How far a rule can be evaluated.
@@ -43,22 +36,28 @@ pub struct Conditions {
 
 impl Conditions {
     /// Fails unless each core rule has a condition, or the reason why it has none.
-    pub fn load(folder: &Folder, ledger: &Ledger) -> Result<Self> {
-        let files = Files::read(folder)?;
-        let mut rules =
-            ledger.rules().filter(|rule| rule.extension.is_none()).into_group_map_by(|rule| rule.id.function);
+    pub fn compile(ledger: &Ledger) -> Result<Self> {
         let mut conditions = Self { plans: Vec::new(), reach: BTreeMap::new(), probes: BTreeSet::new() };
         for function in Function::all().filter(|function| matches!(function.origin, Origin::Core(_))) {
-            let rules = rules.remove(&function).unwrap_or_default();
-            let section = files.section_for(function, &rules)?;
-            let compiler = Compiler { function, local: &section.local, global: &files.definitions };
+            let compiler = Compiler { function, local: &ledger.definitions_of(function), global: &ledger.definitions };
             let mut plan = signature(function);
-            for rule in rules {
-                let entry = section.entry(rule.id).with_context(|| format!("{} has no condition", rule.id))?;
-                plan.checks
-                    .push(check(&compiler, rule, entry).with_context(|| format!("in the condition of {}", rule.id))?);
-                conditions.reach.insert(rule.id, entry.reach());
-                conditions.probes.extend(entry.is_probe.then_some(rule.id));
+            for rule in ledger.of(function).filter(|rule| rule.extension.is_none() && !rule.id.is_guarantee()) {
+                let (reach, when, if_refused) =
+                    match rule.condition.as_ref().with_context(|| format!("{} has no condition", rule.id))? {
+                        Condition::Undecidable(why) => (Reach::Undecidable(why.clone()), &None, &None),
+                        Condition::Stated { when, if_refused, is_probe } => {
+                            conditions.probes.extend(is_probe.then_some(rule.id));
+                            let reach = match (when, if_refused) {
+                                (_, None) => Reach::BeforeCall,
+                                (Some(_), _) => Reach::PartlyBeforeCall,
+                                (None, _) => Reach::AfterRefusal,
+                            };
+                            (reach, when, if_refused)
+                        }
+                    };
+                let check = check(&compiler, rule, when, if_refused);
+                plan.checks.push(check.with_context(|| format!("in the condition of {}", rule.id))?);
+                conditions.reach.insert(rule.id, reach);
             }
             conditions.plans.push(plan);
         }
@@ -71,16 +70,16 @@ impl Conditions {
     }
 }
 
-fn check(compiler: &Compiler, rule: &Rule, entry: &Entry) -> Result<Check> {
+fn check(compiler: &Compiler, rule: &Rule, when: &Option<String>, if_refused: &Option<String>) -> Result<Check> {
     let compiled = |text: &Option<String>| text.as_deref().map_or(Ok(Node::number(0)), |text| compiler.condition(text));
-    let mut when = compiled(&entry.when)?;
+    let mut when = compiled(when)?;
     // What a later version allows is no mistake there. What it forbids is still worth a warning on an earlier one.
     if let Some(until) = rule.until {
         let claimed = Node::new(Op::Fact(Fact::Version), [Node::new(Op::Argument(0), [])]);
         when = Node::binary(Operator::And, when, Node::binary(Operator::Less, claimed, Node::number(until.0)));
     }
     let (rule, code) = (rule.id.to_string(), rule.id.code.map(|code| code.0));
-    Ok(Check { rule, code, when, if_refused: compiled(&entry.if_refused)? })
+    Ok(Check { rule, code, when, if_refused: compiled(if_refused)? })
 }
 
 fn signature(function: Function) -> FunctionPlan {

@@ -135,9 +135,17 @@ impl<'a> Builder<'a> {
             Value::Integer(number) => {
                 RuleId { function, code: first_code, number: u16::try_from(*number).unwrap_or(0) }.to_string()
             }
+            Value::Text(name) if !name.contains('/') => {
+                let Some(rule) = ledger.of(function).find(|rule| rule.name.as_deref() == Some(name)) else {
+                    let known = ledger.of(function).filter_map(|rule| rule.name.as_ref());
+                    diagnostics.unknown(node.span, &format!("rule of {function}"), name, known);
+                    return None;
+                };
+                rule.id.to_string()
+            }
             Value::Text(text) if text.matches('/').count() == 1 => format!("{function}/{text}"),
             Value::Text(text) => text.to_string(),
-            _ => return node.mistyped("a rule's number or id", diagnostics),
+            _ => return node.mistyped("a rule's name, number or id", diagnostics),
         };
         let Some(rule) = id.parse().ok().and_then(|id| ledger.get(id)) else {
             let known = ledger.rules().chain(ledger.guarantees()).map(|rule| rule.id.to_string());
