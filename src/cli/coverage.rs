@@ -66,7 +66,7 @@ impl Coverage {
     fn list_gaps(&self, coverage: &coverage::Coverage) -> Result<()> {
         let listed = |wanted: &dyn Fn(&RuleCoverage) -> bool| {
             let describe = |RuleCoverage { rule, .. }: &RuleCoverage| {
-                format!("{}: {}", rule.id, rule.reason.as_ref().unwrap_or(&rule.says))
+                format!("{rule}: {}", rule.reason.as_ref().unwrap_or(&rule.says))
             };
             coverage.all_rules().filter(|covered| wanted(covered)).map(describe).collect_vec()
         };
@@ -97,6 +97,7 @@ fn rule_json(covered: &RuleCoverage) -> serde_json::Value {
     let rule = covered.rule;
     json!({
         "id": rule.id.to_string(),
+        "name": rule.name,
         "status": covered.status(),
         "cases": covered.cases.iter().map(|case| &case.id).collect_vec(),
         "reason": covered.reason(),
@@ -104,6 +105,7 @@ fn rule_json(covered: &RuleCoverage) -> serde_json::Value {
         "verdict_from": covered.verdict_from(),
         "knock_on_only": covered.witness == Some(Witness::KnockOn),
         "says": rule.says,
+        "reading": rule.reading,
         "since": rule.since,
         "until": rule.until,
         "extension": rule.extension,

@@ -81,6 +81,12 @@ fn a_mistake_that_many_files_share_is_reported_once() {
 fn a_case_that_could_only_mislead_is_rejected() {
     let valid = GROUP.to_owned() + &case("c", Refuse);
     check(&(valid.clone() + "covers = 1")).exits(0);
+    check(&(valid.clone() + "covers = 'empty-buffer'")).exits(0);
+    check(&(valid.clone() + "covers = 'empty-bufer'")).exits(2).says("did you mean `empty-buffer`?");
+    check(&(valid.clone() + "covers = 'holds-host-data'")).exits(2).says("none of the expected codes");
+    for guarantee in ["53", "'CL_SUCCESS/53'", "'clCreateBuffer/CL_SUCCESS/53'", "'holds-host-data'"] {
+        check(&(valid.replace("-61", "0") + "covers = " + guarantee)).exits(0);
+    }
     check(&(valid.clone() + "covers = 9")).exits(2).says("unknown rule `clCreateBuffer/CL_INVALID_BUFFER_SIZE/9`");
     check(&(valid.clone() + "covers = 'CL_INVALID_CONTEXT/1'")).exits(2).says("none of the expected codes");
     check(&valid.replace("-61", "61")).exits(2).says("did you mean `-61`?");

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs};
 
-use crate::support::{Sandbox, checkout};
+use crate::support::{Sandbox, checkout, files_under};
 
 #[test]
 fn every_core_rule_has_a_recorded_verdict_or_a_reason() {
@@ -15,6 +15,33 @@ fn every_core_rule_has_a_recorded_verdict_or_a_reason() {
     let unaccounted = core.iter().filter(|rule| rule["status"] == "missing");
     assert_eq!(unaccounted.map(|rule| &rule["id"]).collect::<Vec<_>>(), [""; 0]);
     assert!(core.iter().filter(|rule| rule["has_verdict"] == true).count() >= 690);
+}
+
+#[test]
+fn every_guarantee_has_a_name() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["coverage", "--json", "rules.json"]).exits(0);
+    let document = sandbox.json("rules.json");
+    let guarantees = document["guarantees"].as_array().unwrap();
+    let unnamed = guarantees.iter().filter(|rule| !rule["name"].is_string());
+    assert_eq!(unnamed.map(|rule| &rule["id"]).collect::<Vec<_>>(), [""; 0]);
+    let mapping = guarantees.iter().find(|rule| rule["id"] == "clEnqueueMapBuffer/CL_SUCCESS/51").unwrap();
+    assert_eq!(mapping["name"], "mapping-shows-contents");
+}
+
+/// TOML 1.0, which editors read, cannot break an inline table. An `about` stays whole, so that a search finds it.
+#[test]
+fn lines_of_cases_and_rules_are_short() {
+    let mut too_long = Vec::new();
+    for file in ["cases", "rules"].into_iter().flat_map(|folder| files_under(&checkout().join(folder))) {
+        for (line, number) in fs::read_to_string(&file).unwrap().lines().zip(1..) {
+            let is_unbreakable = line.trim_start().starts_with('{') || line.starts_with("about = ");
+            if line.chars().count() > if is_unbreakable { 200 } else { 120 } {
+                too_long.push(format!("{}:{number}", file.display()));
+            }
+        }
+    }
+    assert_eq!(too_long, [""; 0], "keep lines within 120 characters; cases/README.md says how");
 }
 
 #[test]

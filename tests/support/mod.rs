@@ -27,7 +27,7 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
 /// The catalogue's files, but for its shared definitions, in the order of their names.
 pub fn case_files() -> Vec<PathBuf> {
     let mut files = files_under(&checkout().join("cases"));
-    files.retain(|path| !path.iter().any(|part| part == "_shared" || part == "_extensions"));
+    files.retain(|path| !path.iter().any(|part| part == "_shared" || part == "_extensions" || part == "README.md"));
     files.sort_by_key(|path| path.file_stem().map(OsStr::to_owned));
     files
 }

@@ -87,6 +87,14 @@ impl Rule {
     }
 }
 
+/// Its id, with its name if it has one.
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.id)?;
+        self.name.iter().try_for_each(|name| write!(f, " ({name})"))
+    }
+}
+
 /// When a call breaks a rule. The expressions stay text until a program is watched.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
