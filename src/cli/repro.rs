@@ -35,6 +35,9 @@ pub struct Repro {
     /// Print the case's steps, a line each, instead of C
     #[arg(long, conflicts_with_all = ["all", "out"])]
     steps: bool,
+    /// Print the case as a file of its own, with its group, family, sweep and sequences expanded, instead of C
+    #[arg(long, conflicts_with_all = ["all", "out", "steps", "control"])]
+    toml: bool,
     /// Use this folder of cases instead of the catalogue
     #[arg(long, value_name = "DIR", env = "CL_ERRATA_CASES")]
     cases: Option<PathBuf>,
@@ -54,6 +57,9 @@ impl Repro {
             None => catalogue.cases().collect(),
         };
         ensure!(!cases.is_empty(), "there are no cases");
+        if self.toml {
+            return terminal::say(cases[0].to_toml(&catalogue.ledger).trim_end());
+        }
         let recordings = if self.steps {
             Vec::new()
         } else {

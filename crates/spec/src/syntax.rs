@@ -70,7 +70,8 @@ pub fn parse(text: &str) -> Result<Syntax<'_>, Complaint> {
     }
 }
 
-fn precedence(op: BinaryOp) -> Option<u8> {
+/// `None` for an operator that is written as a function.
+pub fn precedence(op: BinaryOp) -> Option<u8> {
     use BinaryOp::*;
     Some(match op {
         Or => 1,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Expectation, Expected, Expr, Pass, Slot};
-use crate::spec::{self, Function, Type, Version};
+use crate::spec::{self, Function, Kind, Type, Version, rules::RuleId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Call {
@@ -14,6 +14,8 @@ pub struct Call {
     pub misuse: Vec<(usize, Argument)>,
     /// `None` for set-up.
     pub expect: Option<Expectation>,
+    #[serde(skip)]
+    pub covers: Vec<RuleId>,
     pub validity: Validity,
     /// Takes what the function returns.
     pub result: Option<Slot>,
@@ -108,6 +110,17 @@ pub enum Argument {
 pub const OUT_BYTES: usize = 4096;
 
 impl Argument {
+    /// What a case passes by not naming the parameter. A count takes the length of its list.
+    pub fn left_out(kind: Kind, list: Option<&Self>) -> Self {
+        Self::Value(match (kind, list) {
+            (Kind::Errcode, _) => return Self::Errcode,
+            (Kind::Count(_), Some(Self::Value(Expr::Array(_, items)))) => Expr::Number(items.len() as i128),
+            (Kind::Value(Type::Handle(_)), _) => Expr::Null,
+            (Kind::Count(_) | Kind::Value(_), _) => Expr::Number(0),
+            _ => Expr::Null,
+        })
+    }
+
     pub fn value(&self) -> Option<&Expr> {
         match self {
             Self::Value(value) => Some(value),

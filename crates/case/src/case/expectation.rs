@@ -83,8 +83,11 @@ impl Expectation {
         self.alternatives().flat_map(named).sorted_by_key(|code| *code == Some(Code::SUCCESS)).collect()
     }
 
-    /// Leaves the answer open in the versions for which none of `rules` holds.
+    /// Leaves the answer open in the versions for which none of `rules` holds, if there are any.
     pub(super) fn limited_to(&self, rules: &[&Rule]) -> Self {
+        if rules.is_empty() {
+            return self.clone();
+        }
         let changes = rules.iter().flat_map(|rule| [Some(rule.since), rule.until]).flatten().sorted();
         let expected = |version| match rules.iter().any(|rule| rule.holds_in(version)) {
             true => self.for_version(version).clone(),

@@ -128,6 +128,20 @@ impl From<Type> for ValueType {
     }
 }
 
+impl ValueType {
+    /// `None` if the operator cannot take such operands.
+    pub fn of_binary(op: BinaryOp, left: Self, right: Self) -> Option<Self> {
+        use {BinaryOp::*, ValueType::*};
+        match (op, left, right) {
+            (Add | Subtract, Pointer | Any, Integer | Any) => Some(left),
+            (And | Or, ..) | (_, Integer | Any, Integer | Any) | (Subtract, Pointer, Pointer) => Some(Integer),
+            (Equal | NotEqual, Null | Any, _) | (Equal | NotEqual, _, Null | Any) => Some(Integer),
+            (Equal | NotEqual, ..) if left == right => Some(Integer),
+            _ => None,
+        }
+    }
+}
+
 impl fmt::Display for ValueType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -142,6 +156,16 @@ impl fmt::Display for ValueType {
 }
 
 impl Expr {
+    /// Whether it can be passed or stored as `wanted`, given its own type.
+    pub fn passes_for(&self, own: ValueType, wanted: ValueType) -> bool {
+        match wanted {
+            // C would convert the number, where the worker would pass its bits.
+            ValueType::Float => own == wanted,
+            ValueType::Integer => own == wanted || own == ValueType::Any,
+            _ => [wanted, ValueType::Any, ValueType::Null].contains(&own) || *self == Self::Number(0),
+        }
+    }
+
     /// The value, if it is known without a device.
     pub fn constant(&self) -> Option<i128> {
         match self {

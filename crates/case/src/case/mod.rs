@@ -10,6 +10,7 @@ mod expr;
 mod fingerprint;
 mod load;
 mod model;
+mod print;
 
 use crate::spec::operator;
 pub use block::{Block, BlockKind, MAX_CASE_BYTES, MAX_CASE_ROUNDS, MAX_ROUNDS};

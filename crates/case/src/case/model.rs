@@ -1,5 +1,7 @@
 //! A checked case: plain data, with every name resolved and every fixture inlined.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Argument, Block, BlockKind, Call, Expr, Fingerprint, Validity, ValueType};
@@ -90,6 +92,29 @@ pub struct Script {
     pub variables: Vec<Variable>,
     /// How many counting callbacks the steps use.
     pub callbacks: u8,
+    #[serde(skip)]
+    pub names: Names,
+}
+
+/// What only printing needs, so no worker is sent it.
+#[derive(Clone, Debug, Default)]
+pub struct Names {
+    /// By number.
+    pub callbacks: Vec<String>,
+    /// In the order of their first mention.
+    pub fixtures: Vec<Fixture>,
+    /// Those that are not built in.
+    pub capabilities: Vec<(String, Expr)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fixture {
+    pub slot: Slot,
+    /// With the steps of the fixtures that it was the first to mention.
+    pub steps: Range<usize>,
+    /// The index of the fixture after those.
+    pub next: usize,
+    pub is_built_in: bool,
 }
 
 impl Script {
@@ -102,6 +127,7 @@ impl Script {
             arguments: values.into_iter().map(Argument::Value).chain([Argument::Errcode]).collect(),
             misuse: Vec::new(),
             expect: None,
+            covers: Vec::new(),
             validity: Validity::Valid,
             result: None,
             code: None,

@@ -4,7 +4,7 @@ use super::{
     build::{Builder, Guards},
     node::{Entry, Node, Value},
     syntax::{self, Complaint, Shape, Syntax},
-    typing::type_named,
+    typing::{Scope, type_named},
 };
 use crate::{
     case::{Argument, Expr, MAX_CALLBACKS},
@@ -59,9 +59,9 @@ impl Builder<'_> {
     }
 
     fn completed(&mut self, function: Function, given: Given, guards: &Guards) -> Vec<Argument> {
-        let length_of = |list| match function.position(list).and_then(|position| given[position].as_ref()) {
-            Some(Written::Ready(Argument::Value(Expr::Array(_, items)))) => items.len() as i128,
-            _ => 0,
+        let ready = |list| match given[function.position(list)?].as_ref()? {
+            Written::Ready(argument) => Some(argument),
+            Written::NamedOut(..) => None,
         };
         let complete =
             |(parameter, written): (&crate::spec::Parameter, &Option<Written>)| match (written, parameter.kind) {
@@ -69,10 +69,8 @@ impl Builder<'_> {
                 (Some(Written::NamedOut(name, element)), _) => {
                     Argument::Out(Some((self.bind(name, (*element).into(), guards), *element)))
                 }
-                (None, Kind::Errcode) => Argument::Errcode,
-                (None, Kind::Count(list)) => Argument::Value(Expr::Number(length_of(list))),
-                (None, Kind::Value(passed)) if !matches!(passed, Type::Handle(_)) => Argument::Value(Expr::Number(0)),
-                (None, _) => Argument::Value(Expr::Null),
+                (None, kind @ Kind::Count(list)) => Argument::left_out(kind, ready(list)),
+                (None, kind) => Argument::left_out(kind, None),
             };
         function.parameters.iter().zip(&given).map(complete).collect()
     }
@@ -138,12 +136,13 @@ impl Builder<'_> {
     }
 
     fn counting_callback(&mut self, name: &str) -> Result<Written, String> {
-        let next = self.script.callbacks;
-        if next == MAX_CALLBACKS && !self.callbacks.contains_key(name) {
+        let number = self.callback(name).unwrap_or(self.script.callbacks);
+        if number == MAX_CALLBACKS {
             return Err(format!("a case may have at most {MAX_CALLBACKS} counting callbacks"));
+        } else if number == self.script.callbacks {
+            self.script.callbacks += 1;
+            self.script.names.callbacks.push(name.to_owned());
         }
-        let number = *self.callbacks.entry(name.to_owned()).or_insert(next);
-        self.script.callbacks = next.max(number + 1);
         Ok(Written::Ready(Argument::Callback(Some(number))))
     }
 

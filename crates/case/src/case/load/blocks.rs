@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::{
     build::{Builder, Guards},
     node::{MAX_DEPTH, Node},
+    typing::Scope,
 };
 use crate::{
     case::{Action, Block, BlockKind, Expectation, Expected, Expr, MAX_ROUNDS, Pass, Slot, Step, ValueType},
@@ -35,8 +36,7 @@ impl Builder<'_> {
         self.forbid_in_block(name, "`in_callback`");
         let (_, body) = self.body_with_private_names(node);
         let Some(text) = name.text(diagnostics) else { return };
-        let registered =
-            self.callbacks.get(text).and_then(|&number| Some((number, self.script.registration_of(number)?)));
+        let registered = self.callback(text).and_then(|number| Some((number, self.script.registration_of(number)?)));
         let Some((callback, registration)) = registered else {
             return diagnostics.error(name.span, format!("no earlier argument is `callback({text})`"));
         };

@@ -13,12 +13,10 @@ use super::{
 };
 use crate::{
     case::{
-        Action, Blob, Expr, Pass, Requirement, Script, Slot, Step, UnaryOp, ValueType, Variable, operator::in_range,
+        Action, Blob, Expr, Fixture, Pass, Requirement, Script, Slot, Step, UnaryOp, ValueType, Variable,
+        operator::in_range,
     },
-    spec::{
-        Type,
-        rules::{Ledger, RuleId},
-    },
+    spec::{Type, rules::Ledger},
 };
 
 pub(super) const MAX_STEPS: usize = 1000;
@@ -65,9 +63,6 @@ pub struct Builder<'a> {
     pub(super) around: Surroundings<'a>,
     pub(super) script: Script,
     pub(super) frame: Frame<'a>,
-    pub(super) covers: Vec<RuleId>,
-    /// Not private to a fixture: a case may read the callback of a context that it did not make.
-    pub(super) callbacks: HashMap<String, u8>,
     /// By layer and name. `None` while its steps are being built.
     fixtures: HashMap<String, Option<Typed>>,
     pub(super) depth: usize,
@@ -79,15 +74,15 @@ pub struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     pub fn new(around: Surroundings<'a>) -> Self {
-        let (script, covers, callbacks, fixtures) = Default::default();
+        let (script, fixtures) = Default::default();
         let frame = Frame::new(around.definitions);
-        Self { around, script, frame, covers, callbacks, fixtures, depth: 0, levels: 0, expansions: 0 }
+        Self { around, script, frame, fixtures, depth: 0, levels: 0, expansions: 0 }
     }
 
-    pub fn finish(mut self) -> (Script, Vec<RuleId>) {
+    pub fn finish(mut self) -> Script {
         implied_capabilities(&self.script).into_iter().for_each(|name| self.imply(name));
         self.script.steps.shrink_to_fit();
-        (self.script, self.covers)
+        self.script
     }
 
     /// Takes the project's own definition, whatever a user's folder means by the name.
@@ -251,7 +246,8 @@ impl<'a> Builder<'a> {
         }
         self.fixtures.insert(key.clone(), None);
         let frame = Frame { shared: is_shared.then(|| (key.clone(), 0)), in_fixture: true, ..Frame::new(layer) };
-        let reported = diagnostics.count();
+        let (reported, first_step, index) =
+            (diagnostics.count(), self.script.steps.len(), self.script.names.fixtures.len());
         let made = self.inside(frame, |builder| {
             fixture.all("requires").into_iter().for_each(|condition| builder.require(condition));
             fixture.all("steps").into_iter().for_each(|step| builder.step(step));
@@ -261,6 +257,13 @@ impl<'a> Builder<'a> {
             diagnostics.error(fixture.span, format!("no step of this fixture has `let = \"{name}\"`"));
         }
         let made = made.unwrap_or_else(Typed::reported);
+        if let Expr::Variable(slot) = made.expr {
+            let (steps, fixtures) = (first_step..self.script.steps.len(), &mut self.script.names.fixtures);
+            // Those that it mentioned were listed first, and each now moves up by one.
+            fixtures[index..].iter_mut().for_each(|inner| inner.next += 1);
+            fixtures
+                .insert(index, Fixture { slot, steps, next: fixtures.len() + 1, is_built_in: layer.outer.is_none() });
+        }
         self.fixtures.insert(key, Some(made.clone()));
         Ok(made)
     }
@@ -294,11 +297,17 @@ impl Scope for Builder<'_> {
             return Err(format!("a case may use at most {MAX_STEPS} steps and capabilities"));
         }
         let frame = Frame { device_facts_only: true, ..Frame::new(layer) };
-        Ok(Some(self.inside(frame, |builder| builder.expression(condition))))
+        let typed = self.inside(frame, |builder| builder.expression(condition));
+        let own = &mut self.script.names.capabilities;
+        if layer.outer.is_some() && own.iter().all(|(known, _)| known != name) {
+            own.push((name.to_owned(), typed.expr.clone()));
+        }
+        Ok(Some(typed))
     }
 
+    /// Not private to a fixture: a case may read the callback of a context that it did not make.
     fn callback(&self, name: &str) -> Option<u8> {
-        self.callbacks.get(name).copied()
+        self.script.names.callbacks.iter().position(|known| known == name)?.try_into().ok()
     }
 
     fn file(&mut self, name: &str) -> Result<Arc<Blob>, String> {

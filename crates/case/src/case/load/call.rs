@@ -1,5 +1,7 @@
 //! Checks a call step: its function, what it expects, and the rules that it covers.
 
+use itertools::Itertools;
+
 use super::{
     build::{Builder, Guards},
     node::{Node, Value},
@@ -27,10 +29,14 @@ impl<'a> Builder<'a> {
 
         let reported = diagnostics.count();
         let (arguments, misuse) = self.arguments(function, step, &guards);
-        let covered_before = self.covers.len();
-        let expect = expect.map(|expect| self.with_rules(expect, function, step));
+        let covered = expect.iter().cartesian_product(step.all("covers"));
+        let rules: Vec<&Rule> = covered.filter_map(|(expect, node)| self.rule(node, function, expect)).collect();
+        let covers: Vec<RuleId> = rules.iter().map(|rule| rule.id).collect();
+        let is_by_version = step.get("expect").is_some_and(|node| matches!(node.value, Value::Table(_)));
+        let expect = expect.map(|expect| if is_by_version { expect } else { expect.limited_to(&rules) });
         let mut call = Call {
-            validity: validity(expect.as_ref(), !misuse.is_empty(), &self.covers[covered_before..]),
+            validity: validity(expect.as_ref(), !misuse.is_empty(), &covers),
+            covers,
             function,
             arguments,
             misuse,
@@ -110,14 +116,6 @@ impl<'a> Builder<'a> {
                 _ => {}
             }
         }
-    }
-
-    fn with_rules(&mut self, expect: Expectation, function: Function, step: &Node) -> Expectation {
-        let rules: Vec<&Rule> =
-            step.all("covers").into_iter().filter_map(|node| self.rule(node, function, &expect)).collect();
-        self.covers.extend(rules.iter().map(|rule| rule.id));
-        let is_by_version = step.get("expect").is_some_and(|node| matches!(node.value, Value::Table(_)));
-        if rules.is_empty() || is_by_version { expect } else { expect.limited_to(&rules) }
     }
 
     fn rule(&self, node: &Node, function: Function, expect: &Expectation) -> Option<&'a Rule> {

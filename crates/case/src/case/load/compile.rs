@@ -22,11 +22,11 @@ pub fn compile(id: String, draft: &Draft, around: Surroundings) -> Case {
     let mut builder = Builder::new(around);
     all("requires").for_each(|condition| builder.require(condition));
     draft.steps.iter().for_each(|step| builder.step(step));
-    let (script, covers) = builder.finish();
+    let script = builder.finish();
     let new_process = all("new_process").next().map(|_| {
         let mut builder = Builder::new(around);
         all("new_process").for_each(|step| builder.step(step));
-        builder.finish().0
+        builder.finish()
     });
     if diagnostics.count() == reported && !draft.steps.is_empty() && !observes_anything(&script) {
         diagnostics.error(draft.name_span, "this case observes nothing: no step has `expect`, `check` or `record`");
@@ -42,7 +42,7 @@ pub fn compile(id: String, draft: &Draft, around: Surroundings) -> Case {
         let mut scripts = [&script].into_iter().chain(&new_process);
         scripts.find_map(appetite::excess).inspect(|excess| diagnostics.error(draft.name_span, excess));
     }
-    let covers = covers.into_iter().unique().collect_vec();
+    let covers = script.calls().flat_map(|call| &call.covers).copied().unique().collect_vec();
     Case {
         id,
         about: own_text("about").unwrap_or_default(),

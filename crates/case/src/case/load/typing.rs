@@ -48,13 +48,8 @@ impl Typed {
     /// The expression, if it can be passed or stored as `wanted`.
     pub fn passed_as(self, wanted: Type) -> Result<Expr, String> {
         let (found, wanted_type) = (self.value_type, ValueType::from(wanted));
-        let is_null = found == ValueType::Null || self.expr == Expr::Number(0);
-        let fits = match wanted_type {
-            // C would convert the number, where the worker would pass its bits.
-            ValueType::Float => found == wanted_type || self.is_reported(),
-            ValueType::Integer => found == wanted_type || found == ValueType::Any,
-            _ => found == wanted_type || found == ValueType::Any || is_null,
-        };
+        let is_reported_float = wanted_type == ValueType::Float && self.is_reported();
+        let fits = self.expr.passes_for(found, wanted_type) || is_reported_float;
         if !fits {
             let both_handles = matches!((found, wanted_type), (ValueType::Handle(_), ValueType::Handle(_)));
             let hint = if both_handles { "; `cast(…)` passes it on purpose" } else { "" };
@@ -194,7 +189,6 @@ pub fn binary(
     right: &Syntax,
     scope: &mut dyn Scope,
 ) -> Result<Typed, Complaint> {
-    use ValueType::{Any, Integer, Null, Pointer};
     // A literal is a float or a version according to the other operand, so that one is checked first.
     let is_swapped = float_literal(left).is_some();
     let (first, second) = if is_swapped { (right, left) } else { (left, right) };
@@ -206,19 +200,12 @@ pub fn binary(
     }
     let second = check(second, scope)?;
     let (left, right) = if is_swapped { (second, first) } else { (first, second) };
-    let value_type = match (op, left.value_type, right.value_type) {
-        (_, ValueType::Float, _) | (_, _, ValueType::Float) => {
+    let value_type = match (left.value_type, right.value_type) {
+        (ValueType::Float, _) | (_, ValueType::Float) => {
             return Err(at.complaint("a cl_float can only be compared, with another or with a literal"));
         }
-        (BinaryOp::Add | BinaryOp::Subtract, moved @ (Pointer | Any), Integer | Any) => moved,
-        (BinaryOp::And | BinaryOp::Or, ..) | (_, Integer | Any, Integer | Any) => Integer,
-        (BinaryOp::Subtract, Pointer, Pointer) => Integer,
-        (BinaryOp::Equal | BinaryOp::NotEqual, a, b)
-            if a == b || matches!(a, Null | Any) || matches!(b, Null | Any) =>
-        {
-            Integer
-        }
-        (_, a, b) => return Err(at.complaint(format!("`{}` cannot take {a} and {b}", op.symbol()))),
+        (a, b) => ValueType::of_binary(op, a, b)
+            .ok_or_else(|| at.complaint(format!("`{}` cannot take {a} and {b}", op.symbol())))?,
     };
     let failure = match (left.expr.constant(), right.expr.constant()) {
         (Some(left), Some(right)) => op.apply(left, right).err(),
