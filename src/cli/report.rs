@@ -29,7 +29,7 @@ pub struct Report {
     /// Show the site in a browser: this recording's page, or else the overview
     #[arg(long, value_name = "RECORDING")]
     open: Option<Option<String>>,
-    /// Also rewrite the figures in README.md and docs/coverage.md of this checkout of cl-errata
+    /// Also rewrite the figures in README.md and docs/rules.md of this checkout of cl-errata
     #[arg(long, value_name = "DIR", conflicts_with = "pending")]
     figures: Option<PathBuf>,
 }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Each document, and the template of the part between its two markers.
-const DOCUMENTS: [(&str, &str); 2] = [("README.md", "readme-figures.md"), ("docs/coverage.md", "coverage-figures.md")];
+const DOCUMENTS: [(&str, &str); 2] = [("README.md", "readme-figures.md"), ("docs/rules.md", "coverage-figures.md")];
 const START: &str = "<!-- Figures: `cargo run -- report --figures .` rewrites this part. -->";
 const END: &str = "<!-- End of the figures. -->";
 

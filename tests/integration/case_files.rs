@@ -1,7 +1,7 @@
 //! Case files as people write them: mistakes, encodings and limits.
 
 use crate::support::{
-    Ran, Sandbox,
+    Ran, Sandbox, checkout,
     mock::{Behaviour::*, GROUP, Mock, case},
 };
 
@@ -252,4 +252,14 @@ fn a_bad_read_of_our_own_on_a_thread_is_no_crash_of_the_driver() {
     );
     mock.run_cases(&[]);
     assert_eq!([&mock.results()["ours"]["verdict"], &mock.results()["theirs"]["verdict"]], ["blocked", "crash"]);
+}
+
+#[test]
+fn the_whole_examples_of_the_manual_are_valid() {
+    let (sandbox, manual) = (Sandbox::new(), std::fs::read_to_string(checkout().join("docs/cases.md")).unwrap());
+    let examples = manual.split("```toml").skip(1).filter_map(|rest| rest.split("```").next());
+    for (number, example) in examples.filter(|example| example.contains("\n[[")).enumerate() {
+        sandbox.write(&format!("cases/example-{number}.toml"), example);
+    }
+    sandbox.run(&["check", "cases"]).exits(0).says("in 3 files");
 }

@@ -23,6 +23,17 @@ fn one_case() -> Fixture {
 }
 
 #[test]
+fn a_rule_is_shown_with_its_name_and_its_reading() {
+    let fixture = Fixture::new("m", &[case("a", "A", "covers = 2")]);
+    fixture.device("alpha", "Alpha", &[("a", CONFORMS)]);
+    fixture.report().exits(0);
+    for page in ["cases/m/a.html", "coverage.html"] {
+        let told = ["buffer-too-large", "Our reading: Before 3.0, refusing such a size is optional."];
+        assert_holds(&fixture.read(&format!("reports/{page}")), &told);
+    }
+}
+
+#[test]
 fn a_gap_is_never_shown_as_a_pass() {
     let fixture = Fixture::new("m", &[case("a", "A", ""), case("b", "B", ""), case("c", "C", "tags = ['hazard']")]);
     fixture.device("alpha", "Alpha", &[("a@old", CONFORMS)]);

@@ -48,7 +48,7 @@ named! {
 }
 
 named! {
-    /// What a condition can ask of the model. docs/conditions.md describes each.
+    /// What a condition can ask of the model. docs/rules.md describes each.
     Fact {
         Kind = "kind", Context = "context", Version = "opencl", DeviceCount = "device_count", Device = "device",
         HasDevice = "has_device", DeviceInfo = "device_info", Properties = "properties", Queue = "queue",

@@ -39,7 +39,7 @@ fn headline_figures_count_each_implementation_once_by_its_newest_release() {
         let (id, records) = (format!("oclgrind-cpu-{version}"), [("u", ODD_CODE), ("m", malformed)]);
         fixture.release(&id, "Oclgrind", "3.0", &format!("Oclgrind {version}"), &records);
     }
-    for document in ["README.md", "docs/coverage.md"] {
+    for document in ["README.md", "docs/rules.md"] {
         let markers =
             "<!-- Figures: `cargo run -- report --figures .` rewrites this part. --><!-- End of the figures. -->";
         fixture.write(document, markers);

@@ -8,7 +8,7 @@ use super::fixture::files;
 use super::site;
 use crate::support::{PROGRAM, Ran, Sandbox, checkout};
 
-const DOCUMENTS: [&str; 2] = ["README.md", "docs/coverage.md"];
+const DOCUMENTS: [&str; 2] = ["README.md", "docs/rules.md"];
 const REMEDY: &str = "run `cargo run -- report --figures .`, and commit the result";
 
 /// One test, since each report takes a while in a debug build.
