@@ -46,13 +46,9 @@ impl Coverage {
         if let Some(path) = &self.json {
             let [rules, guarantees] =
                 [&coverage.conditions, &coverage.guarantees].map(|list| list.iter().map(rule_json).collect_vec());
-            write_atomically(
-                path,
-                format!(
-                    "{:#}\n",
-                    json!({ "format": FORMAT, "rules": rules, "guarantees": guarantees, "untouched_extensions": coverage.untouched_extensions })
-                ),
-            )?;
+            let untouched = &coverage.untouched_extensions;
+            let document = json!({ "format": FORMAT, "rules": rules, "guarantees": guarantees, "untouched_extensions": untouched });
+            write_atomically(path, format!("{document:#}\n"))?;
         }
         if !self.json.as_deref().is_some_and(is_standard_output) {
             terminal::say(totals(&coverage))?;
@@ -114,45 +110,37 @@ fn rule_json(covered: &RuleCoverage) -> serde_json::Value {
 }
 
 fn table(heading: &str, rules: &[RuleCoverage]) -> String {
-    let names = coverage::scopes(rules).into_iter().filter_map(|scope| scope.extension).chain([heading]);
-    let width = names.map(str::len).max().unwrap_or(0) + 2;
-    let mut text = format!(
-        "{BOLD}{heading:width$}rules  with a case  verdict from a driver  from a loader only  knock-on only  untestable  missing{BOLD:#}\n"
-    );
-    for coverage::Scope {
-        extension,
-        rules,
-        tested,
-        by_driver,
-        by_loader_only,
-        by_knock_on_only,
-        untestable,
-        missing,
-        ..
-    } in coverage::scopes(rules)
-    {
-        let name = extension.unwrap_or("core");
-        text += &format!(
-            "{name:width$}{rules:5}{tested:13}{by_driver:23}{by_loader_only:20}{by_knock_on_only:15}{untestable:12}{missing:9}\n"
-        );
-    }
-    text
+    const COLUMNS: [&str; 7] = [
+        "rules",
+        "with a case",
+        "verdict from a driver",
+        "from a loader only",
+        "knock-on only",
+        "untestable",
+        "missing",
+    ];
+    let scopes = coverage::scopes(rules);
+    let width = scopes.iter().filter_map(|scope| scope.extension).chain([heading]).map(str::len).max().unwrap_or(0);
+    let row = |it: &coverage::Scope| {
+        let counts =
+            [it.rules, it.tested, it.by_driver, it.by_loader_only, it.by_knock_on_only, it.untestable, it.missing];
+        let mut cells = counts.iter().zip(COLUMNS).map(|(count, column)| format!("{count:0$}", column.len()));
+        format!("{:width$}  {}\n", it.extension.unwrap_or("core"), cells.join("  "))
+    };
+    format!("{BOLD}{heading:width$}  {}{BOLD:#}\n{}", COLUMNS.join("  "), scopes.iter().map(row).join(""))
 }
 
 fn totals(coverage: &coverage::Coverage) -> String {
-    let mut text =
-        [table("Error conditions", &coverage.conditions), table("Guarantees of valid calls", &coverage.guarantees)]
-            .join("\n");
+    let errors = table("Error conditions", &coverage.conditions);
+    let guarantees = table("Guarantees of valid calls", &coverage.guarantees);
     let Totals { cases, fault_cases, guarantee_cases, results, blocked_results: blocked } = coverage.totals;
-    text += &format!(
-        "\n{} API cases and {fault_cases} with faulting kernels; {guarantee_cases} cover a guarantee\n",
-        cases - fault_cases
-    );
     let (provoked, pairs) = (coverage.pairs_provoked_on_cpus.len(), coverage.pairs.len());
-    text += &format!("{provoked} of {pairs} core (function, code) pairs returned by a CPU driver or a loader\n");
-    text + &format!(
-        "{blocked} of {results} results blocked ({:.1}%), of the cases that scored drivers and loaders did not skip",
-        100.0 * blocked as f64 / results.max(1) as f64
+    let (api_cases, share) = (cases - fault_cases, 100.0 * blocked as f64 / results.max(1) as f64);
+    format!(
+        "{errors}\n{guarantees}\n\
+         {api_cases} API cases and {fault_cases} with faulting kernels; {guarantee_cases} cover a guarantee\n\
+         {provoked} of {pairs} core (function, code) pairs returned by a CPU driver or a loader\n\
+         {blocked} of {results} results blocked ({share:.1}%), of the cases that scored drivers and loaders did not skip"
     )
 }
 

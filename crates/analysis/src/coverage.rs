@@ -59,7 +59,7 @@ impl<'a> RuleCoverage<'a> {
 }
 
 /// The counts for the core, or for one extension.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Scope<'a> {
     pub extension: Option<&'a str>,
     pub rules: usize,
@@ -127,9 +127,8 @@ impl<'a> Coverage<'a> {
             let cases = standing.rows.iter().filter_map(|row| grid.rows[*row].case).collect();
             RuleCoverage { rule, cases, witness: witness(analysis, standing) }
         };
-        let conditions = ledger.rules().map(describe).collect();
         Self {
-            conditions,
+            conditions: ledger.rules().map(describe).collect(),
             guarantees: ledger.guarantees().map(describe).collect(),
             pairs,
             pairs_provoked_on_cpus,
@@ -169,25 +168,22 @@ fn untouched_extensions<'a>(grid: &Grid<'a>) -> BTreeMap<&'a str, Vec<&'a str>> 
 
 /// The core first, and then each extension that has rules.
 pub fn scopes<'a>(rules: &[RuleCoverage<'a>]) -> Vec<Scope<'a>> {
-    let scope = |extension| {
-        let rules = rules.iter().filter(|covered| covered.rule.extension.as_deref() == extension).collect_vec();
-        let having = |status| rules.iter().filter(|covered| covered.status() == status).count();
-        let [tested, untestable, missing] = [Status::Tested, Status::Untestable, Status::Missing].map(having);
-        let seen_by = |witness| rules.iter().filter(|covered| covered.witness == Some(witness)).count();
-        let [by_driver, by_loader_only, by_knock_on_only] =
-            [Witness::Driver, Witness::Loader, Witness::KnockOn].map(seen_by);
-        let unreached = tested - by_driver - by_loader_only - by_knock_on_only;
-        Scope {
-            extension,
-            rules: rules.len(),
-            tested,
-            by_driver,
-            by_loader_only,
-            by_knock_on_only,
-            untestable,
-            missing,
-            unreached,
+    let mut scopes = BTreeMap::new();
+    for covered in rules {
+        let extension = covered.rule.extension.as_deref();
+        let scope = scopes.entry(extension).or_insert(Scope { extension, ..Scope::default() });
+        scope.rules += 1;
+        match covered.status() {
+            Status::Tested => scope.tested += 1,
+            Status::Untestable => scope.untestable += 1,
+            Status::Missing => scope.missing += 1,
         }
-    };
-    rules.iter().map(|covered| covered.rule.extension.as_deref()).sorted().dedup().map(scope).collect()
+        match covered.witness {
+            Some(Witness::Driver) => scope.by_driver += 1,
+            Some(Witness::Loader) => scope.by_loader_only += 1,
+            Some(Witness::KnockOn) => scope.by_knock_on_only += 1,
+            None => scope.unreached += usize::from(covered.status() == Status::Tested),
+        }
+    }
+    scopes.into_values().collect()
 }

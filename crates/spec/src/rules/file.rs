@@ -64,7 +64,7 @@ impl Reader {
     fn read(&mut self, text: &str) -> Result<Vec<(RuleId, Entry)>> {
         let mut tables = DeTable::parse(text)?.into_inner();
         let format = tables.remove("format").map(|format| read::<u32>(format, text)).transpose()?;
-        ensure!(matches!(format, Some(1..=FORMAT)), "this version of cl-errata reads only `format = {FORMAT}` or less");
+        ensure!(matches!(format, Some(1..=FORMAT)), "expected `format = {FORMAT}`, or an earlier one");
         let mut entries = Vec::new();
         for (name, table) in tables {
             match &**name.get_ref() {

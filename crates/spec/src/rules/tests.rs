@@ -89,5 +89,5 @@ fn mistakes_are_named_with_their_file() {
         let error = load(&[FAMILY, &format!("format = 2\n[clFinish]\n{line}")]).unwrap_err();
         assert!(error.contains("1.toml") && error.contains(message), "{error}");
     }
-    assert!(load(&["format = 3"]).unwrap_err().contains("reads only `format = 2` or less"));
+    assert!(load(&["format = 3"]).unwrap_err().contains("expected `format = 2`"));
 }
