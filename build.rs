@@ -1,7 +1,4 @@
-//! Compresses the recordings, compiles the library that `watch` injects, and tells Cargo what else the program is built from.
-
-#[path = "src/watch/build_library.rs"]
-mod watch_library;
+//! Compresses the recordings, finds the library that `watch` injects, and tells Cargo what else the program is built from.
 
 use std::{env, fs, io, path::Path};
 
@@ -16,12 +13,34 @@ fn main() -> io::Result<()> {
     println!("cargo::rustc-env=INSTA_WORKSPACE_ROOT=.");
     widen_the_main_stack();
     let out = env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR");
-    watch_library::build(Path::new(&out))?;
+    fs::write(Path::new(&out).join("preload.so"), preload()?)?;
     let target = Path::new(&out).join("snapshots");
     if target.exists() {
         fs::remove_dir_all(&target)?;
     }
     compress(Path::new("snapshots"), &target)
+}
+
+/// The library that `watch` injects, or nothing on a system that has none.
+fn preload() -> io::Result<Vec<u8>> {
+    println!("cargo::rerun-if-env-changed=CL_ERRATA_PRELOAD");
+    if let Ok(built_for_target) = env::var("CL_ERRATA_PRELOAD") {
+        println!("cargo::rerun-if-changed={built_for_target}");
+        return fs::read(built_for_target);
+    }
+    // Cargo has built it for the host, just before this script, in a folder of the script's library path. Outside a
+    // checkout its name has a hash, and other builds' may lie beside it.
+    let date = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    let (script, folders) = (date(&env::current_exe()?), env::var_os("LD_LIBRARY_PATH").unwrap_or_default());
+    let files = env::split_paths(&folders).flat_map(fs::read_dir).flatten().flatten();
+    let is_library = |name: &str| name.starts_with("libcl_errata_preload") && name.ends_with(".so");
+    let built = files.filter(|file| file.file_name().to_str().is_some_and(is_library)).map(|file| file.path());
+    let own = built.filter(|path| date(path) <= script).max_by_key(|path| date(path));
+    let library = own.filter(|_| env::var("TARGET") == env::var("HOST"));
+    if library.is_none() && env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
+        println!("cargo::warning=no `watch`: build cl-errata-preload for the target, and name it in CL_ERRATA_PRELOAD");
+    }
+    library.map_or(Ok(Vec::new()), fs::read)
 }
 
 /// Windows gives a main thread 1 or 2 MiB. The case loader's limits on nesting count on Linux's 8.

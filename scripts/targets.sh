@@ -68,7 +68,13 @@ build_for() {
         *) die "no way is known to build for $target on this machine" ;;
     esac
     has_std "$target" || std_from_rustup "$target" || std_from_source "$target"
-    cargo_for "$target" build --release --locked --target-dir "$root/target"
+    local build=(build --release --locked --target-dir "$root/target")
+    # Cargo builds the library that `watch` injects only for the host, unless it is asked.
+    if [[ $target == *-linux-gnu && $target != "$(rustc --print host-tuple)" ]]; then
+        cargo_for "$target" "${build[@]}" --package cl-errata-preload
+        local -x CL_ERRATA_PRELOAD=$root/target/$target/release/libcl_errata_preload.so
+    fi
+    cargo_for "$target" "${build[@]}"
     program=$root/target/$target/release/cl-errata
     [[ $target != *-windows-* ]] || program+=.exe
 }

@@ -11,15 +11,13 @@ use crate::{
     case::Catalogue,
     pool::DEFAULT_TIMEOUT,
     run::DeviceChoice,
+    spec::rules::Ledger,
     support::{
         project::Project,
         text::{counted, printable},
     },
     terminal::{self, BOLD},
-    watch::{
-        conditions::{Conditions, Reach},
-        cross_check::{self, Checked, Naming},
-    },
+    watch::cross_check::{self, Checked, Naming, Reach},
 };
 
 #[derive(Args)]
@@ -42,33 +40,33 @@ pub struct CrossCheck {
 impl CrossCheck {
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
         let catalogue = Catalogue::load(project, self.cases.as_deref())?;
-        let conditions = Conditions::compile(&catalogue.ledger)?;
         let is_wanted = |id: &str| self.filter.is_empty() || self.filter.iter().any(|filter| id.contains(filter));
         let cases = catalogue.cases().filter(|case| is_wanted(&case.id)).collect_vec();
         ensure!(!cases.is_empty(), "no case's id contains any of the filters");
-        self.tell_reach(&conditions)?;
+        self.tell_reach(&catalogue.ledger)?;
         let jobs = self.jobs.map_or_else(|| thread::available_parallelism().map_or(1, usize::from).min(4), usize::from);
         let mut agree = true;
         for device in find_devices(DEFAULT_TIMEOUT, false)?.select(&self.device.selectors)? {
             terminal::say(format_args!("\n{BOLD}{}{BOLD:#}", device.id))?;
-            let checked = cross_check::run(&cases, device, &catalogue.ledger, &conditions, jobs)?;
+            let checked = cross_check::run(&cases, device, &catalogue.ledger, jobs)?;
             agree &= self.tell(&checked)?;
         }
         Ok(ExitCode::from(u8::from(!agree)))
     }
 
-    fn tell_reach(&self, conditions: &Conditions) -> Result<()> {
-        let count = |wanted: fn(&Reach) -> bool| conditions.reach.values().filter(|reach| wanted(reach)).count();
+    fn tell_reach(&self, ledger: &Ledger) -> Result<()> {
+        let rules = ledger.rules().filter_map(|rule| Some((rule.id, Reach::of(rule)?))).collect_vec();
+        let count = |wanted: fn(&Reach) -> bool| rules.iter().filter(|(_, reach)| wanted(reach)).count();
         terminal::say(format_args!(
             "Of {} core rules, {} are evaluated before the call, {} partly so, \
              {} only after the driver's refusal, and {} never.",
-            conditions.reach.len(),
-            count(|reach| *reach == Reach::BeforeCall),
-            count(|reach| *reach == Reach::PartlyBeforeCall),
-            count(|reach| *reach == Reach::AfterRefusal),
+            rules.len(),
+            count(|reach| matches!(reach, Reach::BeforeCall)),
+            count(|reach| matches!(reach, Reach::PartlyBeforeCall)),
+            count(|reach| matches!(reach, Reach::AfterRefusal)),
             count(|reach| matches!(reach, Reach::Undecidable(_))),
         ))?;
-        conditions.reach.iter().filter(|_| self.verbose).try_for_each(|(id, reach)| match reach {
+        rules.iter().filter(|_| self.verbose).try_for_each(|(id, reach)| match reach {
             Reach::Undecidable(reason) => terminal::say(format_args!("  {id}: {}", printable(reason))),
             _ => Ok(()),
         })

@@ -7,10 +7,12 @@ use std::{
     os::fd::AsRawFd,
     path::PathBuf,
     process::{Command, ExitCode, ExitStatus},
+    sync::atomic::Ordering::Relaxed,
     time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
+use cl_errata_watch_protocol::plan::{Options, Plan};
 use clap::Args;
 use itertools::Itertools;
 use wildmatch::WildMatch;
@@ -20,7 +22,7 @@ use crate::{
     case::Catalogue,
     os,
     recording::Store,
-    spec::{code_notes::CodeNotes, rules::Ledger},
+    spec::{Type, code_notes::CodeNotes, rules::Ledger},
     support::{
         project::Project,
         saving,
@@ -28,8 +30,6 @@ use crate::{
     },
     terminal,
     watch::{
-        Options,
-        conditions::Conditions,
         folder::SharedFolder,
         log::{Level, Log, Silence},
         program,
@@ -74,33 +74,33 @@ pub struct Watch {
 impl Watch {
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
         let (ledger, notes) = (Ledger::load(&project.rules)?, CodeNotes::load()?);
-        let (conditions, silence) = (Conditions::compile(&ledger)?, self.silence(&ledger)?);
+        let silence = self.silence(&ledger)?;
         // A path that cannot be written is better found before a long run.
         if let Some(path) = self.json.as_ref().filter(|path| !saving::is_standard_output(path)) {
             saving::write_atomically(path, "").and_then(|()| saving::discard(path))?;
         }
         let options = Options { waits_after_launch: self.sync, may_rebuild: !self.no_rebuild, tells_every_call: false };
-        let (folder, mut log) =
-            (SharedFolder::new(&conditions.plan(options))?, Log::new(&ledger, &conditions, &silence));
+        let (folder, mut log) = (SharedFolder::new(&Plan::encode(&ledger, options)?)?, Log::new(&ledger, &silence));
         let (process, status) = self.run(&folder, &mut log)?;
 
         let (mut calls, mut processes, mut unreleased) = (0, 0, BTreeMap::new());
-        for tally in folder.tallies().filter(|tally| tally.calls() > 0) {
-            (calls, processes) = (calls + tally.calls(), processes + 1);
+        for tally in folder.tallies().filter(|tally| tally.calls.load(Relaxed) > 0) {
+            (calls, processes) = (calls + tally.calls.load(Relaxed), processes + 1);
             log.count(&tally);
-            match tally.process_id() {
-                _ if tally.has_exited() => {
-                    tally.unreleased().for_each(|(kind, count)| *unreleased.entry(kind.name()).or_default() += count)
-                }
+            match tally.process_id {
+                _ if tally.exits.load(Relaxed) > 0 => tally
+                    .traces
+                    .unreleased()
+                    .for_each(|(kind, count)| *unreleased.entry(Type::Handle(kind).name()).or_default() += count),
                 _ if log.ended_in_breach(&tally) => {}
-                Some(id) if id == process && program::has_crashed(status) => {
+                id if id == process && program::has_crashed(status) => {
                     log.add_fault(&tally, format!("the program died of {}", os::describe_death(status)));
                 }
-                Some(id) if id != process && program::is_running(id) => {
+                id if id != process && program::is_running(id) => {
                     terminal::warn(format_args!("process {id} is still running, and is no longer watched"))
                 }
                 // Only its own parent knows how it ended, and an `_exit` looks the same.
-                Some(id) if id != process && status.code().is_some_and(|code| code != 0) => {
+                id if id != process && status.code().is_some_and(|code| code != 0) => {
                     log.add_fault(&tally, format!("process {id} ended abruptly"))
                 }
                 _ => {}

@@ -4,7 +4,6 @@ use std::{
     env,
     ffi::OsString,
     fs,
-    io::{BufRead, BufReader},
     os::unix::net::{UnixListener, UnixStream},
     path::{Path, PathBuf},
     process::Command,
@@ -12,15 +11,16 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use cl_errata_watch_protocol::{
+    FOLDER_VARIABLE,
+    message::{self, Message, SOCKET_FILE},
+    plan::PLAN_FILE,
+    tally::TallyFile,
+};
 use itertools::Itertools;
 use tempfile::TempDir;
 
-use super::{
-    process::Tally,
-    shared::{self, message::Message},
-};
-
-static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libcl_errata_watch.so"));
+static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
 const LIBRARY_FILE: &str = "libcl_errata_watch.so";
 /// A socket's path has at most 107 bytes.
 const LONGEST_FOLDER: usize = 70;
@@ -33,8 +33,8 @@ pub struct SharedFolder {
 }
 
 impl SharedFolder {
-    pub fn new(plan: &str) -> Result<Self> {
-        ensure!(!LIBRARY.is_empty(), "`watch` works only on Linux with glibc, on x86-64 and AArch64");
+    pub fn new(plan: &[u8]) -> Result<Self> {
+        ensure!(!LIBRARY.is_empty(), "this build has no `watch`, which needs Linux with glibc, on x86-64 or AArch64");
         // `LD_PRELOAD` has no way to quote its separators.
         let suits = |folder: &PathBuf| {
             folder.is_absolute()
@@ -44,8 +44,8 @@ impl SharedFolder {
         let make = || {
             let folder = tempfile::Builder::new().prefix("cl-errata-watch-").tempdir_in(&parent)?;
             fs::write(folder.path().join(LIBRARY_FILE), LIBRARY)?;
-            fs::write(folder.path().join(shared::PLAN_FILE), plan)?;
-            let listener = UnixListener::bind(folder.path().join(shared::SOCKET_FILE))?;
+            fs::write(folder.path().join(PLAN_FILE), plan)?;
+            let listener = UnixListener::bind(folder.path().join(SOCKET_FILE))?;
             listener.set_nonblocking(true)?;
             std::io::Result::Ok(Self { folder, listener })
         };
@@ -60,32 +60,26 @@ impl SharedFolder {
         command.env("LD_PRELOAD", before(&self.folder.path().join(LIBRARY_FILE), "LD_PRELOAD"));
         // AddressSanitizer otherwise insists on being the first library.
         command.env("ASAN_OPTIONS", before(Path::new("verify_asan_link_order=0"), "ASAN_OPTIONS"));
-        command.env(shared::FOLDER_VARIABLE, self.folder.path());
+        command.env(FOLDER_VARIABLE, self.folder.path());
     }
 
     /// The next message that is waiting. Its sender goes on when the stream is dropped.
     pub fn receive(&self) -> Option<(Message, UnixStream)> {
         loop {
-            let ((stream, _), mut line) = (self.listener.accept().ok()?, String::new());
-            let read =
-                stream.set_read_timeout(Some(PATIENCE)).and_then(|()| BufReader::new(&stream).read_line(&mut line));
-            if let Some(message) = read.ok().and_then(|_| Message::read(line.strip_suffix('\n')?)) {
+            let (stream, _) = self.listener.accept().ok()?;
+            if let Some(message) = stream.set_read_timeout(Some(PATIENCE)).ok().and_then(|()| message::read(&stream)) {
                 return Some((message, stream));
             }
         }
     }
 
-    pub fn tally(&self, process: &str) -> Option<Tally> {
-        Tally::new(process, &fs::read(self.folder.path().join(process)).ok()?)
+    pub fn tally(&self, process: String) -> Option<TallyFile> {
+        TallyFile::open(self.folder.path(), process)
     }
 
     /// Of every process that has made a call.
-    pub fn tallies(&self) -> impl Iterator<Item = Tally> {
-        let names = fs::read_dir(self.folder.path())
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|entry| entry.file_name().into_string().ok());
-        names.filter(|name| name.starts_with(shared::TALLY_PREFIX)).sorted().filter_map(|name| self.tally(&name))
+    pub fn tallies(&self) -> impl Iterator<Item = TallyFile> {
+        let entries = fs::read_dir(self.folder.path()).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).sorted().filter_map(|name| self.tally(name))
     }
 }

@@ -2,23 +2,25 @@
 
 use std::collections::HashMap;
 
+use cl_errata_model::Breach;
+use cl_errata_watch_protocol::{
+    message::{Body, Event, Frame, Message},
+    tally::TallyFile,
+};
 use indexmap::IndexMap;
 use serde::Serialize;
 use wildmatch::WildMatch;
 
 use super::{
-    conditions::Conditions,
     folder::SharedFolder,
     place::{Place, Places},
-    process::Tally,
-    shared::message::{self, Body, Breach, Event, Frame, Message},
     values,
 };
 use crate::{
     judge::Answer,
     spec::{
-        Code, Function, Version,
-        rules::{Ledger, Rule, RuleId},
+        Code, Effect, Family, Function, Version,
+        rules::{Condition, Ledger, Rule, RuleId},
     },
 };
 
@@ -92,7 +94,6 @@ pub enum News<'l, 'a> {
 
 pub struct Log<'a> {
     ledger: &'a Ledger,
-    conditions: &'a Conditions,
     silence: &'a Silence,
     places: Places,
     numbers: HashMap<String, HashMap<usize, Numbered>>,
@@ -104,33 +105,31 @@ pub struct Log<'a> {
 }
 
 impl<'a> Log<'a> {
-    pub fn new(ledger: &'a Ledger, conditions: &'a Conditions, silence: &'a Silence) -> Self {
+    pub fn new(ledger: &'a Ledger, silence: &'a Silence) -> Self {
         let (places, numbers, findings, failures, faults) = Default::default();
-        Self { ledger, conditions, silence, places, numbers, findings, failures, faults, silenced: 0 }
+        Self { ledger, silence, places, numbers, findings, failures, faults, silenced: 0 }
     }
 
     pub fn add(&mut self, Message { process, number, body }: Message, folder: &SharedFolder) -> Option<News<'_, 'a>> {
-        let message::Call { function, frames, device, event } = match body {
-            Body::Call(call) => call,
+        let (function, frames, device, event) = match body {
+            Body::Call { function, frames, device, event } => (function, frames, device, event),
             Body::Answer(code) => {
                 if let Numbered::Finding(index) = self.numbers.get(&process)?.get(&number)? {
-                    self.findings[*index]
-                        .answer
-                        .get_or_insert(code.map_or(Answer::Null, |code| Answer::Code(Code(code))));
+                    self.findings[*index].answer.get_or_insert(code.map_or(Answer::Null, Answer::Code));
                 }
                 return None;
             }
         };
-        let (function, findings, faults) = (Function::named(&function)?, self.findings.len(), self.faults.len());
+        let (findings, faults) = (self.findings.len(), self.faults.len());
         let numbered = match event {
             Event::Launch => Numbered::Launch(frames),
             Event::Breach(breach) => self.add_breach(breach, &frames, device)?,
             Event::Failure { code, may_be_fault } => {
-                let (code, place) = (Code(code), self.places.of(&frames));
-                if may_be_fault && let Some(tally) = folder.tally(&process) {
-                    let verb = match function.name {
-                        "clGetEventInfo" => "gave the status",
-                        "clEnqueueNDRangeKernel" | "clEnqueueTask" => "or the wait after it gave",
+                let place = self.places.of(&frames);
+                if may_be_fault && let Some(tally) = folder.tally(process.clone()) {
+                    let verb = match function {
+                        query if query.does(Effect::Queries) && query.family == Family::Event => "gave the status",
+                        launch if launch.does(Effect::Launches) => "or the wait after it gave",
                         _ => "gave",
                     };
                     self.add_fault(&tally, format!("{function} {verb} {code} at {place}"));
@@ -146,16 +145,16 @@ impl<'a> Log<'a> {
         finding.or(self.faults.get_index(faults).map(|(_, fault)| News::Fault(fault)))
     }
 
-    fn add_breach(&mut self, breach: Breach, frames: &[Frame], device: Option<(u32, String)>) -> Option<Numbered> {
+    fn add_breach(&mut self, breach: Breach, frames: &[Frame], device: Option<(Version, String)>) -> Option<Numbered> {
         let (rule, place) = (self.ledger.get(breach.rule.parse().ok()?)?, self.places.of(frames));
         let matches = |patterns: &[WildMatch], text: &str| patterns.iter().any(|pattern| pattern.matches(text));
         if matches(&self.silence.rules, &breach.rule) || matches(&self.silence.libraries, &place.library) {
             return Some(Numbered::Silenced);
         }
-        let (device, uses_released_handle) =
-            (device.map(|(version, name)| (Version(version), name)), breach.uses_released_handle);
+        let uses_released_handle = breach.uses_released_handle();
+        let is_probe = matches!(rule.condition, Some(Condition::Stated { is_probe: true, .. }));
         let level = match &device {
-            _ if breach.is_after_call && self.conditions.probes.contains(&rule.id) => Level::Note,
+            _ if breach.is_after_call && is_probe => Level::Note,
             Some((claimed, _)) if !rule.holds_in(*claimed) && !uses_released_handle => Level::Warning,
             _ => Level::Error,
         };
@@ -166,16 +165,16 @@ impl<'a> Log<'a> {
     }
 
     /// Does nothing unless a launch is in flight.
-    pub fn add_fault(&mut self, tally: &Tally, symptom: String) {
+    pub fn add_fault(&mut self, tally: &TallyFile, symptom: String) {
         let mut launches: Vec<Launch> = Vec::new();
-        for launch in tally.in_flight() {
-            let place = match self.numbers.get(&tally.name).and_then(|numbers| numbers.get(&launch.number)) {
+        for (kernel, number) in tally.traces.launches.in_flight() {
+            let place = match self.numbers.get(&tally.name).and_then(|numbers| numbers.get(&number)) {
                 Some(Numbered::Launch(frames)) => self.places.of(frames),
                 _ => Place::default(),
             };
-            match launches.iter_mut().find(|earlier| earlier.kernel == launch.description && earlier.place == place) {
+            match launches.iter_mut().find(|earlier| earlier.kernel == kernel && earlier.place == place) {
                 Some(earlier) => earlier.count += 1,
-                None => launches.push(Launch { kernel: launch.description, place, count: 1 }),
+                None => launches.push(Launch { kernel, place, count: 1 }),
             }
         }
         if !launches.is_empty() {
@@ -184,13 +183,13 @@ impl<'a> Log<'a> {
     }
 
     /// Whether the process ended inside a call that broke a rule, which then explains its death.
-    pub fn ended_in_breach(&self, tally: &Tally) -> bool {
+    pub fn ended_in_breach(&self, tally: &TallyFile) -> bool {
         let mut numbered = self.numbers.get(&tally.name).into_iter().flat_map(HashMap::values);
         numbered.any(|one| matches!(one, Numbered::Finding(index) if self.findings[*index].answer.is_none()))
     }
 
     /// Call it once for each process, when the program has ended.
-    pub fn count(&mut self, tally: &Tally) {
+    pub fn count(&mut self, tally: &TallyFile) {
         for (number, numbered) in self.numbers.get(&tally.name).into_iter().flatten() {
             match numbered {
                 Numbered::Finding(index) => self.findings[*index].count += tally.count(*number),

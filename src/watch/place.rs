@@ -1,12 +1,18 @@
 //! Turns return addresses into the caller's place: a file and a line where there is debug information.
 
-use std::{borrow::Cow, collections::HashMap, fmt, fs, path::Path, rc::Rc};
+use std::{
+    borrow::Cow,
+    collections::HashMap,
+    fmt, fs,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
 
 use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
+use cl_errata_watch_protocol::message::Frame;
 use object::{CompressionFormat, Object, ObjectSection};
 use serde::Serialize;
 
-use super::shared::message::Frame;
 use crate::{os, pool};
 
 /// The program's mistake is not in the C++ bindings that pass it on.
@@ -26,7 +32,7 @@ type Lines = addr2line::Context<EndianSlice<'static, LittleEndian>>;
 
 #[derive(Default)]
 pub struct Places {
-    lines: HashMap<String, Option<Rc<Lines>>>,
+    lines: HashMap<PathBuf, Option<Rc<Lines>>>,
 }
 
 impl Places {
@@ -36,17 +42,14 @@ impl Places {
         let own = frames.iter().take_while(|frame| frame.library == caller.library);
         let mut lines = own.map_while(|frame| Some(self.lines_at(frame)).filter(|lines| !lines.is_empty())).flatten();
         let (file, line) = lines.find(|(file, _)| !is_binding(file)).unzip();
-        let named =
-            pool::frames(&[(caller.library.clone().into(), caller.offset.saturating_sub(1) as usize)]).remove(0);
+        let named = pool::frames(&[(caller.library.clone(), caller.offset.saturating_sub(1) as usize)]).remove(0);
         Place { library: named.library, offset: caller.offset, function: named.symbol, file, line }
     }
 
     /// The innermost first, where calls are inlined.
     fn lines_at(&mut self, frame: &Frame) -> Vec<(String, u32)> {
-        let lines = self
-            .lines
-            .entry(frame.library.clone())
-            .or_insert_with(|| read_lines(Path::new(&frame.library), true).map(Rc::new));
+        let lines =
+            self.lines.entry(frame.library.clone()).or_insert_with(|| read_lines(&frame.library, true).map(Rc::new));
         // A return address may belong to the next line.
         let found =
             lines.as_ref().and_then(|lines| lines.find_frames(frame.offset.saturating_sub(1)).skip_all_loads().ok());

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{
-    elsewhere::{self, Reaction},
     log::{Failure, Fault, Finding, Level, Log, News},
+    other_drivers::{self, Reaction},
 };
 use crate::{
     analysis::{evidence::grouped, grid::Grid},
@@ -132,7 +132,7 @@ impl Report<'_> {
             .map_or("never returned from the call".to_owned(), |answer| Reaction::of(answer).in_words());
         lines
             .push(field("here", &format!("{} {here}", finding.device.as_ref().map_or("the driver", |(_, name)| name))));
-        match &elsewhere::in_words(&self.reactions(finding))[..] {
+        match &other_drivers::in_words(&self.reactions(finding))[..] {
             [] => lines.push(field("elsewhere", "no recorded driver was tried with this mistake")),
             reactions => {
                 lines.push("  elsewhere:".to_owned());
@@ -142,8 +142,8 @@ impl Report<'_> {
         lines.join("\n")
     }
 
-    fn reactions(&self, finding: &Finding) -> Vec<elsewhere::DeviceReactions<'_>> {
-        let reactions = |grid| elsewhere::reactions(grid, finding.rule.id, finding.uses_released_handle);
+    fn reactions(&self, finding: &Finding) -> Vec<other_drivers::DeviceReactions<'_>> {
+        let reactions = |grid| other_drivers::reactions(grid, finding.rule.id, finding.uses_released_handle);
         self.recordings.map(reactions).unwrap_or_default()
     }
 

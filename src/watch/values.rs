@@ -1,9 +1,9 @@
 //! Writes the values behind a finding as a C programmer would.
 
+use cl_errata_model::{Declared, MadeFrom, Shown};
 use itertools::Itertools;
 
-use super::shared::plan::{Declared, MadeFrom};
-use crate::spec::{self, Function, Type, ValueNames};
+use crate::spec::{self, Effect, Function, Role, Type, ValueNames};
 
 const MOST_VALUES: usize = 10;
 /// Each type of flags goes by one of its members.
@@ -13,14 +13,14 @@ const QUEUE_FLAGS: &str = "CL_QUEUE_PROFILING_ENABLE";
 const DEVICE_TYPES: &str = "CL_DEVICE_TYPE_CPU";
 
 /// `offset = 64`, each label once.
-pub fn written(function: Function, values: &[(String, String)]) -> Vec<String> {
-    let value = |(label, text): &(String, String)| {
-        let named = text.parse().ok().and_then(|number| named(function, label, number));
-        format!("{} = {}", with_plain_index(label), named.as_ref().unwrap_or(text))
+pub fn written(function: Function, values: &[Shown]) -> Vec<String> {
+    let value = |Shown { label, number, text, .. }: &Shown| {
+        let text = text.clone().or_else(|| named(function, label, *number));
+        format!("{} = {}", with_plain_index(label), text.unwrap_or_else(|| number.to_string()))
     };
     // A loop's index shows in the labels of what it selects.
-    let told = values.iter().filter(|(label, _)| !["i", "j", "k", "axis"].contains(&&**label));
-    told.unique_by(|(label, _)| label).take(MOST_VALUES).map(value).collect()
+    let told = values.iter().filter(|value| !["i", "j", "k", "axis"].contains(&&*value.label));
+    told.unique_by(|value| &value.label).take(MOST_VALUES).map(value).collect()
 }
 
 /// `properties[2 * 1 + 1]` as `properties[3]`.
@@ -50,13 +50,14 @@ fn named(function: Function, label: &str, number: i128) -> Option<String> {
             Some(if number == 0 { "NULL".to_owned() } else { format!("{number:#x}") })
         }
         "map_flags" => Some(flags(number, MAP_FLAGS)),
-        "flags" if passed.is_some() && function.name == "clEnqueueSVMMap" => Some(flags(number, MAP_FLAGS)),
-        "flags" if passed.is_some() && function.name.contains("Migrate") => Some(format!("{number:#x}")),
+        // Of the commands that take flags, a map can block and a migration cannot.
+        "flags" if passed.is_some() && function.position_of(Role::Blocking).is_some() => Some(flags(number, MAP_FLAGS)),
+        "flags" if passed.is_some() && function.does(Effect::Enqueues) => Some(format!("{number:#x}")),
         "flags" => Some(flags(number, MEMORY_FLAGS)),
         "properties" => Some(flags(number, QUEUE_FLAGS)),
         "device_type" => Some(flags(number, DEVICE_TYPES)),
-        "arg_kind" => Some(Declared::ALL.get(number as usize)?.name().trim_end_matches("_arg").to_owned()),
-        "made_from" => Some(MadeFrom::ALL.get(number as usize)?.name().trim_start_matches("from_").to_owned()),
+        "arg_kind" => Some(<&str>::from(Declared::from_repr(number as usize)?).to_owned()),
+        "made_from" => Some(<&str>::from(MadeFrom::from_repr(number as usize)?).to_owned()),
         "param_name" | "arg_access" => enumerant(),
         _ if ["type", "order", "_mode"].iter().any(|end| subject.ends_with(end)) => enumerant(),
         _ if subject.contains("properties[") && number >= 0x900 => enumerant(),

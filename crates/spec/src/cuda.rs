@@ -16,7 +16,7 @@ use super::{
 
 // Handles and device addresses are plain pointers here.
 signatures! {
-    SIGNATURES:
+    #[allow(unused_macros)] with_cuda_names, SIGNATURES:
     cuInit [Extension, Cuda] -> Integer { flags: Value(UInt) }
     cuDeviceGetCount [Extension, Cuda] -> Integer { count: Out(Int) }
     cuDeviceGet [Extension, Cuda] -> Integer { device: Out(Int), ordinal: Value(Int) }

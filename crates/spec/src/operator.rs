@@ -106,30 +106,40 @@ impl BinaryOp {
         }
     }
 
+    /// For cases, in which every number must fit 64 bits.
     pub fn apply(self, left: i128, right: i128) -> Result<i128, ArithmeticError> {
-        let shift = u32::try_from(right).ok().filter(|bits| *bits < 64);
-        in_range(match self {
-            Self::Divide | Self::Remainder if right == 0 => return Err(ArithmeticError::DivisionByZero),
-            Self::Or => Some((left != 0 || right != 0).into()),
-            Self::And => Some((left != 0 && right != 0).into()),
-            Self::Equal => Some((left == right).into()),
-            Self::NotEqual => Some((left != right).into()),
-            Self::Less => Some((left < right).into()),
-            Self::LessOrEqual => Some((left <= right).into()),
-            Self::Greater => Some((left > right).into()),
-            Self::GreaterOrEqual => Some((left >= right).into()),
-            Self::BitOr => Some(left | right),
-            Self::BitXor => Some(left ^ right),
-            Self::BitAnd => Some(left & right),
-            Self::ShiftLeft => shift.and_then(|bits| left.checked_mul(1 << bits)),
-            Self::ShiftRight => shift.map(|bits| left >> bits),
-            Self::Add => left.checked_add(right),
-            Self::Subtract => left.checked_sub(right),
-            Self::Multiply => left.checked_mul(right),
-            Self::Divide => left.checked_div(right),
-            Self::Remainder => left.checked_rem(right),
-            Self::Min => Some(left.min(right)),
-            Self::Max => Some(left.max(right)),
+        match self {
+            Self::Divide | Self::Remainder if right == 0 => Err(ArithmeticError::DivisionByZero),
+            Self::ShiftLeft | Self::ShiftRight if right >= 64 => Err(ArithmeticError::Overflow),
+            _ => in_range(self.apply_unbounded(left, right)),
+        }
+    }
+
+    /// For conditions, in which an end that would overflow in C is simply too large.
+    #[inline(always)]
+    pub fn apply_unbounded(self, left: i128, right: i128) -> Option<i128> {
+        let shift = || u32::try_from(right).ok().filter(|bits| *bits < 127);
+        Some(match self {
+            Self::Or => (left != 0 || right != 0).into(),
+            Self::And => (left != 0 && right != 0).into(),
+            Self::Equal => (left == right).into(),
+            Self::NotEqual => (left != right).into(),
+            Self::Less => (left < right).into(),
+            Self::LessOrEqual => (left <= right).into(),
+            Self::Greater => (left > right).into(),
+            Self::GreaterOrEqual => (left >= right).into(),
+            Self::BitOr => left | right,
+            Self::BitXor => left ^ right,
+            Self::BitAnd => left & right,
+            Self::ShiftLeft => left.saturating_mul(1 << shift()?),
+            Self::ShiftRight => left >> shift()?,
+            Self::Add => left.saturating_add(right),
+            Self::Subtract => left.saturating_sub(right),
+            Self::Multiply => left.saturating_mul(right),
+            Self::Divide => left.checked_div(right)?,
+            Self::Remainder => left.checked_rem(right)?,
+            Self::Min => left.min(right),
+            Self::Max => left.max(right),
         })
     }
 }

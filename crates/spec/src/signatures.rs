@@ -22,7 +22,7 @@ const fn core(major: u32, minor: u32) -> Origin {
 
 /// Each entry is `name [family, origin, effects…; needs "capability"] -> result { parameter: kind => role, … } + ending`.
 macro_rules! signatures {
-    ($table:ident: $(
+    ($(#[$visibility:meta])* $with_names:ident, $table:ident: $(
         $name:ident [$family:ident, $origin:expr $(, $effect:ident)* $(; needs $capability:literal)*]
         -> $returns:ident $(($handle:expr))? { $($own:tt)* } $(+ $ending:ident)?
     )*) => {
@@ -36,6 +36,10 @@ macro_rules! signatures {
             returns: $returns $(($handle))?,
             parameters: parameters!($($ending)? { $($own)* }),
         }),*];
+
+        /// Hands the functions' names, in the table's order, to another macro.
+        $(#[$visibility])*
+        macro_rules! $with_names { ($then:ident) => { $then! { $($name)* } }; }
     };
 }
 
@@ -61,7 +65,7 @@ macro_rules! parameters {
 pub(super) use {parameters, signatures};
 
 signatures! {
-    SIGNATURES:
+    #[macro_export] with_core_names, SIGNATURES:
     clGetPlatformIDs [Platform, core(1, 0), Lists] -> Status {
         num_entries: Value(UInt), platforms: Out(PLATFORM), num_platforms: Out(UInt)
     }

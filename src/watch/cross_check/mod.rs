@@ -6,24 +6,43 @@ mod session;
 use std::sync::Mutex;
 
 use anyhow::Result;
+use cl_errata_watch_protocol::plan::{Options, Plan};
 use itertools::Itertools;
 
 use self::session::{Breach, Run, WatchedWorker};
-use super::{
-    Options,
-    conditions::{Conditions, Reach},
-    folder::SharedFolder,
-};
+use super::folder::SharedFolder;
 use crate::{
     case::{Call, Case, Expected, Pass, Tag},
     judge::{Ending, Place},
     pool::Device,
     spec::{
-        Version,
-        rules::{Ledger, RuleId},
+        Effect, Version,
+        rules::{Condition, Ledger, Rule, RuleId},
     },
     support::threads::side_by_side,
 };
+
+/// How far a rule can be evaluated.
+#[derive(Clone, Copy)]
+pub enum Reach<'a> {
+    BeforeCall,
+    /// Some ways to break it show only in the driver's refusal.
+    PartlyBeforeCall,
+    AfterRefusal,
+    Undecidable(&'a str),
+}
+
+impl<'a> Reach<'a> {
+    /// `None` for an extension's rule, and for a guarantee.
+    pub fn of(rule: &'a Rule) -> Option<Self> {
+        Some(match rule.condition.as_ref().filter(|_| rule.extension.is_none())? {
+            Condition::Undecidable(why) => Self::Undecidable(why),
+            Condition::Stated { if_refused: None, .. } => Self::BeforeCall,
+            Condition::Stated { when: None, .. } => Self::AfterRefusal,
+            Condition::Stated { .. } => Self::PartlyBeforeCall,
+        })
+    }
+}
 
 /// For a case whose misuse of a core function must fail on this device.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,16 +63,12 @@ pub struct Checked<'a> {
     pub disagreements: Vec<String>,
 }
 
-pub fn run<'a>(
-    cases: &[&'a Case],
-    device: &Device,
-    ledger: &Ledger,
-    conditions: &Conditions,
-    jobs: usize,
-) -> Result<Vec<Checked<'a>>> {
-    let plan = conditions.plan(Options { may_rebuild: true, tells_every_call: true, ..Options::default() });
+pub fn run<'a>(cases: &[&'a Case], device: &Device, ledger: &Ledger, jobs: usize) -> Result<Vec<Checked<'a>>> {
+    let plan = Plan::encode(ledger, Options { may_rebuild: true, tells_every_call: true, ..Options::default() })?;
     // After these calls a process's model no longer knows all SVM, so their cases come last.
-    let clouds_model = |call: &Call| call.function.extension().is_some() || call.function.name == "clEnqueueSVMFree";
+    let clouds_model = |call: &Call| {
+        call.function.extension().is_some() || call.function.does(Effect::Frees) && call.function.does(Effect::Enqueues)
+    };
     let safe = cases.iter().filter(|case| !case.has(Tag::Fault) && !case.has(Tag::Hazard));
     let queue = Mutex::new(safe.sorted_by_key(|case| case.script.calls().any(clouds_model)));
     let lanes = side_by_side(0..jobs, |_| {
@@ -63,7 +78,7 @@ pub fn run<'a>(
             let worker = worker.insert(usable.map_or_else(|| WatchedWorker::start(device, ledger, &folder), Ok)?);
             let run = worker.run(&case.script)?;
             worker.is_usable &= !may_have_done_harm(case, &run, device.info.claims());
-            checked.push(judge(case, &run, device.info.claims(), ledger, conditions));
+            checked.push(judge(case, &run, device.info.claims(), ledger));
         }
         anyhow::Ok(checked)
     });
@@ -86,7 +101,7 @@ fn may_have_done_harm(case: &Case, run: &Run, claimed: Version) -> bool {
     is_risky && run.breaches.is_empty() && !matches!(run.ending, Some(Ending::Skipped(_)))
 }
 
-fn judge<'a>(case: &'a Case, run: &Run, claimed: Version, ledger: &Ledger, conditions: &Conditions) -> Checked<'a> {
+fn judge<'a>(case: &'a Case, run: &Run, claimed: Version, ledger: &Ledger) -> Checked<'a> {
     let binds = |id| ledger.get(id).is_some_and(|rule| rule.holds_in(claimed));
     let expected_at = |place| match place {
         Place::Step(Pass::Misuse, index) => {
@@ -127,11 +142,12 @@ fn judge<'a>(case: &'a Case, run: &Run, claimed: Version, ledger: &Ledger, condi
         _ => false,
     };
     let is_skipped = matches!(run.ending, Some(Ending::Skipped(_) | Ending::Impossible(_)));
-    let covered = case.covers.iter().filter(|id| binds(**id) && conditions.reach.contains_key(id)).collect_vec();
-    let is_decidable = |id: &RuleId| match conditions.reach[id] {
-        Reach::BeforeCall => true,
-        Reach::PartlyBeforeCall => run.failed.iter().any(|(_, code)| *code == id.code),
-        Reach::AfterRefusal | Reach::Undecidable(_) => false,
+    let reach = |id| Reach::of(ledger.get(id)?);
+    let covered = case.covers.iter().filter(|id| binds(**id) && reach(**id).is_some()).collect_vec();
+    let is_decidable = |id: &RuleId| match reach(*id) {
+        Some(Reach::BeforeCall) => true,
+        Some(Reach::PartlyBeforeCall) => run.failed.iter().any(|(_, code)| *code == id.code),
+        _ => false,
     };
     let naming = run.entered.iter().find(is_core_misuse).filter(|_| !is_skipped).map(|_| {
         let mut at_misuse =

@@ -2,13 +2,14 @@
 
 use std::{
     borrow::Cow,
-    io::{ErrorKind, Write},
+    io::ErrorKind,
     os::fd::AsRawFd,
     process::{Child, Stdio},
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
+use cl_errata_watch_protocol::message::{self, Body, Event};
 
 use crate::{
     case::Script,
@@ -19,12 +20,7 @@ use crate::{
         Code,
         rules::{Ledger, RuleId},
     },
-    watch::{
-        folder::SharedFolder,
-        program::wait_for_input,
-        shared::message::{self, Body, Event},
-        values,
-    },
+    watch::{folder::SharedFolder, program::wait_for_input, values},
     worker::{
         self,
         protocol::{Channel, Order, Reply, Request},
@@ -117,18 +113,18 @@ impl<'a> WatchedWorker<'a> {
                 }
                 last_heard = Instant::now();
             }
-            if let Some((message, mut stream)) = message
-                && let Body::Call(message::Call { event: Event::Breach(breach), .. }) = message.body
+            if let Some((message, stream)) = message
+                && let Body::Call { event: Event::Breach(breach), .. } = message.body
                 && let Some(rule) = self.ledger.get(breach.rule.parse()?)
             {
                 // The driver is spared the call, since it might die of it.
-                let _ = write!(stream, "{}", rule.id.code.map_or(-1, |code| code.0));
+                message::write(&stream, &rule.id.code.unwrap_or(Code(-1)));
                 run.breaches.push(Breach {
                     place: run.entered.last().copied().unwrap_or(Place::Starting),
                     rule: rule.id,
                     values: values::written(rule.id.function, &breach.values).join(", "),
                     is_after_call: breach.is_after_call,
-                    uses_released_handle: breach.uses_released_handle,
+                    uses_released_handle: breach.uses_released_handle(),
                 });
             }
         }

@@ -1,0 +1,156 @@
+//! A compiled condition, and the words in which it speaks of objects. docs/rules.md describes each.
+
+use cl_errata_spec::{Code, Handle, Layout, Type, operator::BinaryOp};
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, FromRepr, IntoEnumIterator, IntoStaticStr};
+
+/// The `kind` of NULL, or of what is plainly no object.
+pub const NO_OBJECT: usize = 0;
+pub const RELEASED_OBJECT: usize = 1;
+pub const KINDS: usize = 12;
+/// How deep `any` and its like may nest.
+pub const MAX_LOOPS: usize = 4;
+
+/// The `kind` of a live object. Extensions' handles share the last.
+pub fn kind_number(kind: Handle) -> usize {
+    Handle::iter().position(|core| core == kind).map_or(KINDS - 1, |position| RELEASED_OBJECT + 1 + position)
+}
+
+/// The offset and the type of a struct's field.
+pub fn field(layout: Layout, name: &str) -> Option<(usize, Type)> {
+    let fields = &layout.fields()[..=layout.field_index(name)?];
+    let end = fields.iter().fold(0_usize, |end, (_, field)| end.next_multiple_of(field.size()) + field.size());
+    fields.last().map(|(_, field)| (end - field.size(), *field))
+}
+
+/// How a kernel declares an argument. Conditions add `_arg` to the name, and count on the order.
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, FromRepr, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Declared {
+    Value,
+    Local,
+    Buffer,
+    Image,
+    Pipe,
+    Sampler,
+    Queue,
+}
+
+/// What a program was made from. Conditions put `from_` before the name.
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, FromRepr, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum MadeFrom {
+    Source,
+    Il,
+    Binary,
+    BuiltIn,
+    Link,
+}
+
+/// How a finding tells a value.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Form {
+    Number,
+    Handle,
+    Text,
+}
+
+/// Each fact has its number of operands. Those with no form, a yes or a no above all, are told by what was asked about.
+macro_rules! facts {
+    ($($operands:literal, $form:expr => $($fact:ident)*;)*) => {
+        /// What a condition can ask of the model.
+        #[derive(Clone, Copy, Debug, PartialEq, EnumString, Serialize, Deserialize)]
+        #[strum(serialize_all = "snake_case")]
+        pub enum Fact { $($($fact,)*)* }
+
+        impl Fact {
+            pub fn operands_and_form(self) -> (usize, Option<Form>) {
+                match self { $($(Self::$fact)|* => ($operands, $form),)* }
+            }
+        }
+    };
+}
+
+facts! {
+    0, None => AnswersName HasFailedUserEvent;
+    1, None => Kind Opencl IsCompiledForUniformGroups IsUserEvent StatusIsSet;
+    2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet;
+    5, None => OffersFormat;
+    7, None => IsMappedForWriting;
+    9, None => RectanglesOverlap;
+    1, Some(Form::Handle) => Context Queue Parent Program;
+    2, Some(Form::Handle) => Device ArgObject;
+    0, Some(Form::Number) => AnswerSize;
+    1, Some(Form::Number) => DeviceCount Properties Type Flags Size Origin HostPtr Width Height Depth ArraySize
+        ChannelOrder ChannelType SvmBytesFrom MadeFrom KernelCount LiveKernels ArgCount Status;
+    2, Some(Form::Number) => ListLength ArgKind DeclaredSize ArgAccess ArgImageType ArgPointer;
+    3, Some(Form::Number) => DeviceInfo BuildInfo;
+    4, Some(Form::Number) => GroupInfo;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, Serialize, Deserialize)]
+#[strum(serialize_all = "snake_case")]
+pub enum Fold {
+    Any,
+    All,
+    Sum,
+    Product,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    pub(crate) op: Op,
+    pub(crate) operands: Vec<Node>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Op {
+    Number(i128),
+    Argument(usize),
+    /// The index of the loop at this depth.
+    Index(usize),
+    Binary(BinaryOp),
+    /// The first operand if it is known, and else the second.
+    OrElse,
+    /// Condition, value if true, value if false.
+    If,
+    /// A value, and those to look for it among.
+    Among,
+    /// So many bytes, at an address and an offset.
+    Read(usize),
+    Fact(Fact),
+    /// Of a device.
+    HasExtension(String),
+    /// Count, body; and the loop's depth.
+    Each(Fold, usize),
+    /// A value that is computed once in a call, and its place among those.
+    Kept(usize),
+    /// A value that a finding tells. `$N` in the label stands for a loop's index.
+    Shown(String, Form),
+}
+
+impl Node {
+    pub(crate) fn new(op: Op, operands: impl Into<Vec<Self>>) -> Self {
+        Self { op, operands: operands.into() }
+    }
+
+    pub(crate) fn number(value: impl Into<i128>) -> Self {
+        Self::new(Op::Number(value.into()), [])
+    }
+
+    pub(crate) fn binary(op: BinaryOp, left: Self, right: Self) -> Self {
+        Self::new(Op::Binary(op), [left, right])
+    }
+}
+
+/// A rule's conditions, for one function.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Check {
+    pub rule: String,
+    /// `None` where the function fails by returning NULL.
+    pub code: Option<Code>,
+    /// Evaluated before the call.
+    pub when: Option<Node>,
+    /// Evaluated after the call, if the driver answered with `code`.
+    pub if_refused: Option<Node>,
+}

@@ -1,0 +1,196 @@
+//! Adds what a call has made to the model, going by the call's arguments, which no driver can get wrong.
+
+use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
+
+use cl_errata_spec::{Effect, Handle, Kind, Type, Version};
+use itertools::Itertools;
+
+use crate::{
+    call::Call,
+    condition::MadeFrom,
+    declarations,
+    objects::{Answers, Build, Context, Detail, Device, Event, Kernel, Memory, Object, Program, Queue, lock},
+    world,
+};
+
+const ACCESS: usize = cl!(CL_MEM_READ_WRITE) | cl!(CL_MEM_READ_ONLY) | cl!(CL_MEM_WRITE_ONLY);
+const HOST_ACCESS: usize = cl!(CL_MEM_HOST_READ_ONLY) | cl!(CL_MEM_HOST_WRITE_ONLY) | cl!(CL_MEM_HOST_NO_ACCESS);
+const HOST_MEMORY: usize = cl!(CL_MEM_USE_HOST_PTR) | cl!(CL_MEM_ALLOC_HOST_PTR) | cl!(CL_MEM_COPY_HOST_PTR);
+
+pub fn object(call: &Call, kind: Handle, handle: usize) {
+    if handle == 0 {
+        return;
+    }
+    let mut owner = call.model.live(call.word(0)).filter(|_| kind != Handle::Context);
+    let detail = match kind {
+        Handle::Context => Some(Detail::Context(context(call, handle))),
+        Handle::Queue => Some(Detail::Queue(queue(call))),
+        Handle::Mem => memory_object(call, &mut owner).map(|memory| Detail::Memory(memory.into())),
+        Handle::Program => program(call, owner.as_deref()).map(|program| Detail::Program(program.into())),
+        Handle::Kernel => kernel(call, handle, &mut owner).map(|kernel| Detail::Kernel(kernel.into())),
+        _ if call.function.does(Effect::OpensUserEvent) => {
+            call.model.open_user_events.fetch_add(1, Relaxed);
+            Some(Detail::Event(Event::User { is_set: false.into() }))
+        }
+        _ => None,
+    };
+    call.model.add(Object::new(handle, kind, owner, detail.unwrap_or(Detail::None)), true);
+    if kind == Handle::Program && call.named("pfn_notify").is_some_and(|callback| callback != 0) {
+        call.model.doubt(handle);
+    }
+}
+
+/// The last three parameters are the array's length, the array, and where the count goes.
+pub fn listed(call: &Call) -> Option<()> {
+    let parameters = call.function.parameters;
+    let [room, list, count] = [3, 2, 1].map(|back| call.word(parameters.len() - back));
+    let Kind::Out(Type::Handle(kind)) = parameters[parameters.len() - 2].kind else { return None };
+    (list != 0).then_some(())?;
+    // Past the count the array holds whatever it held before.
+    let count = call.world.read(count, 4).or((room == 1).then_some(1)).or_else(|| call.answer_length()?.ok());
+    let Some(count) = count else {
+        call.model.forget_releases();
+        return None;
+    };
+    for handle in call.world.words(list, count.min(room)).filter(|handle| *handle != 0) {
+        match (kind, call.named("in_device")) {
+            (Handle::Platform, _) => drop(call.model.add(Object::new(handle, kind, None, Detail::None), false)),
+            (Handle::Device, None) => drop(device(call, handle)),
+            (Handle::Device, parent) => drop(add_device(call, handle, parent)),
+            _ => object(call, kind, handle),
+        }
+    }
+    Some(())
+}
+
+fn known_device(call: &Call, handle: usize) -> Option<Arc<Object>> {
+    call.model.live(handle).filter(|known| known.kind == Handle::Device)
+}
+
+/// For a handle that the driver has given out as a device.
+fn device(call: &Call, handle: usize) -> Arc<Object> {
+    known_device(call, handle).unwrap_or_else(|| add_device(call, handle, None))
+}
+
+fn add_device(call: &Call, handle: usize, parent: Option<usize>) -> Arc<Object> {
+    let claim = call.world.text("clGetDeviceInfo", &[handle, cl!(CL_DEVICE_VERSION)]).unwrap_or_default();
+    let detail = Detail::Device(Device { version: Version::claimed_in(&claim), answers: Answers::default() });
+    let owner = parent.and_then(|parent| call.model.live(parent));
+    let device = call.model.add(Object::new(handle, Handle::Device, owner, detail), parent.is_some());
+    lock(&call.model.latest_device).get_or_insert_with(|| device.clone());
+    device
+}
+
+/// Without repeats. `None` unless all are known.
+fn known_devices(call: &Call, handles: impl Iterator<Item = usize>) -> Option<Vec<Arc<Object>>> {
+    handles.unique().map(|handle| known_device(call, handle)).collect()
+}
+
+fn context(call: &Call, handle: usize) -> Context {
+    let answer = call.world.bytes("clGetContextInfo", &[handle, cl!(CL_CONTEXT_DEVICES)]).unwrap_or_default();
+    let listed = world::elements(&answer).filter(|handle| *handle != 0).collect_vec();
+    let devices = match call.list("devices") {
+        Some(given) => known_devices(call, given).unwrap_or_default(),
+        None => listed.iter().map(|handle| device(call, *handle)).collect(),
+    };
+    if let Some(first) = devices.first() {
+        *lock(&call.model.latest_device) = Some(first.clone());
+    }
+    Context { devices, listed }
+}
+
+fn queue(call: &Call) -> Queue {
+    let given = call.word(2);
+    let in_list = || {
+        let at = call
+            .world
+            .words(given, usize::MAX)
+            .step_by(2)
+            .position(|name| [0, cl!(CL_QUEUE_PROPERTIES)].contains(&name))?;
+        if call.world.word(given, 2 * at)? == 0 { Some(0) } else { call.world.word(given, 2 * at + 1) }
+    };
+    let is_list = given != 0 && call.function.parameters[2].kind == Kind::Properties;
+    let properties = Mutex::new(if is_list { in_list() } else { Some(given) });
+    Queue { device: known_device(call, call.word(1)), properties, ..Queue::default() }
+}
+
+/// Makes the parent the owner, if there is one.
+fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>) -> Option<Memory> {
+    let (flags, host_pointer) = (call.named("flags")?, call.named("host_ptr").unwrap_or(0));
+    let mut made =
+        Memory { memory_type: cl!(CL_MEM_OBJECT_BUFFER), flags: Some(flags), host_pointer, ..Memory::default() };
+    if call.named("image_format").is_some() {
+        let field = |name| call.field("image_format", name);
+        made.format = [field("image_channel_order")?, field("image_channel_data_type")?];
+    }
+    if call.named("image_desc").is_some() {
+        let field = |name| call.field("image_desc", name);
+        (made.memory_type, made.parent) = (field("image_type")?, field("buffer")?);
+        made.extent =
+            [field("image_width")?, field("image_height")?, field("image_depth")?, field("image_array_size")?];
+        // With mipmaps, an origin also holds a level.
+        (field("num_mip_levels")? <= 1).then_some(())?;
+    } else if let Some(width) = call.named("image_width") {
+        let depth = call.named("image_depth");
+        made.memory_type = if depth.is_some() { cl!(CL_MEM_OBJECT_IMAGE3D) } else { cl!(CL_MEM_OBJECT_IMAGE2D) };
+        made.extent = [width, call.named("image_height")?, depth.unwrap_or(0), 0];
+    } else if let Some(parent) = call.named("buffer") {
+        let field = |name| call.field("buffer_create_info", name);
+        (made.parent, made.origin, made.size) = (parent, field("origin")?, field("size"));
+    } else if call.named("pipe_packet_size").is_some() {
+        made.memory_type = cl!(CL_MEM_OBJECT_PIPE);
+    } else {
+        // Imported memory may bring its own size.
+        made.size = Some(call.named("size").filter(|size| *size != 0)?);
+    }
+    if made.parent != 0 {
+        let parent = call.model.live(made.parent);
+        let memory = parent.as_ref().and_then(|parent| parent.memory());
+        let inherited: usize = [ACCESS, HOST_ACCESS, HOST_MEMORY].into_iter().filter(|group| flags & group == 0).sum();
+        made.flags = memory.and_then(|parent| Some(flags | parent.flags? & inherited));
+        if made.size.is_none() && memory.is_none_or(|parent| parent.size.is_none()) {
+            // A view of an image, such as a plane, may take its size from it.
+            made.format = [0, 0];
+        }
+        *owner = parent.or(owner.take());
+    }
+    // Intel's extension lifts the restrictions that a parent's flags impose.
+    made.flags = made.flags.filter(|flags| flags & cl!(CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL) == 0);
+    Some(made)
+}
+
+fn program(call: &Call, context: Option<&Object>) -> Option<Program> {
+    let ways = [
+        (Effect::LoadsSource, MadeFrom::Source),
+        (Effect::LoadsIl, MadeFrom::Il),
+        (Effect::LoadsBinary, MadeFrom::Binary),
+        (Effect::LoadsBuiltIn, MadeFrom::BuiltIn),
+        (Effect::Links, MadeFrom::Link),
+    ];
+    let (_, made_from) = ways.into_iter().find(|(effect, _)| call.function.does(*effect))?;
+    let devices = known_devices(call, call.list("device_list").into_iter().flatten())?;
+    let all = if devices.is_empty() { context?.devices()? } else { &devices };
+    let options = call.named("options").and_then(|options| call.world.c_string(options)).unwrap_or_default();
+    let is_built =
+        made_from == MadeFrom::BuiltIn || made_from == MadeFrom::Link && !options.contains("-create-library");
+    let built = all.iter().map(|device| device.handle).filter(|_| is_built).collect();
+    let build = Mutex::new(Build { devices: built, ..Build::default() });
+    Some(Program { made_from, devices, live_kernels: 0.into(), build })
+}
+
+/// A clone's owner is its original's program.
+fn kernel(call: &Call, handle: usize, owner: &mut Option<Arc<Object>>) -> Option<Kernel> {
+    let kernel = if call.named("source_kernel").is_some() {
+        let original = owner.take()?;
+        *owner = original.owner.clone();
+        let Kernel { name, arg_count, declarations, settings, .. } = original.kernel()?;
+        let (name, declarations, settings) = (name.clone(), declarations.clone(), lock(settings).clone().into());
+        Kernel { name, arg_count: *arg_count, declarations, settings, ..Kernel::default() }
+    } else {
+        declarations::new_kernel(call.world, handle, owner.as_deref())
+    };
+    if let Some(program) = owner.as_deref().and_then(Object::program) {
+        program.live_kernels.fetch_add(1, Relaxed);
+    }
+    Some(kernel)
+}

@@ -1,0 +1,106 @@
+//! Learns how a kernel declares its arguments.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
+
+use cl_errata_spec::Handle;
+
+use crate::{
+    condition::{Declared, MadeFrom},
+    objects::{Build, Declaration, Kernel, Object, Setting, lock},
+    world::World,
+};
+
+/// No device takes more, so a larger count is a driver's mistake.
+const MOST_ARGUMENTS: usize = 1 << 16;
+
+pub fn new_kernel(world: &dyn World, handle: usize, program: Option<&Object>) -> Kernel {
+    let (name, arg_count) = name_and_count(world, handle);
+    let declared = || {
+        let (program, count) = (program.filter(|program| program.can_describe_kernels())?, arg_count?);
+        let in_copy = || declarations_of_copy(world, program)?.get(&name).filter(|all| all.len() == count).cloned();
+        declarations(world, handle, count).or_else(in_copy)
+    };
+    let settings = Mutex::new(vec![Setting::Unset; arg_count.unwrap_or(0)]);
+    Kernel { declarations: declared().unwrap_or_default(), name, arg_count, settings, ..Kernel::default() }
+}
+
+fn name_and_count(world: &dyn World, kernel: usize) -> (String, Option<usize>) {
+    let name = world.text("clGetKernelInfo", &[kernel, cl!(CL_KERNEL_FUNCTION_NAME)]).unwrap_or_default();
+    let count = world.number("clGetKernelInfo", &[kernel, cl!(CL_KERNEL_NUM_ARGS)]);
+    (name, count.filter(|count| *count <= MOST_ARGUMENTS))
+}
+
+fn declarations(world: &dyn World, kernel: usize, count: usize) -> Option<Vec<Declaration>> {
+    let declaration = |index| {
+        let number = |name| world.number("clGetKernelArgInfo", &[kernel, index, name]);
+        let text = |name| world.text("clGetKernelArgInfo", &[kernel, index, name]);
+        let (space, access) =
+            (number(cl!(CL_KERNEL_ARG_ADDRESS_QUALIFIER))?, number(cl!(CL_KERNEL_ARG_ACCESS_QUALIFIER))?);
+        let type_name = text(cl!(CL_KERNEL_ARG_TYPE_NAME))?;
+        let (size, image_type) = (size_of_type(&type_name), image_type(&type_name));
+        let kind = match &*type_name {
+            _ if number(cl!(CL_KERNEL_ARG_TYPE_QUALIFIER))? & cl!(CL_KERNEL_ARG_TYPE_PIPE) != 0 => Some(Declared::Pipe),
+            _ if image_type.is_some() => Some(Declared::Image),
+            _ if space == cl!(CL_KERNEL_ARG_ADDRESS_LOCAL) => Some(Declared::Local),
+            "sampler_t" => Some(Declared::Sampler),
+            "queue_t" => Some(Declared::Queue),
+            _ if space == cl!(CL_KERNEL_ARG_ADDRESS_PRIVATE) => size.map(|_| Declared::Value),
+            _ => type_name.ends_with('*').then_some(Declared::Buffer),
+        };
+        let name = text(cl!(CL_KERNEL_ARG_NAME)).unwrap_or_default();
+        Some(Declaration { name, type_name, kind, size, access, image_type })
+    };
+    (0..count).map(declaration).collect()
+}
+
+/// Most drivers describe arguments only after a build with `-cl-kernel-arg-info`. Adding that to the program's own
+/// build would change what it is told, so a copy is built.
+fn declarations_of_copy(world: &dyn World, program: &Object) -> Option<Arc<HashMap<String, Vec<Declaration>>>> {
+    let detail = program.program().filter(|detail| detail.made_from == MadeFrom::Source)?;
+    let Build { devices, options, declarations: known } = lock(&detail.build).clone();
+    if known.is_some() {
+        return known;
+    }
+    let (options, mut found) = (format!("{} -w -cl-kernel-arg-info", options?), HashMap::new());
+    let source = world.text("clGetProgramInfo", &[program.handle, cl!(CL_PROGRAM_SOURCE)])?;
+    world.build_privately(
+        program.within(Handle::Context)?.handle,
+        *devices.first()?,
+        &source,
+        &options,
+        &mut |kernel| {
+            let (name, count) = name_and_count(world, kernel);
+            found.extend(count.and_then(|count| Some((name, declarations(world, kernel, count)?))));
+        },
+    );
+    Some(lock(&detail.build).declarations.insert(Arc::new(found)).clone())
+}
+
+/// Of a built-in scalar or vector.
+fn size_of_type(name: &str) -> Option<usize> {
+    let scalar = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let bytes = match scalar {
+        "char" | "uchar" => 1,
+        "short" | "ushort" | "half" => 2,
+        "int" | "uint" | "float" => 4,
+        "long" | "ulong" | "double" => 8,
+        _ => return None,
+    };
+    let lanes = [("", 1), ("2", 2), ("3", 4), ("4", 4), ("8", 8), ("16", 16)];
+    lanes.into_iter().find(|(width, _)| *width == &name[scalar.len()..]).map(|(_, lanes)| lanes * bytes)
+}
+
+fn image_type(name: &str) -> Option<usize> {
+    Some(match name {
+        "image1d_t" => cl!(CL_MEM_OBJECT_IMAGE1D),
+        "image1d_array_t" => cl!(CL_MEM_OBJECT_IMAGE1D_ARRAY),
+        "image1d_buffer_t" => cl!(CL_MEM_OBJECT_IMAGE1D_BUFFER),
+        "image2d_t" => cl!(CL_MEM_OBJECT_IMAGE2D),
+        "image2d_array_t" => cl!(CL_MEM_OBJECT_IMAGE2D_ARRAY),
+        "image3d_t" => cl!(CL_MEM_OBJECT_IMAGE3D),
+        _ => return None,
+    })
+}

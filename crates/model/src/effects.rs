@@ -1,0 +1,212 @@
+//! Applies a call's effects to the model.
+//!
+//! What ends something is noted before the driver is called, since another thread may be given the same address at
+//! once. What begins something is noted after it.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use cl_errata_spec::{Code, Effect::*, Handle, Kind, Returns, Type};
+use itertools::Itertools;
+
+use crate::{
+    call::Call,
+    create, describe,
+    geometry::Region,
+    objects::{Build, Detail, Event, Mapping, Object, Setting, lock},
+    state::Found,
+};
+
+/// What the time before the driver's part leaves for the time after it.
+#[derive(Clone, Copy, Default)]
+pub struct Begun {
+    launch: Option<u64>,
+    launch_before: u64,
+}
+
+impl Call<'_> {
+    /// A launch is kept among those in flight, with `place` as the caller's own number for where it was made.
+    pub fn begin(&self, place: Option<usize>) -> Begun {
+        let launches = &self.model.traces.launches;
+        let launch = place.map(|place| launches.begin(self.word(0), place, &describe::launch(self)));
+        let queue = (self.function.does(Enqueues) || self.function.does(Finishes)).then(|| self.object(0)?.queue());
+        before(self);
+        Begun { launch, launch_before: queue.flatten().map_or(0, |queue| queue.latest_launch.load(Relaxed)) }
+    }
+
+    /// `result` is what the function returned. Gives the status of a command, if the call showed it to have failed.
+    pub fn end(&self, begun: Begun, result: usize, has_succeeded: bool) -> Option<Code> {
+        match has_succeeded {
+            true if self.function.does(Queries) => return after_query(self),
+            true => after(self, begun, result),
+            false => after_failure(self, begun, result),
+        };
+        None
+    }
+
+    /// The queue has been finished since this launch, by a call that the model was not shown.
+    pub fn note_finish(&self, begun: Begun) {
+        if let (Some(queue), Some(launch)) = (self.object(0), begun.launch) {
+            self.model.traces.launches.end_up_to(queue, launch);
+        }
+    }
+
+    /// The first argument's object, if it is of the kind that the function takes.
+    fn subject(&self) -> Option<&Object> {
+        let object = self.object(0)?;
+        (self.function.parameters[0].kind == Kind::Value(Type::Handle(object.kind))).then_some(object)
+    }
+}
+
+fn before(call: &Call) -> Option<()> {
+    let (model, does) = (call.model, |effect| call.function.does(effect));
+    if does(Releases) {
+        let object = model.release(call.word(0), call.subject()?.kind)?;
+        if let Some(mut mappings) = object.mappings() {
+            mappings.retain(|mapping| mapping.place.0 != object.handle);
+        }
+        object.kernel().and(object.owner.as_ref())?.program()?.live_kernels.fetch_sub(1, Relaxed);
+    } else if does(Links) && call.named("pfn_notify")? != 0 {
+        // A callback may be given the new object before the call returns, and after the program has released it.
+        model.forget_releases();
+    } else if does(SetsEventCallback) {
+        model.doubt(call.object(0)?.handle);
+    } else if does(Builds) || does(Compiles) {
+        begin_build(call, call.object(0)?)?;
+    } else if does(Unmaps) {
+        let mut mappings = call.object(1)?.mappings()?;
+        // Of two maps at one address, ending the one for writing can never cause a finding.
+        let same = mappings.iter().positions(|mapping| mapping.place == (call.word(1), call.word(2)));
+        let at = same.max_by_key(|at| mappings[*at].written.is_some())?;
+        mappings.swap_remove(at);
+    } else if does(Frees) && !does(Enqueues) {
+        lock(&model.svm).remove(&call.word(1));
+    } else if does(Frees) && call.named("pfn_free_func")? != 0 {
+        // Freeing is then left to the callback, which is given the queue.
+        model.doubt(call.word(0));
+    } else if does(Frees) {
+        // They stay valid for the commands before this one, which the model cannot follow.
+        model.has_unseen_svm.store(true, Relaxed);
+        call.list("svm_pointers")?.for_each(|freed| _ = lock(&model.svm).remove(&freed));
+    } else if does(SetsUserEvent) && call.arguments[1] < 0 {
+        model.has_failed_user_event.store(true, Relaxed);
+    }
+    Some(())
+}
+
+fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
+    let (model, launches, does) = (call.model, &call.model.traces.launches, |effect| call.function.does(effect));
+    if does(Enqueues) {
+        let queue = call.object(0);
+        queue.filter(|_| call.blocks()).inspect(|queue| launches.end_before(queue, begun.launch_before));
+        let handle = call.function.event_output().and_then(|position| call.world.word(call.word(position), 0));
+        if let Some(handle) = handle.filter(|handle| *handle != 0) {
+            let event = begun.launch.map_or(Event::After(begun.launch_before), Event::Launch);
+            model.add(Object::new(handle, Handle::Event, queue.cloned(), Detail::Event(event)), true);
+        }
+    }
+    let set = |setting| lock(&call.object(0)?.kernel()?.settings).get_mut(call.word(1)).map(|old| *old = setting);
+    if let Returns::Object(kind) = call.function.returns {
+        create::object(call, kind, result);
+    } else if does(Lists) {
+        create::listed(call)?;
+    } else if does(Retains) {
+        model.retain(call.subject()?.handle);
+    } else if does(SetsArgument) {
+        set(Setting::Value(call.word(2), call.world.read(call.word(3), call.word(2).min(8))))?;
+    } else if does(SetsPointer) {
+        set(Setting::Pointer(call.word(2)))?;
+    } else if does(Maps) {
+        let mapping = Mapping { place: (call.word(1), result), written: written_by_map(call) };
+        call.object(1)?.mappings()?.push(mapping);
+    } else if does(Allocates) {
+        lock(&model.svm).insert(result, call.named("size")?);
+    } else if does(SetsUserEvent) {
+        let Event::User { is_set } = call.object(0)?.event()? else { return None };
+        model.open_user_events.fetch_sub(usize::from(!is_set.swap(true, Relaxed)), Relaxed);
+    } else if does(ChangesQueue) {
+        *lock(&call.object(0)?.queue()?.properties) = None;
+    } else if does(Launches) {
+        call.object(0)?.queue()?.latest_launch.fetch_max(begun.launch?, Relaxed);
+    } else if does(Finishes) {
+        launches.end_up_to(call.object(0)?, begun.launch_before);
+    } else if does(Waits) {
+        call.list("event_list")?.filter_map(|event| model.live(event)).for_each(|event| launches.end_with(&event));
+    }
+    Some(())
+}
+
+fn after_failure(call: &Call, begun: Begun, result: usize) -> Option<()> {
+    let does = |effect| call.function.does(effect);
+    if let Some(launch) = begun.launch {
+        call.model.traces.launches.end(launch);
+    } else if call.function.returns == Returns::Object(Handle::Program) {
+        // A failed link may still give a program, for its log.
+        create::object(call, Handle::Program, result);
+    } else if does(Releases) {
+        call.model.doubt(call.subject()?.handle);
+    } else if does(Unmaps) {
+        call.object(1)?.mappings()?.push(Mapping { place: (call.word(1), call.word(2)), written: None });
+    } else if does(Builds) || does(Compiles) {
+        lock(&call.object(0)?.program()?.build).options = None;
+    } else if call.blocks() {
+        // A command that failed while the call waited for it may have left an event.
+        call.model.forget_releases();
+    }
+    Some(())
+}
+
+/// From here on a callback may make kernels, so the devices count as built until the driver says otherwise.
+fn begin_build(call: &Call, object: &Object) -> Option<()> {
+    if call.named("pfn_notify")? != 0 {
+        call.model.doubt(object.handle);
+    }
+    let mut devices = call.list("device_list")?.collect_vec();
+    if devices.is_empty() {
+        devices = object.devices()?.iter().map(|device| device.handle).collect();
+    }
+    let options = match call.named("options")? {
+        0 => Some(String::new()),
+        address => call.world.c_string(address),
+    };
+    let mut build = lock(&object.program()?.build);
+    if call.function.does(Builds) {
+        let others = build.devices.iter().copied().filter(|earlier| !devices.contains(earlier)).collect_vec();
+        let options = options.filter(|options| others.is_empty() || build.options.as_ref() == Some(options));
+        *build = Build { devices: [devices, others].concat(), options, declarations: None };
+    } else {
+        build.options = None;
+    }
+    Some(())
+}
+
+fn written_by_map(call: &Call) -> Option<Region> {
+    (call.named("map_flags")? & (cl!(CL_MAP_WRITE) | cl!(CL_MAP_WRITE_INVALIDATE_REGION)) != 0).then_some(())?;
+    let three = |name| call.world.words(call.named(name)?, 3).map(|value| value as i128).collect_array();
+    Some(match call.named("offset") {
+        Some(offset) => Region {
+            origin: [offset as i128 + call.object(1)?.memory()?.origin as i128, 0, 0],
+            size: [call.named("size")? as i128, 1, 1],
+        },
+        None => Region { origin: three("origin")?, size: three("region")? },
+    })
+}
+
+fn after_query(call: &Call) -> Option<Code> {
+    let answer = call.named("param_value")?;
+    if call.named("param_name")? == cl!(CL_EVENT_COMMAND_EXECUTION_STATUS) {
+        let event = call.object(0).filter(|event| matches!(event.event(), Some(Event::Launch(_) | Event::After(_))))?;
+        match call.world.read(answer, 4)? as i32 {
+            0 => call.model.traces.launches.end_with(event),
+            status => return (status < 0).then_some(Code(status)),
+        }
+    } else if call.named("param_value_size")? >= 8 {
+        // The driver still has an object that it hands out, whatever keeps it.
+        let handle = call.world.word(answer, 0)?;
+        match call.model.find(handle) {
+            Found::Released(_) => call.model.doubt(handle),
+            Found::Live(object) => object.is_released.store(false, Relaxed),
+            _ => {}
+        }
+    }
+    None
+}

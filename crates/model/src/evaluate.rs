@@ -1,0 +1,211 @@
+//! Evaluates a condition. A value is `None` where it is unknown, and so is whatever depends on it.
+
+use cl_errata_spec::operator::BinaryOp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    call::Call,
+    condition::{Fact, Fold, Form, MAX_LOOPS, Node, Op},
+    describe,
+    facts::{self, Value},
+    optimise::MOST_KEPT,
+    state::Found,
+};
+
+/// A loop over more is cut short, as its count is likely the mistake.
+const MOST_ROUNDS: i128 = 4096;
+/// For all the loops of a condition, which may nest.
+const MOST_ROUNDS_IN_ALL: usize = 1 << 15;
+const MOST_OPERANDS: usize = 9;
+const LONGEST_TEXT: usize = 200;
+/// Stands for `None` between steps: a plain number is returned in registers, which is twice as quick.
+const UNKNOWN: i128 = i128::MIN;
+const NOT_YET_KEPT: i128 = i128::MIN + 1;
+
+/// A value that decided a condition.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Shown {
+    pub label: String,
+    pub number: i128,
+    /// Of a handle or a string.
+    pub text: Option<String>,
+    /// It is a handle that the program has released.
+    pub is_released: bool,
+}
+
+/// With `TELLS`, it collects the values that decide the result.
+pub struct Evaluator<'c, const TELLS: bool> {
+    call: &'c Call<'c>,
+    indices: [i128; MAX_LOOPS],
+    kept: [i128; MOST_KEPT],
+    rounds_left: usize,
+    pub values: Vec<Shown>,
+}
+
+impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
+    pub fn new(call: &'c Call) -> Self {
+        Self { call, indices: [0; MAX_LOOPS], kept: [NOT_YET_KEPT; MOST_KEPT], rounds_left: 0, values: Vec::new() }
+    }
+
+    pub fn holds(&mut self, condition: &Node) -> bool {
+        self.rounds_left = MOST_ROUNDS_IN_ALL;
+        self.value(condition).is_some_and(|value| value != 0)
+    }
+
+    #[inline(always)]
+    fn value(&mut self, node: &Node) -> Value {
+        let value = if let Op::Binary(operator) = node.op {
+            self.binary(operator, &node.operands)
+        } else if let Op::Number(value) = node.op {
+            value
+        } else if let Op::Kept(slot) = node.op
+            && self.kept[slot] != NOT_YET_KEPT
+        {
+            self.kept[slot]
+        } else if let Op::Argument(position) = node.op {
+            self.call.arguments[position]
+        } else {
+            self.other(node)
+        };
+        (value != UNKNOWN).then_some(value)
+    }
+
+    /// Apart from `other`, whose large frame would slow the commonest step.
+    #[inline(never)]
+    fn binary(&mut self, operator: BinaryOp, operands: &[Node]) -> i128 {
+        let mut value = || match operator {
+            BinaryOp::And => {
+                // Each operand guards the next, which may be unsafe or slow to ask.
+                for operand in operands {
+                    if self.value(operand)? == 0 {
+                        return Some(0);
+                    }
+                }
+                Some(1)
+            }
+            BinaryOp::Or => self.decided_by(true, 2, |this, at| this.value(&operands[at])),
+            _ => operator.apply_unbounded(self.value(&operands[0])?, self.value(&operands[1])?),
+        };
+        value().unwrap_or(UNKNOWN)
+    }
+
+    #[inline(never)]
+    fn other(&mut self, node: &Node) -> i128 {
+        self.compound(node).unwrap_or(UNKNOWN)
+    }
+
+    #[inline(always)]
+    fn compound(&mut self, node: &Node) -> Value {
+        let operands = &node.operands[..];
+        match &node.op {
+            Op::Number(_) | Op::Argument(_) | Op::Binary(_) => self.value(node),
+            Op::Index(depth) => Some(self.indices[*depth]),
+            Op::Kept(slot) => {
+                let value = self.value(&operands[0]);
+                self.kept[*slot] = value.unwrap_or(UNKNOWN);
+                value
+            }
+            Op::OrElse => self.value(&operands[0]).or_else(|| self.value(&operands[1])),
+            Op::If => {
+                let condition = self.quietly(&operands[0])?;
+                self.value(&operands[if condition != 0 { 1 } else { 2 }])
+            }
+            Op::Among => {
+                let value = self.value(&operands[0])?;
+                self.decided_by(true, operands.len() - 1, |this, at| {
+                    Some((this.value(&operands[at + 1])? == value).into())
+                })
+            }
+            Op::Read(bytes) => {
+                let base = usize::try_from(self.value(&operands[0])?).ok().filter(|base| *base != 0)?;
+                let address = base.checked_add(self.value(&operands[1])?.try_into().ok()?)?;
+                Some(self.call.world.read(address, *bytes)? as i128)
+            }
+            Op::Fact(fact) => self.fact(*fact, operands),
+            Op::HasExtension(name) => facts::has_extension(self.call, self.quietly(&operands[0])?, name),
+            Op::Each(fold, depth) => self.each(*fold, *depth, &operands[0], &operands[1]),
+            Op::Shown(label, form) => self.show(label, *form, &operands[0]),
+        }
+    }
+
+    fn fact(&mut self, fact: Fact, operands: &[Node]) -> Value {
+        let mut values = [0; MOST_OPERANDS];
+        for (value, operand) in values.iter_mut().zip(operands) {
+            *value = self.value(operand)?;
+        }
+        facts::ask(self.call, fact, &values)
+    }
+
+    /// Any of the values being `wanted` decides the result, and only that one is told.
+    #[inline(always)]
+    fn decided_by(&mut self, wanted: bool, count: usize, mut nth: impl FnMut(&mut Self, usize) -> Value) -> Value {
+        let (start, mut is_known) = (self.values.len(), true);
+        for at in 0..count {
+            let own = self.values.len();
+            match nth(self, at) {
+                Some(value) if (value != 0) == wanted => {
+                    if TELLS {
+                        self.values.drain(start..own);
+                    }
+                    return Some(wanted.into());
+                }
+                value => is_known &= value.is_some(),
+            }
+        }
+        is_known.then_some((!wanted).into())
+    }
+
+    fn each(&mut self, fold: Fold, depth: usize, count: &Node, body: &Node) -> Value {
+        let count = self.quietly(count)?;
+        let rounds = count.clamp(0, MOST_ROUNDS) as usize;
+        let nth = |this: &mut Self, index: usize| {
+            this.rounds_left = this.rounds_left.checked_sub(1)?;
+            // A definition that is given a loop of the same depth as an argument must find its own index again.
+            let outer = std::mem::replace(&mut this.indices[depth], index as i128);
+            let value = this.value(body);
+            this.indices[depth] = outer;
+            value
+        };
+        let is_whole = count <= MOST_ROUNDS;
+        match fold {
+            Fold::Any => self.decided_by(true, rounds, nth).filter(|value| is_whole || *value == 1),
+            Fold::All => self.decided_by(false, rounds, nth).filter(|value| is_whole || *value == 0),
+            Fold::Sum => (0..rounds).try_fold(0_i128, |sum, at| sum.checked_add(nth(self, at)?)).filter(|_| is_whole),
+            Fold::Product => {
+                (0..rounds).try_fold(1_i128, |all, at| Some(all.saturating_mul(nth(self, at)?))).filter(|_| is_whole)
+            }
+        }
+    }
+
+    fn quietly(&mut self, node: &Node) -> Value {
+        let told = self.values.len();
+        let value = self.value(node);
+        if TELLS {
+            self.values.truncate(told);
+        }
+        value
+    }
+
+    #[cold]
+    fn show(&mut self, label: &str, form: Form, node: &Node) -> Value {
+        let (call, number) = (self.call, self.quietly(node)?);
+        let indices = self.indices.iter().enumerate();
+        let label = indices
+            .fold(label.to_owned(), |label, (depth, index)| label.replace(&format!("${depth}"), &index.to_string()));
+        // What the program passes must be its own. What the model gives need only be alive.
+        let found = (form == Form::Handle).then(|| match node.op {
+            Op::Fact(_) => call.model.find(number as usize),
+            _ => call.examine(number as usize),
+        });
+        let text = match (form, found.as_ref().and_then(describe::found)) {
+            (Form::Number, _) => None,
+            _ if number == 0 => Some("NULL".to_owned()),
+            (Form::Text, _) => (call.world.c_string(number as usize))
+                .map(|text| format!("{:?}", text.chars().take(LONGEST_TEXT).collect::<String>())),
+            (_, Some(object)) => Some(format!("{number:#x} ({object})")),
+            (_, None) => Some(format!("{number:#x}")),
+        };
+        self.values.push(Shown { label, number, text, is_released: matches!(found, Some(Found::Released(_))) });
+        Some(number)
+    }
+}

@@ -1,0 +1,253 @@
+//! Answers what conditions ask, from the model or from the driver.
+
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use cl_errata_spec::{Code, Effect, Handle, Version};
+
+use crate::{
+    call::Call,
+    condition::{Declared, Fact, MadeFrom, NO_OBJECT, RELEASED_OBJECT, kind_number},
+    geometry::{self, Region},
+    objects::{Answers, Detail, Event, Kernel, Memory, Object, Program, Setting, lock},
+    state::Found,
+    world::{self, World},
+};
+
+/// `None` where it is unknown.
+pub type Value = Option<i128>;
+
+const LONGEST_LIST: usize = 4096;
+const INVALID_VALUE: Code = Code(-30);
+
+pub fn ask(call: &Call, fact: Fact, operands: &[i128; 9]) -> Value {
+    let [subject, first, second, third, fourth, ..] = operands.map(|operand| operand as usize);
+    let three = |from: usize| [operands[from], operands[from + 1], operands[from + 2]];
+    let answer_size = || call.function.does(Effect::Queries).then(|| call.answer_length())?;
+    let number = match fact {
+        Fact::Kind => kind(call, subject)?,
+        Fact::HasFailedUserEvent => call.model.has_failed_user_event().into(),
+        Fact::AnswerSize => answer_size()?.ok()?,
+        Fact::AnswersName => answer_size()?.map_or_else(|code| (code == INVALID_VALUE).then_some(0), |_| Some(1))?,
+        Fact::RectanglesOverlap => geometry::rectangles_overlap(three(0), three(3), three(6))?.into(),
+        Fact::ListLength if subject == 0 => 0,
+        Fact::ListLength => {
+            (0..LONGEST_LIST).map_while(|at| call.world.word(subject, at * first)).position(|word| word == 0)?
+        }
+        Fact::SvmBytesFrom => svm_bytes_from(call, subject)?,
+        Fact::IsMappedForWriting => {
+            let (object, region) = (call.model.live(subject)?, Region { origin: three(1), size: three(4) });
+            let mappings = object.mappings()?;
+            mappings.iter().any(|mapping| mapping.written.is_some_and(|written| written.overlaps(&region))).into()
+        }
+        Fact::OffersFormat => {
+            call.with(subject, |object| object.context().map(|_| ()))?;
+            let formats = call.world.listed("clGetSupportedImageFormats", &[subject, first, second])?;
+            formats.contains(&(fourth << 32 | third)).into()
+        }
+        Fact::Status => {
+            call.with(subject, |object| object.event().map(|_| ()))?;
+            let question = [subject, cl!(CL_EVENT_COMMAND_EXECUTION_STATUS)];
+            return Some((call.world.number("clGetEventInfo", &question)? as i32).into());
+        }
+        _ => call.with(subject, |object| of_object(call, fact, object, [first, second, third]))?,
+    };
+    Some(number as i128)
+}
+
+fn kind(call: &Call, handle: usize) -> Option<usize> {
+    let held = call.with(handle, |object| (!object.is_released.load(Relaxed)).then(|| kind_number(object.kind)));
+    held.or_else(|| match call.examine(handle) {
+        Found::Live(object) => Some(kind_number(object.kind)),
+        Found::Released(_) => Some(RELEASED_OBJECT),
+        Found::Invalid => Some(NO_OBJECT),
+        Found::Unknown => None,
+    })
+}
+
+fn of_object(call: &Call, fact: Fact, object: &Object, operands @ [first, second, _]: [usize; 3]) -> Option<usize> {
+    Some(match (fact, &object.detail) {
+        (Fact::Context, _) => object.within(Handle::Context)?.handle,
+        (Fact::Queue, _) => current_handle(call, object.within(Handle::Queue)?)?,
+        (Fact::Program, _) => current_handle(call, object.within(Handle::Program)?)?,
+        (Fact::Opencl, _) => object.version()?.0 as usize,
+        (Fact::DeviceCount, _) => object.devices()?.len(),
+        (Fact::Device, _) => object.devices()?.get(first)?.handle,
+        (Fact::HasDevice, _) => has_device(call, object, first)?.into(),
+        (Fact::DeviceInfo, _) => world::element(&device_info(call.world, object, first)?, second)?,
+        (Fact::Properties, Detail::Queue(queue)) => (*lock(&queue.properties))?,
+        (Fact::IsUserEvent, Detail::Event(event)) => matches!(event, Event::User { .. }).into(),
+        (Fact::StatusIsSet, Detail::Event(Event::User { is_set })) => is_set.load(Relaxed).into(),
+        (Fact::IsMappedAt, _) => {
+            object.mappings()?.iter().any(|mapping| mapping.place == (object.handle, first)).into()
+        }
+        (_, Detail::Memory(memory)) => of_memory(fact, memory)?,
+        (_, Detail::Program(program)) => of_program(call, fact, object, program, operands)?,
+        (_, Detail::Kernel(kernel)) => of_kernel(call, fact, object, kernel, operands)?,
+        _ => return None,
+    })
+}
+
+/// A driver may free an owner that the program has released, and give its address to another object.
+fn current_handle(call: &Call, owner: &Object) -> Option<usize> {
+    call.with(owner.handle, |found| std::ptr::eq(found, owner).then_some(owner.handle))
+}
+
+fn of_memory(fact: Fact, memory: &Memory) -> Option<usize> {
+    let is_image = memory.format != [0, 0];
+    Some(match fact {
+        Fact::Type => memory.memory_type,
+        Fact::Flags => memory.flags?,
+        Fact::Size => memory.size?,
+        Fact::Origin => memory.origin,
+        Fact::Parent => memory.parent,
+        Fact::HostPtr => memory.host_pointer,
+        Fact::Width if is_image => memory.extent[0],
+        Fact::Height if is_image => memory.extent[1],
+        Fact::Depth if is_image => memory.extent[2],
+        Fact::ArraySize if is_image => memory.extent[3],
+        Fact::ChannelOrder if is_image => memory.format[0],
+        Fact::ChannelType if is_image => memory.format[1],
+        _ => return None,
+    })
+}
+
+fn of_program(
+    call: &Call,
+    fact: Fact,
+    object: &Object,
+    program: &Program,
+    [first, second, _]: [usize; 3],
+) -> Option<usize> {
+    let of_kernels = |name| {
+        let is_built = !lock(&program.build).devices.is_empty();
+        (is_built && object.can_describe_kernels())
+            .then(|| call.world.bytes("clGetProgramInfo", &[object.handle, name]))?
+    };
+    Some(match fact {
+        Fact::MadeFrom => program.made_from as usize,
+        Fact::LiveKernels => program.live_kernels.load(Relaxed),
+        Fact::IsBuilt => {
+            let devices = lock(&program.build).devices.clone();
+            // What is built for a device serves its sub-devices, and on some drivers the reverse.
+            let is_plain = first == 0 || devices.is_empty() || devices.contains(&first);
+            let is_related = || devices.iter().any(|built| root_of(call, *built) == root_of(call, first));
+            (is_plain || !is_related()).then_some(usize::from(is_plain && !devices.is_empty()))?
+        }
+        Fact::BuildInfo => {
+            has_device(call, object, first).filter(|has| *has)?;
+            call.world.number("clGetProgramBuildInfo", &[object.handle, first, second])?
+        }
+        Fact::KernelCount => world::element(&of_kernels(cl!(CL_PROGRAM_NUM_KERNELS))?, 0)?,
+        Fact::HasKernel => {
+            let (names, wanted) = (of_kernels(cl!(CL_PROGRAM_KERNEL_NAMES))?, call.world.c_string(first)?);
+            world::text(&names).split(';').any(|name| name.trim() == wanted).into()
+        }
+        Fact::IsCompiledForUniformGroups => {
+            let options = lock(&program.build).options.clone().filter(|_| program.made_from == MadeFrom::Source)?;
+            let is_later_language = options.contains("-cl-std=") && !options.contains("-cl-std=CL1");
+            (!is_later_language || options.contains("-cl-uniform-work-group-size")).into()
+        }
+        _ => return None,
+    })
+}
+
+fn of_kernel(
+    call: &Call,
+    fact: Fact,
+    object: &Object,
+    kernel: &Kernel,
+    [first, second, third]: [usize; 3],
+) -> Option<usize> {
+    let (declared, setting) = (kernel.declarations.get(first), || lock(&kernel.settings).get(first).copied());
+    Some(match fact {
+        Fact::ArgCount => kernel.arg_count?,
+        Fact::ArgKind => declared?.kind? as usize,
+        Fact::DeclaredSize => declared.filter(|declared| declared.kind == Some(Declared::Value))?.size?,
+        Fact::ArgAccess => declared?.access,
+        Fact::ArgImageType => declared?.image_type?,
+        Fact::ArgIsSet => match setting()? {
+            Setting::Unknown => return None,
+            Setting::Unset if call.model.is_blind() => return None,
+            setting => (!matches!(setting, Setting::Unset)).into(),
+        },
+        Fact::ArgObject => match (declared?.kind?, setting()?) {
+            (Declared::Value | Declared::Local, _) => return None,
+            (_, Setting::Value(_, start)) if !call.model.is_blind() => {
+                // What another object keeps alive is still good as an argument.
+                start.filter(|handle| {
+                    call.with(*handle, |object| Some(object.is_released.load(Relaxed))) != Some(true)
+                })?
+            }
+            _ => return None,
+        },
+        Fact::ArgPointer => match setting()? {
+            Setting::Pointer(address) => address,
+            _ => 0,
+        },
+        Fact::GroupInfo => {
+            let ask = || {
+                let program = object.within(Handle::Program)?;
+                lock(&program.program()?.build).devices.contains(&first).then_some(())?;
+                call.world.bytes("clGetKernelWorkGroupInfo", &[object.handle, first, second])
+            };
+            world::element(&remembered(&kernel.answers, (first, second), ask)?, third)?
+        }
+        _ => return None,
+    })
+}
+
+fn has_device(call: &Call, object: &Object, device: usize) -> Option<bool> {
+    if object.devices()?.iter().any(|own| own.handle == device) {
+        return Some(true);
+    }
+    call.with(device, |device| device.device().map(|_| ()))?;
+    let context = object.within(Handle::Context)?.context()?;
+    let is_stand_in = context.listed.contains(&device) && context.devices.iter().all(|own| own.handle != device);
+    (!is_stand_in).then_some(false)
+}
+
+fn root_of(call: &Call, device: usize) -> usize {
+    let object = call.model.live(device);
+    std::iter::successors(object.as_deref(), |device| device.owner.as_deref()).last().map_or(device, |root| root.handle)
+}
+
+/// 0 for a pointer into no SVM allocation.
+fn svm_bytes_from(call: &Call, pointer: usize) -> Option<usize> {
+    let end = lock(&call.model.svm).range(..=pointer).next_back().map(|(start, size)| start.saturating_add(*size));
+    let has_seen_all = !call.model.has_unseen_svm.load(Relaxed) && !call.model.is_blind();
+    end.filter(|end| pointer < *end).map(|end| end - pointer).or(has_seen_all.then_some(0))
+}
+
+fn remembered<K: Ord>(answers: &Answers<K>, key: K, ask: impl FnOnce() -> Option<Vec<u8>>) -> Option<Arc<[u8]>> {
+    let known = lock(answers).get(&key).cloned();
+    known.unwrap_or_else(|| {
+        let answer = ask().map(Arc::from);
+        lock(answers).insert(key, answer.clone());
+        answer
+    })
+}
+
+/// A platform's query goes to the device's platform.
+fn device_info(world: &dyn World, device: &Object, name: usize) -> Option<Arc<[u8]>> {
+    let platform = || world::element(&device_info(world, device, cl!(CL_DEVICE_PLATFORM))?, 0);
+    remembered(&device.device()?.answers, name, || match name < cl!(CL_DEVICE_TYPE) {
+        true => world.bytes("clGetPlatformInfo", &[platform()?, name]),
+        false => world.bytes("clGetDeviceInfo", &[device.handle, name]),
+    })
+}
+
+pub fn has_extension(call: &Call, device: i128, name: &str) -> Value {
+    let listed = call.with(device as usize, |device| device_info(call.world, device, cl!(CL_DEVICE_EXTENSIONS)))?;
+    Some(listed.split(|byte| *byte == b' ' || *byte == 0).any(|one| one == name.as_bytes()).into())
+}
+
+impl Call<'_> {
+    /// The version that the call's device claims, and its name with its driver's version.
+    pub fn device(&self) -> Option<(Version, String)> {
+        let latest = lock(&self.model.latest_device).clone();
+        let device = self.handle_parameters().find_map(|at| self.object(at)?.first_device()).or(latest.as_deref())?;
+        let text = |name| Some(world::text(&device_info(self.world, device, name)?));
+        let (name, release) = (text(cl!(CL_DEVICE_NAME))?, text(cl!(CL_DRIVER_VERSION))?);
+        Some((device.version()?, format!("{} (driver {})", name.trim(), release.trim())))
+    }
+}

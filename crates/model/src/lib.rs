@@ -1,0 +1,49 @@
+//! A model of OpenCL: the live objects, what each call does to them, and which rules a call breaks.
+//!
+//! It reads the driver and the caller's memory only through a [`World`]. For each call, make a [`Call`], ask its
+//! function's [`Checks`] what it breaks, and put [`Call::begin`] and [`Call::end`] around the driver's part.
+//!
+//! Two rules hold throughout. No lock is held while the driver is asked, since it may call back into the program.
+//! And what the model does not know is `None`, which never makes a finding.
+#![forbid(unsafe_code)]
+
+/// A constant of the specification, by name.
+macro_rules! cl {
+    ($name:ident) => {
+        const {
+            let (constants, mut at) = (cl_errata_spec::CONSTANTS, 0);
+            while !constants[at].0.eq_ignore_ascii_case(stringify!($name)) {
+                at += 1;
+            }
+            constants[at].1 as usize
+        }
+    };
+}
+
+mod call;
+mod checks;
+mod compile;
+mod condition;
+mod create;
+mod declarations;
+mod describe;
+mod effects;
+mod evaluate;
+mod facts;
+mod geometry;
+mod launches;
+mod objects;
+mod optimise;
+mod state;
+#[cfg(test)]
+mod tests;
+mod world;
+
+pub use call::{Call, Words};
+pub use checks::{Breach, Checks};
+pub use compile::Compiler;
+pub use condition::{Check, Declared, MadeFrom, Node};
+pub use effects::Begun;
+pub use evaluate::Shown;
+pub use state::{Model, Traces};
+pub use world::World;

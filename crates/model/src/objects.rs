@@ -1,0 +1,200 @@
+//! What the model knows of each kind of object.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, AtomicU64, AtomicUsize},
+    },
+};
+
+use cl_errata_spec::{Handle, Version};
+
+use crate::{
+    condition::{Declared, MadeFrom},
+    geometry::Region,
+};
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub struct Object {
+    pub handle: usize,
+    pub kind: Handle,
+    /// What it keeps alive: a kernel's program, a sub-buffer's parent, a command's queue, or else the context.
+    pub owner: Option<Arc<Object>>,
+    pub detail: Detail,
+    /// The program has dropped its last reference, and so may not use it, though another object keeps it alive.
+    pub is_released: AtomicBool,
+}
+
+pub enum Detail {
+    None,
+    Device(Device),
+    Context(Context),
+    Queue(Queue),
+    Memory(Box<Memory>),
+    Program(Box<Program>),
+    Kernel(Box<Kernel>),
+    Event(Event),
+}
+
+/// Answers that never change, by the question.
+pub type Answers<K> = Mutex<BTreeMap<K, Option<Arc<[u8]>>>>;
+
+pub struct Device {
+    pub version: Option<Version>,
+    pub answers: Answers<usize>,
+}
+
+pub struct Context {
+    pub devices: Vec<Arc<Object>>,
+    /// What the driver lists. PoCL puts a root device in place of its sub-devices, and accepts both.
+    pub listed: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    pub device: Option<Arc<Object>>,
+    pub properties: Mutex<Option<usize>>,
+    pub latest_launch: AtomicU64,
+    /// The latest launch that is known to have ended, with all before it.
+    pub settled_launch: AtomicU64,
+}
+
+#[derive(Default)]
+pub struct Memory {
+    pub memory_type: usize,
+    /// With those that it inherits.
+    pub flags: Option<usize>,
+    /// Of a buffer.
+    pub size: Option<usize>,
+    /// In its parent.
+    pub origin: usize,
+    pub parent: usize,
+    pub host_pointer: usize,
+    /// Width, height, depth and array size, as given.
+    pub extent: [usize; 4],
+    pub format: [usize; 2],
+    pub mappings: Mutex<Vec<Mapping>>,
+}
+
+pub struct Mapping {
+    /// The handle that was mapped, and the pointer that this gave.
+    pub place: (usize, usize),
+    pub written: Option<Region>,
+}
+
+pub struct Program {
+    pub made_from: MadeFrom,
+    /// Empty if they are the context's.
+    pub devices: Vec<Arc<Object>>,
+    pub live_kernels: AtomicUsize,
+    pub build: Mutex<Build>,
+}
+
+#[derive(Clone, Default)]
+pub struct Build {
+    /// The devices that may have an executable.
+    pub devices: Vec<usize>,
+    /// Of the one `clBuildProgram` that made all its executables.
+    pub options: Option<String>,
+    /// What a private copy told of each kernel.
+    pub declarations: Option<Arc<HashMap<String, Vec<Declaration>>>>,
+}
+
+#[derive(Default)]
+pub struct Kernel {
+    pub name: String,
+    pub arg_count: Option<usize>,
+    /// Empty if they cannot be learnt.
+    pub declarations: Vec<Declaration>,
+    pub settings: Mutex<Vec<Setting>>,
+    /// By device and name.
+    pub answers: Answers<(usize, usize)>,
+}
+
+#[derive(Clone)]
+pub struct Declaration {
+    pub name: String,
+    pub type_name: String,
+    /// `None` for a struct or a typedef, which may hide a sampler.
+    pub kind: Option<Declared>,
+    pub size: Option<usize>,
+    pub access: usize,
+    pub image_type: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Setting {
+    Unset,
+    /// Perhaps set by an extension's function.
+    Unknown,
+    /// The value's size, and its first eight bytes.
+    Value(usize, Option<usize>),
+    Pointer(usize),
+}
+
+pub enum Event {
+    User {
+        is_set: AtomicBool,
+    },
+    Launch(u64),
+    /// Another command, with its queue's latest launch before it.
+    After(u64),
+}
+
+macro_rules! details {
+    ($($method:ident: $variant:ident,)*) => {
+        impl Object {
+            $(pub fn $method(&self) -> Option<&$variant> {
+                if let Detail::$variant(detail) = &self.detail { Some(detail) } else { None }
+            })*
+        }
+    };
+}
+details! {
+    context: Context, device: Device, queue: Queue, memory: Memory, program: Program, kernel: Kernel, event: Event,
+}
+
+impl Object {
+    pub fn new(handle: usize, kind: Handle, owner: Option<Arc<Self>>, detail: Detail) -> Self {
+        Self { handle, kind, owner, detail, is_released: false.into() }
+    }
+
+    /// Itself or its nearest owner of that kind.
+    pub fn within(&self, kind: Handle) -> Option<&Self> {
+        if self.kind == kind { Some(self) } else { self.owner.as_ref()?.within(kind) }
+    }
+
+    /// A sub-buffer's are kept with its parent's, since they may overlap.
+    pub fn mappings(&self) -> Option<MutexGuard<'_, Vec<Mapping>>> {
+        let memory = self.memory()?;
+        let is_sub_buffer = memory.size.is_some() && memory.parent != 0;
+        Some(lock(&if is_sub_buffer { self.owner.as_ref()?.memory()? } else { memory }.mappings))
+    }
+
+    /// Those that it can be used on. `None` for a device.
+    pub fn devices(&self) -> Option<&[Arc<Self>]> {
+        match &self.detail {
+            Detail::Context(context) => Some(&context.devices[..]).filter(|devices| !devices.is_empty()),
+            Detail::Queue(queue) => queue.device.as_ref().map(std::slice::from_ref),
+            Detail::Program(program) if !program.devices.is_empty() => Some(&program.devices),
+            _ => self.owner.as_ref()?.devices(),
+        }
+    }
+
+    pub fn first_device(&self) -> Option<&Self> {
+        if self.kind == Handle::Device { Some(self) } else { self.devices()?.first().map(Arc::as_ref) }
+    }
+
+    pub fn version(&self) -> Option<Version> {
+        self.first_device()?.device()?.version
+    }
+
+    /// Before OpenCL 1.2, a driver has no query for a program's kernels or a kernel's arguments.
+    pub fn can_describe_kernels(&self) -> bool {
+        self.version() >= Some(Version::new(1, 2, 0))
+    }
+}

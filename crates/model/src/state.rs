@@ -1,0 +1,219 @@
+//! The model's state: the objects that the program holds, by their handles, and the latest that it has released.
+
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    hash::{BuildHasherDefault, Hasher},
+    sync::{
+        Arc, Mutex, Weak,
+        atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use cl_errata_spec::Handle;
+use strum::IntoEnumIterator;
+
+use crate::{
+    condition::{KINDS, kind_number},
+    launches::Launches,
+    objects::{Object, Setting, lock},
+};
+
+const RELEASED_REMEMBERED: usize = 4096;
+
+/// What is worth knowing after a crash. It holds no pointer and starts as zeros, so it may lie in a shared file.
+#[derive(Default)]
+#[repr(C)]
+pub struct Traces {
+    held: [AtomicI64; KINDS],
+    pub launches: Launches,
+}
+
+impl Traces {
+    /// How many objects of each kind were made and not released.
+    pub fn unreleased(&self) -> impl Iterator<Item = (Handle, u64)> {
+        let counts = Handle::iter().map(|kind| (kind, self.held[kind_number(kind)].load(Relaxed)));
+        counts.filter(|(_, count)| *count > 0).map(|(kind, count)| (kind, count.cast_unsigned()))
+    }
+}
+
+#[derive(Clone)]
+pub enum Found {
+    Live(Arc<Object>),
+    Released(Handle),
+    Invalid,
+    /// Perhaps made by an extension's function.
+    Unknown,
+}
+
+enum Entry {
+    /// Platforms and root devices have no references.
+    Held { object: Arc<Object>, references: Option<usize>, is_in_doubt: bool },
+    /// It lives on while another object keeps it. The number tells it from later ones at the same address.
+    Released(Weak<Object>, Handle, u64),
+}
+
+/// Handles are addresses that the driver chose, so one multiplication mixes them well enough.
+#[derive(Default)]
+struct HandleHasher(u64);
+
+impl Hasher for HandleHasher {
+    fn finish(&self) -> u64 {
+        self.0.wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(26)
+    }
+
+    fn write(&mut self, handle: &[u8]) {
+        self.0 = handle.first_chunk().map_or(0, |bytes| u64::from_ne_bytes(*bytes));
+    }
+}
+
+#[derive(Default)]
+struct Table {
+    entries: HashMap<usize, Entry, BuildHasherDefault<HandleHasher>>,
+    released: VecDeque<(usize, u64)>,
+    releases: u64,
+}
+
+impl Table {
+    fn forget_oldest_releases(&mut self, keep: usize) {
+        for (handle, number) in self.released.drain(..self.released.len().saturating_sub(keep)) {
+            if matches!(self.entries.get(&handle), Some(Entry::Released(_, _, held)) if *held == number) {
+                self.entries.remove(&handle);
+            }
+        }
+    }
+}
+
+/// One process's objects. Its threads share it.
+pub struct Model<'t> {
+    table: Mutex<Table>,
+    is_blind: AtomicBool,
+    pub(crate) traces: &'t Traces,
+    /// Sizes by address.
+    pub(crate) svm: Mutex<BTreeMap<usize, usize>>,
+    pub(crate) has_unseen_svm: AtomicBool,
+    pub(crate) open_user_events: AtomicUsize,
+    pub(crate) has_failed_user_event: AtomicBool,
+    /// For a call that names no valid object.
+    pub(crate) latest_device: Mutex<Option<Arc<Object>>>,
+}
+
+impl<'t> Model<'t> {
+    pub fn new(traces: &'t Traces) -> Self {
+        let (table, is_blind, svm, has_unseen_svm, open_user_events, has_failed_user_event, latest_device) =
+            Default::default();
+        Self { table, is_blind, traces, svm, has_unseen_svm, open_user_events, has_failed_user_event, latest_device }
+    }
+
+    /// From now on the program can make calls that the model does not even hear of.
+    pub fn lose_sight(&self) {
+        self.is_blind.store(true, Relaxed);
+    }
+
+    /// A function with no known effects was called. It may have made objects, and changed its first argument.
+    pub fn note_unknown_call(&self, first_argument: usize) {
+        self.has_unseen_svm.store(true, Relaxed);
+        self.forget_releases();
+        if let Some(object) = self.live(first_argument) {
+            self.doubt(object.handle);
+            object.kernel().inspect(|kernel| lock(&kernel.settings).fill(Setting::Unknown));
+        }
+    }
+
+    /// While one is open, a command may be waiting for what the program does next.
+    pub fn has_open_user_event(&self) -> bool {
+        self.open_user_events.load(Relaxed) != 0
+    }
+
+    pub fn has_failed_user_event(&self) -> bool {
+        self.has_failed_user_event.load(Relaxed)
+    }
+
+    pub(crate) fn is_blind(&self) -> bool {
+        self.is_blind.load(Relaxed)
+    }
+
+    pub(crate) fn find(&self, handle: usize) -> Found {
+        match lock(&self.table).entries.get(&handle) {
+            Some(Entry::Held { object, .. }) => Found::Live(object.clone()),
+            Some(Entry::Released(object, kind, _)) => match object.upgrade() {
+                Some(object) => Found::Live(object),
+                None if self.is_blind() => Found::Unknown,
+                None => Found::Released(*kind),
+            },
+            None if handle == 0 => Found::Invalid,
+            None => Found::Unknown,
+        }
+    }
+
+    pub(crate) fn live(&self, handle: usize) -> Option<Arc<Object>> {
+        if let Found::Live(object) = self.find(handle) { Some(object) } else { None }
+    }
+
+    pub(crate) fn add(&self, object: Object, is_counted: bool) -> Arc<Object> {
+        let object = Arc::new(object);
+        self.count(object.kind, i64::from(is_counted));
+        let entry = Entry::Held { object: object.clone(), references: is_counted.then_some(1), is_in_doubt: false };
+        let earlier = lock(&self.table).entries.insert(object.handle, entry);
+        // Asking for the default on-device queue again gives the same one.
+        if let Some(Entry::Held { object: earlier, references: Some(_), .. }) = earlier {
+            self.count(earlier.kind, -1);
+            self.doubt(object.handle);
+        }
+        object
+    }
+
+    pub(crate) fn retain(&self, handle: usize) {
+        let mut table = lock(&self.table);
+        let Some(entry) = table.entries.get_mut(&handle) else { return };
+        match entry {
+            Entry::Held { references, .. } => *references = references.map(|count| count + 1),
+            Entry::Released(object, ..) => {
+                if let Some(object) = object.upgrade() {
+                    self.count(object.kind, 1);
+                    object.is_released.store(false, Relaxed);
+                    *entry = Entry::Held { object, references: Some(1), is_in_doubt: false };
+                }
+            }
+        }
+    }
+
+    /// Gives the object if that was the program's last reference.
+    pub(crate) fn release(&self, handle: usize, kind: Handle) -> Option<Arc<Object>> {
+        let table = &mut *lock(&self.table);
+        let Entry::Held { object, references: Some(references), is_in_doubt } = table.entries.get_mut(&handle)? else {
+            return None;
+        };
+        *references -= usize::from(object.kind == kind);
+        let object = (*references == 0).then(|| object.clone())?;
+        self.count(kind, -1);
+        if *is_in_doubt {
+            table.entries.remove(&handle);
+        } else {
+            // Queries hand out whole lists of devices, of which the model sees only the first.
+            object.is_released.store(kind != Handle::Device, Relaxed);
+            table.releases += 1;
+            table.entries.insert(handle, Entry::Released(Arc::downgrade(&object), kind, table.releases));
+            table.released.push_back((handle, table.releases));
+            table.forget_oldest_releases(RELEASED_REMEMBERED);
+        }
+        Some(object)
+    }
+
+    /// The program may rightly use it after the last release that we see, as in a callback.
+    pub(crate) fn doubt(&self, handle: usize) {
+        let mut table = lock(&self.table);
+        match table.entries.get_mut(&handle) {
+            Some(Entry::Held { is_in_doubt, .. }) => *is_in_doubt = true,
+            _ => drop(table.entries.remove(&handle)),
+        }
+    }
+
+    /// Objects may have been made unseen, at the addresses of released ones.
+    pub(crate) fn forget_releases(&self) {
+        lock(&self.table).forget_oldest_releases(0);
+    }
+
+    fn count(&self, kind: Handle, change: i64) {
+        self.traces.held[kind_number(kind)].fetch_add(change, Relaxed);
+    }
+}

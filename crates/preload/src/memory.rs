@@ -1,0 +1,94 @@
+//! Reads what a program's pointers point to, without trusting them.
+
+use std::{
+    cell::Cell,
+    io::{self, Read},
+    mem,
+    ops::Range,
+    os::fd::AsRawFd,
+    ptr,
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+static HEAP_START: AtomicUsize = AtomicUsize::new(usize::MAX);
+/// The program's global variables.
+static PROGRAM_DATA: OnceLock<Vec<Range<usize>>> = OnceLock::new();
+
+thread_local! {
+    static STACK: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
+}
+
+/// Learns which memory can be read with no system call, which would cost more than all the checks of a call.
+pub fn survey() {
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let program = std::env::current_exe().unwrap_or_default();
+    let (mut data, mut follows_program) = (Vec::new(), false);
+    for line in maps.lines() {
+        let address = |text| usize::from_str_radix(text, 16).ok();
+        let mut fields = line.split_whitespace();
+        let range = fields.next().and_then(|range| range.split_once('-'));
+        let Some((start, end)) = range.and_then(|(start, end)| address(start).zip(address(end))) else { continue };
+        let (is_writable, name) = (fields.next() == Some("rw-p"), fields.nth(3));
+        if name == Some("[heap]") {
+            HEAP_START.fetch_min(start, Relaxed);
+        }
+        let is_program = program.to_str().is_some_and(|program| line.ends_with(program));
+        let is_bss = follows_program && name.is_none() && data.last().is_some_and(|last: &Range<_>| last.end == start);
+        data.extend((is_writable && (is_program || is_bss)).then_some(start..end));
+        follows_program = is_program;
+    }
+    PROGRAM_DATA.get_or_init(|| data);
+}
+
+fn stack() -> (usize, usize) {
+    STACK.get().unwrap_or_else(|| {
+        let (mut start, mut length) = (ptr::null_mut(), 0);
+        // SAFETY: `attributes` is used only once it is initialised.
+        unsafe {
+            let mut attributes = mem::zeroed();
+            if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) == 0 {
+                libc::pthread_attr_getstack(&attributes, &mut start, &mut length);
+                libc::pthread_attr_destroy(&mut attributes);
+            }
+        }
+        STACK.set(Some((start.addr(), start.addr() + length)));
+        (start.addr(), start.addr() + length)
+    })
+}
+
+fn is_plainly_mapped(start: usize, end: usize) -> bool {
+    let ((bottom, top), here) = (stack(), (&raw const start).addr());
+    let holds = |range: &Range<usize>| range.start <= start && end <= range.end;
+    // A coroutine runs on a stack of its own.
+    (bottom <= here && holds(&(here..top)))
+        // SAFETY: an increment of 0 only reads the heap's end.
+        || holds(&(HEAP_START.load(Relaxed)..unsafe { libc::sbrk(0) }.addr()))
+        || PROGRAM_DATA.get().is_some_and(|data| data.iter().any(holds))
+}
+
+pub fn copy(address: usize, to: &mut [u8]) -> bool {
+    let Some(end) = address.checked_add(to.len()).filter(|_| address != 0) else { return false };
+    if is_plainly_mapped(address, end) {
+        // SAFETY: the bytes lie in this thread's live stack, the heap or the program's data.
+        unsafe { ptr::copy_nonoverlapping(address as *const u8, to.as_mut_ptr(), to.len()) };
+        return true;
+    }
+    let [ours, theirs] =
+        [to.as_mut_ptr(), address as _].map(|at| libc::iovec { iov_base: at.cast(), iov_len: to.len() });
+    // SAFETY: the kernel writes only to `to`, and checks the other address.
+    match unsafe { libc::process_vm_readv(libc::getpid(), &ours, 1, &theirs, 1, 0) } {
+        -1 if io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT) => copy_through_pipe(address, to),
+        count => count == to.len() as isize,
+    }
+}
+
+/// For where `process_vm_readv` is missing or forbidden, as under qemu and in some containers.
+fn copy_through_pipe(address: usize, to: &mut [u8]) -> bool {
+    let Ok((mut reader, writer)) = io::pipe() else { return false };
+    // SAFETY: the kernel checks the address, and only reads from it. No caller copies more than a pipe holds.
+    let written = unsafe { libc::write(writer.as_raw_fd(), address as _, to.len()) };
+    written == to.len() as isize && reader.read_exact(to).is_ok()
+}

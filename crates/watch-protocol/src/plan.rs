@@ -1,0 +1,51 @@
+//! The options and the compiled conditions that the command hands to the library.
+
+use anyhow::Result;
+use cl_errata_model::{Checks, Compiler};
+use cl_errata_spec::{Effect, Function, rules::Ledger};
+use serde::{Deserialize, Serialize};
+
+pub const PLAN_FILE: &str = "plan";
+/// ocl-icd's own query, which no extension declares.
+const LOADER_QUERY: &str = "clGetICDLoaderInfoOCLICD";
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Options {
+    pub waits_after_launch: bool,
+    /// Whether a private copy of a program may be built, to learn how its kernels declare their arguments.
+    pub may_rebuild: bool,
+    /// For the cross-check: tell repeats too, and let the listener refuse the call in the driver's place.
+    pub tells_every_call: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Plan<'a> {
+    pub options: Options,
+    /// Extensions' functions that change nothing.
+    #[serde(borrow)]
+    pub queries: Vec<&'a str>,
+    /// The core's, in the order of the signature table. A process decodes the checks only of those that it calls.
+    pub functions: Vec<(Function, &'a [u8])>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn encode(ledger: &Ledger, options: Options) -> Result<Vec<u8>> {
+        let (core, others): (Vec<_>, Vec<_>) = Function::all().partition(|function| function.extension().is_none());
+        let encoded = |function: &Function| Ok(postcard::to_stdvec(&Compiler::new(ledger, *function).checks()?)?);
+        let checks = core.iter().map(encoded).collect::<Result<Vec<_>>>()?;
+        let queries = others.iter().filter(|function| function.does(Effect::Queries)).map(|function| function.name);
+        Ok(postcard::to_stdvec(&Plan {
+            options,
+            queries: queries.chain([LOADER_QUERY]).collect(),
+            functions: core.iter().copied().zip(checks.iter().map(Vec::as_slice)).collect(),
+        })?)
+    }
+
+    pub fn decode(bytes: &'a [u8]) -> Option<Self> {
+        postcard::from_bytes(bytes).ok()
+    }
+
+    pub fn checks(&self, position: usize) -> Option<Checks> {
+        postcard::from_bytes(self.functions[position].1).ok().map(Checks::new)
+    }
+}
