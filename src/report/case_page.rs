@@ -8,7 +8,7 @@ use crate::{
         Analysis,
         cell::{Cell, Status, in_words},
         grid::CaseLink,
-        plain,
+        paraphrase,
     },
     case::Tag,
     judge::{Answer, Line, Outcome, Verdict},
@@ -114,10 +114,7 @@ impl<'a> CasePage<'a> {
                 mark: recording.marks.of(&row.link.id),
                 crash_site: recording.crash_site(&row.link.id).filter(|_| !cell.outcomes().is_empty()),
                 is_knock_on: findings.is_knock_on(at),
-                shown_by: findings
-                    .blockage(at)
-                    .and_then(|blockage| blockage.shown_by())
-                    .map(|row| &grid.rows[row].link),
+                shown_by: findings.shown_by(at).map(|row| &grid.rows[row].link),
             })
         };
         let results = row.cells.iter().enumerate().filter_map(result);
@@ -157,14 +154,14 @@ fn line_view(line: &Line) -> LineView<'_> {
         Line::Check { label, held, mismatch } => {
             (None, Some(&**label), mismatch.as_ref().map_or(held.to_string(), ToString::to_string))
         }
-        Line::Record { label, value } => (None, Some(plain::label(label)), value.to_string()),
+        Line::Record { label, value } => (None, Some(paraphrase::label(label)), value.to_string()),
         Line::Blocker { in_control, function, answer } => (
             Some(&**function),
             Some(if *in_control { "in a trial run without the mistake" } else { "while setting up" }),
             answer.to_string(),
         ),
         Line::CleanUp { function, answer } => (Some(&**function), Some("while cleaning up"), answer.to_string()),
-        Line::Because(reason) => (None, None, plain::reason(reason)),
+        Line::Because(reason) => (None, None, paraphrase::reason(reason)),
     };
     let instead_of = match line {
         Line::Call(call) if !call.is_allowed() => Some(in_words(&call.expected)),

@@ -166,7 +166,9 @@ impl<'a> FindingPage<'a> {
             (Symptom::Answer(answer), _) => {
                 (None, lead.expected.map_or("success".to_owned(), in_words), answer.to_string())
             }
-            (Symptom::Effect(label), Some(values)) => (Some(label), values.required.clone(), values.got.clone()),
+            (Symptom::Effect(label), Some(values)) => {
+                (Some(label), values.required.to_string(), values.got.to_string())
+            }
             (Symptom::Effect(label), None) => {
                 (None, label.to_owned(), "something else, whose value was not recorded".to_owned())
             }

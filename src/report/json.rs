@@ -157,7 +157,7 @@ fn line(line: &Line) -> Value {
             )
         }
         Line::Check { label, held, mismatch } => {
-            let (got, required) = mismatch.as_ref().map(|it| (&it.got, &it.required)).unzip();
+            let (got, required) = mismatch.as_ref().map(|it| (it.got.to_string(), it.required.to_string())).unzip();
             without_blanks(json!({ "check": label, "held": held, "got": got, "required": required }))
         }
         // A recorded value is at most 64 bits wide unless the snapshot was edited.

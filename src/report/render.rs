@@ -13,7 +13,7 @@ use strum::IntoEnumIterator;
 
 use super::{legend::legend, output::signature, paths};
 use crate::{
-    analysis::{findings::Harm, plain},
+    analysis::{findings::Harm, paraphrase},
     spec::{Code, Function},
     support::files::with_plain_line_ends,
     support::text::{counted, markdown_text},
@@ -50,7 +50,7 @@ impl Renderer {
         environment.add_filter("at", |list: Value, places: Vec<usize>| {
             places.into_iter().map(|place| list.get_item_by_index(place)).collect::<Result<Vec<_>, _>>()
         });
-        environment.add_filter("plain", plain::about);
+        environment.add_filter("plain", paraphrase::about);
         environment.add_filter("case_page", paths::case);
         environment.add_filter("device_page", paths::device);
         environment.add_filter("release_page", paths::release);

@@ -116,7 +116,7 @@ impl Explainer<'_, '_> {
                     let [seen, due] = [seen, due].map(|bytes| self.text(&bytes));
                     (got, format!("{seen} ({})", bytes.got), format!("{due} ({} there)", bytes.required))
                 } else {
-                    (got, bytes.got, bytes.required)
+                    (got, bytes.got.to_string(), bytes.required.to_string())
                 }
             }
             Shape::Text { got, relation, part } => {

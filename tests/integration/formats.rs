@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use cl_errata_case::case::Catalogue;
+use cl_errata_support::project::Project;
+
 use crate::support::{
     Ran, Sandbox, checkout, files_under,
     mock::{Behaviour::*, GROUP, ID, Mock, case},
@@ -88,15 +91,17 @@ fn no_shared_definition_or_kernel_has_changed_what_a_released_case_file_does() {
         }
     }
     // Users' records count only while their cases' hashes stay the same. Add a definition in place of changing one.
-    let snapshots = checkout().join("snapshots");
-    let counted = |flags: &[&str]| {
-        let listed = sandbox
-            .run(&[&["findings", "intel-cpu-2026", "--snapshots", snapshots.to_str().unwrap()], flags].concat())
-            .exits(0)
-            .stdout;
-        listed.split("For a bug report").next().unwrap().to_owned()
-    };
-    assert_eq!(counted(&["--cases", "cases"]), counted(&[]));
+    let load = |own| Catalogue::load(&Project::checkout().unwrap(), own).unwrap();
+    let folder = sandbox.path("cases");
+    let (released, current) = (load(Some(&folder)), load(None));
+    assert_eq!(released.cases().count(), current.cases().count());
+    for (released, current) in released.cases().zip(current.cases()) {
+        let [then, now] = [released, current].map(|case| {
+            let expected: Vec<_> = case.observed_calls().map(|call| &call.expect).collect();
+            (&case.id, case.fingerprint, &case.covers, expected)
+        });
+        assert_eq!(then, now);
+    }
 }
 
 #[test]

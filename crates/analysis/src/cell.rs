@@ -5,10 +5,10 @@ use std::fmt;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::plain;
+use super::paraphrase;
 use crate::{
-    case::Expected,
-    judge::{Answer, Line, Outcome, Verdict},
+    case::{Case, Expected, Step},
+    judge::{Answer, Fact, Line, Outcome, StepCursor, Verdict},
     spec::Code,
 };
 
@@ -160,11 +160,23 @@ fn answer_in(line: &Line) -> Option<String> {
         Line::Check { held: true, .. } => None,
         Line::Check { label, mismatch: Some(mismatch), .. } => Some(format!("not true: {label} ({mismatch})")),
         Line::Check { label, .. } => Some(format!("not true: {label}")),
-        Line::Record { label, value } => Some(format!("{}: {value}", plain::label(label))),
+        Line::Record { label, value } => Some(format!("{}: {value}", paraphrase::label(label))),
         Line::Blocker { function, answer, .. } => Some(format!("a valid call of {function} gives {answer}")),
         Line::CleanUp { function, answer } => Some(format!("{answer} in the final {function}")),
-        Line::Because(reason) => Some(plain::reason(reason)),
+        Line::Because(reason) => Some(paraphrase::reason(reason)),
     }
+}
+
+/// The number of the step whose failed check earned the verdict. `None` for a check that the judge adds by itself.
+pub fn failed_check(case: &Case, outcome: &Outcome) -> Option<usize> {
+    let line = outcome.lines.iter().find(|line| matches!(line, Line::Check { held: false, .. }))?;
+    steps(case, outcome).find(|(fact, _)| fact.line().as_ref() == Some(line)).map(|(_, (number, _))| number)
+}
+
+/// Each fact that a step gave, with the step and its number.
+pub fn steps<'a, 'o>(case: &'a Case, outcome: &'o Outcome) -> impl Iterator<Item = (&'o Fact, (usize, &'a Step))> {
+    let mut cursor = StepCursor::new(case);
+    outcome.transcript.0.iter().filter_map(move |fact| Some((fact, cursor.advance_to(fact)?)))
 }
 
 /// Whether the call came back, and told its caller that it failed.

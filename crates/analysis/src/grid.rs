@@ -8,12 +8,13 @@ use serde::Serialize;
 use super::{
     cell::{Cell, Summary},
     evidence::grouped,
-    plain,
+    paraphrase,
     subject::{Lineup, Subject},
 };
 use crate::{
     case::{Case, Catalogue, Tag},
     recording::{Entry, Mark, Recording},
+    support::threads::in_parallel,
 };
 
 const WHY_HAZARDS_ARE_NOT_RUN: &str = "It may never end or may exhaust memory, so it is run only on request";
@@ -59,6 +60,11 @@ impl<'a> Grid<'a> {
         };
         let rows = catalogue.cases().map(row).chain(strays(catalogue, &subjects)).collect();
         Self { catalogue, lineup: Lineup::of(&subjects), subjects, rows }
+    }
+
+    /// Recordings are independent, so the work is done in parallel.
+    pub fn for_each_column<T: Send>(&self, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        in_parallel(&Vec::from_iter(0..self.subjects.len()), |column| work(*column))
     }
 
     pub fn stray_ids(&self) -> impl Iterator<Item = &str> {
@@ -111,7 +117,7 @@ impl<'a> Grid<'a> {
 
 impl<'a> Row<'a> {
     fn new(id: String, case: Option<&'a Case>, cells: Vec<Cell<'a>>) -> Self {
-        let about = plain::about(case.map_or("Not in the catalogue", |case| &case.about));
+        let about = paraphrase::about(case.map_or("Not in the catalogue", |case| &case.about));
         let function = case.filter(|case| !case.has(Tag::Fault)).and_then(|case| {
             let covered = case.covers.first().map(|id| id.function);
             covered.or(case.principal_call().map(|call| call.function)).map(|function| function.name)

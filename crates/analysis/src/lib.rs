@@ -11,9 +11,9 @@ pub mod extensions;
 pub mod faults;
 pub mod findings;
 pub mod grid;
+pub mod paraphrase;
 mod partition;
 pub mod pitfalls;
-pub mod plain;
 pub mod profile;
 pub mod releases;
 pub mod score;
@@ -37,7 +37,7 @@ pub struct Analysis<'a> {
 impl<'a> Analysis<'a> {
     pub fn new(catalogue: &'a Catalogue, recordings: &'a [Recording]) -> Self {
         let grid = Grid::new(catalogue, recordings);
-        let findings: Vec<_> = (0..grid.subjects.len()).map(|column| Findings::of(&grid, column)).collect();
+        let findings = grid.for_each_column(|column| Findings::of(&grid, column));
         Self { standings: Standings::measure(&grid, &findings), grid, findings }
     }
 }

@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::{
     evidence::{CaseName, DeviceName, Evidence, Trial, grouped},
-    findings::{Deviation, Harm, Symptom, mistake::without_label},
+    findings::{Deviation, Harm, Symptom},
     grid::Grid,
+    paraphrase::without_row,
 };
 use crate::{
     case::Tag,
@@ -122,7 +123,7 @@ impl<'a> Mishap<'a> {
             // It would otherwise be listed once for every way to make the call fail.
             _ if harm == Harm::SideEffect => (None, "The call fails"),
             Some(rule) => (Some(rule.id), &*rule.says),
-            None => (None, without_label(&deviation.case.about)),
+            None => (None, without_row(&deviation.case.about)),
         };
         let later_death = trial.outcome.lines.iter().find_map(|line| match line {
             Line::CleanUp { function, answer } => Some(format!("{answer} later, in {function}")),

@@ -11,6 +11,7 @@ use super::{
     grid::Grid,
 };
 use crate::{
+    case::Case,
     judge::{Line, Outcome, Verdict},
     spec::{
         Family, Version,
@@ -72,8 +73,9 @@ impl<'a> Standings<'a> {
                 let own = rows.iter().filter(|row| !findings[column].is_knock_on(**row));
                 let outcomes =
                     own.flat_map(|row| grid.rows[*row].cells[column].decided().map(|outcome| (outcome, *row)));
-                let verdicts =
-                    outcomes.filter_map(|(outcome, row)| Some((verdict_on(rule, outcome, subject.claims)?, row)));
+                let verdicts = outcomes.filter_map(|(outcome, row)| {
+                    Some((verdict_on(rule, grid.rows[row].case?, outcome, subject.claims)?, row))
+                });
                 verdicts.min_by_key(|(verdict, _)| precedence(*verdict))
             });
             (rule.id, Standing { rule, evidence: evidence.collect(), rows })
@@ -140,7 +142,7 @@ fn wrong_effect(finding: &Finding) -> Option<Family> {
 
 /// What a decided outcome of a case that covers the rule says about it. A case may cover several rules, and a bad answer
 /// from one call is not held against another's.
-fn verdict_on(rule: &Rule, outcome: &Outcome, claims: Option<Version>) -> Option<Verdict> {
+fn verdict_on(rule: &Rule, case: &Case, outcome: &Outcome, claims: Option<Version>) -> Option<Verdict> {
     if claims.is_some_and(|version| !rule.holds_in(version)) {
         return None;
     }
@@ -152,7 +154,7 @@ fn verdict_on(rule: &Rule, outcome: &Outcome, claims: Option<Version>) -> Option
         Some(Line::Call(call)) => {
             (call.function == function && bears_on(&call.expected, rule)).then_some(outcome.verdict)
         }
-        Some(Line::Check { label, .. }) if rule.id.is_guarantee() && is_left_by_failure(label) => None,
+        Some(Line::Check { .. }) if rule.id.is_guarantee() && is_left_by_failure(case, outcome) => None,
         Some(Line::Check { .. }) if was_called => {
             // An error condition asks only for its code, which came.
             Some(if rule.id.is_guarantee() { Verdict::WrongEffect } else { Verdict::Conforms })

@@ -5,18 +5,11 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{
-    Analysis,
-    findings::{
-        mistake::{CLOSE, Wording, sweep_of},
-        offending_line,
-    },
-    grid::Grid,
-    partition::partition,
-};
+use super::{Analysis, findings::offending_line, grid::Grid, partition::Partition};
 use crate::{
-    case::Case,
+    case::{Case, Expected},
     judge::{Line, Outcome},
+    spec::{Function, rules::RuleId},
 };
 
 /// One mistake, however many functions and values it is made with.
@@ -42,52 +35,48 @@ pub fn tally(grid: &Grid, mistakes: &[Unfollowed]) -> Tally {
     Tally { implementations, by_all, by_fewer: mistakes.len() - by_all }
 }
 
-struct Failed<'a> {
-    row: usize,
-    case: &'a Case,
-    wording: Wording,
-    implementations: usize,
+/// Cases that share any of these are one mistake. In doubt they are joined, since the count must not be too high.
+#[derive(PartialEq, Eq, Hash)]
+enum Key<'a> {
+    Rule(RuleId),
+    SweepOrSituation(&'a str),
+    /// Where no rule is listed, the function and the required answers stand for one.
+    Question(Function, Vec<&'a Expected>),
 }
 
-impl Failed<'_> {
-    /// In doubt they are joined, since the count must not be too high.
-    fn is_same_mistake(&self, other: &Self) -> bool {
-        let (a, b) = (self.case, other.case);
-        let question = |case: &Case| case.principal_call().map(|call| (call.function, call.expect.clone()));
-        // Where no rule is listed, the function and the required answer stand for one.
-        let is_same_rule = match (&a.covers[..], &b.covers[..]) {
-            ([], []) => question(a) == question(b),
-            (own, others) => own.iter().any(|id| others.contains(id)),
-        };
-        is_same_rule || sweep_of(a) == sweep_of(b) || self.wording.shares(&other.wording, CLOSE)
-    }
+fn keys(case: &Case) -> Vec<Key<'_>> {
+    let asked = case.principal_call().filter(|_| case.covers.is_empty());
+    let question =
+        asked.map(|call| Key::Question(call.function, call.expect.iter().flat_map(|it| it.alternatives()).collect()));
+    let names = [case.sweep(), case.situation_or_sweep()].map(Key::SweepOrSituation);
+    case.covers.iter().copied().map(Key::Rule).chain(question).chain(names).collect()
 }
 
-/// The most widely tried first. One implementation's failure says nothing about the rule, so it takes two.
+/// The most widely tried first.
 pub fn all(analysis: &Analysis) -> Vec<Unfollowed> {
-    let failed = (0..analysis.grid.rows.len()).filter_map(|row| failed_by_all(analysis, row)).collect_vec();
-    let describe = |members: Vec<usize>| {
-        let members =
-            members.into_iter().map(|at| &failed[at]).sorted_by_key(|one| Reverse(one.implementations)).collect_vec();
-        Unfollowed { implementations: members[0].implementations, rows: members.iter().map(|one| one.row).collect() }
+    let cases = analysis.grid.cases().enumerate().map(|(row, (_, case))| (row, case, failing(analysis, row)));
+    // One implementation's failure says nothing about the rule, so it takes two.
+    let failed = cases.filter(|(.., implementations)| *implementations > 1).collect_vec();
+    let describe = |mut members: Vec<usize>| {
+        members.sort_by_key(|at| Reverse(failed[*at].2));
+        Unfollowed { implementations: failed[members[0]].2, rows: members.iter().map(|at| failed[*at].0).collect() }
     };
-    let mistakes = partition(&failed, Failed::is_same_mistake).into_iter().map(describe);
-    mistakes.sorted_by_key(|mistake| Reverse(mistake.implementations)).collect()
+    let mistakes = Partition::new(failed.len()).join(|at| keys(failed[at].1), |_, _| true).groups();
+    mistakes.into_iter().map(describe).sorted_by_key(|mistake| Reverse(mistake.implementations)).collect()
 }
 
-fn failed_by_all<'a>(analysis: &Analysis<'a>, row: usize) -> Option<Failed<'a>> {
+/// How many implementations answer the case wrongly, or 0 if one does not.
+fn failing(analysis: &Analysis, row: usize) -> usize {
     let grid = &analysis.grid;
-    let case = grid.rows[row].case?;
     // After a wrong effect the code was right, and a refused valid call is no answer to a mistake.
     let is_wrong_answer = |outcome: &Outcome| matches!(offending_line(outcome), Some(Line::Call(call)) if call.expected.requires_failure());
     let mut tried = Vec::new();
     for column in grid.lineup.leading.iter().copied().filter(|column| !analysis.findings[*column].is_knock_on(row)) {
         match grid.rows[row].cells[column].gravest().filter(|outcome| outcome.verdict.is_decided()) {
             Some(outcome) if is_wrong_answer(outcome) => tried.push(column),
-            Some(_) => return None,
+            Some(_) => return 0,
             None => {}
         }
     }
-    let implementations = tried.iter().map(|column| &grid.subjects[*column].implementation).unique().count();
-    (implementations > 1).then(|| Failed { row, case, wording: Wording::of(&case.about), implementations })
+    tried.iter().map(|column| &grid.subjects[*column].implementation).unique().count()
 }

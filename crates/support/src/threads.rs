@@ -27,7 +27,7 @@ pub fn side_by_side<I: Send, T: Send>(items: impl IntoIterator<Item = I>, work: 
 }
 
 /// Shares the items among as many threads as there are processors, and gives the results in order.
-pub fn in_parallel<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+pub fn in_parallel<'i, I: Sync, T: Send>(items: &'i [I], work: impl Fn(&'i I) -> T + Sync) -> Vec<T> {
     let next = AtomicUsize::new(0);
     let take = || {
         let index = next.fetch_add(1, Ordering::Relaxed);

@@ -28,7 +28,11 @@ fn one_missing_check_is_one_finding_and_two_are_two() {
     let [marker, barrier] = ["clEnqueueMarkerWithWaitList", "clEnqueueBarrierWithWaitList"];
     let cases = [("marker", marker), ("barrier", barrier)].map(|(name, call)| {
         let mistake = |suffix, about, misuse| {
-            variant(&format!("{name}-{suffix}"), about, &format!("misuse = {{ {misuse} }}\nexpect = -57"))
+            variant(
+                &format!("{name}-{suffix}"),
+                about,
+                &format!("situation = '{suffix}'\nmisuse = {{ {misuse} }}\nexpect = -57"),
+            )
         };
         group(call, "command_queue = 'queue', event_wait_list = ['done_event']")
             + &mistake("null", "An event that is NULL", "event_wait_list = ['NULL']")

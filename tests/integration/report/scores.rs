@@ -156,7 +156,8 @@ fn a_knock_on_breaks_no_rule() {
 
 #[test]
 fn guarantees_are_scored_apart_and_one_broken_promise_is_one_finding() {
-    let promise = "expect = 0\ncovers = 90\nafter = [{ check = 'true', as = 'the property is kept' }]";
+    let promise =
+        "situation = 'default'\nexpect = 0\ncovers = 90\nafter = [{ check = 'true', as = 'the property is kept' }]";
     let fixture = Fixture::new(
         "m",
         &[

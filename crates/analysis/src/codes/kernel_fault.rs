@@ -11,7 +11,6 @@ use crate::{
     cell::is_error,
     evidence::{CaseName, DeviceName, Trial, grouped},
     faults::{AFTERMATH, cuda},
-    findings::mistake::sweep_of,
 };
 
 const FINDING_THE_LINE: &str = "Call clFinish after each launch, to learn which kernel it is. Then run the program under \
@@ -58,8 +57,8 @@ impl<'a> KernelFault<'a> {
         let first = first.sorted_by_key(|seen| Reverse(uses[seen.function])).collect_vec();
         let first_calls = first.iter().map(|seen| seen.function).unique().collect_vec();
         let later_calls = seen.iter().map(|seen| seen.function).unique().filter(|name| !first_calls.contains(name));
-        let kinds: HashSet<_> = seen.iter().map(|seen| sweep_of(seen.trial.case)).collect();
-        let alike = fault_trials.iter().filter(|trial| trial.column == column && kinds.contains(sweep_of(trial.case)));
+        let kinds: HashSet<_> = seen.iter().map(|seen| seen.trial.case.sweep()).collect();
+        let alike = fault_trials.iter().filter(|trial| trial.column == column && kinds.contains(trial.case.sweep()));
         let calls = alike.flat_map(|trial| trial.outcome.calls()).collect_vec();
         let always_fails = |label: &str| {
             let attempts = calls.iter().filter(|call| call.label.as_deref() == Some(label));
@@ -70,8 +69,8 @@ impl<'a> KernelFault<'a> {
         };
         // A kind of fault is a sweep. The cases outside one repeat a kind.
         let faults =
-            first.into_iter().chain(seen).map(|seen| seen.trial).filter(|trial| sweep_of(trial.case) != trial.case.id);
-        let faults = faults.unique_by(|trial| sweep_of(trial.case)).map(|trial| trial.case);
+            first.into_iter().chain(seen).map(|seen| seen.trial).filter(|trial| trial.case.sweep() != trial.case.id);
+        let faults = faults.unique_by(|trial| trial.case.sweep()).map(|trial| trial.case);
         let own_trials = fault_trials.iter().filter(|trial| trial.column == column);
         Self {
             device: DeviceName::of(subject),

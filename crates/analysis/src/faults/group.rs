@@ -6,7 +6,7 @@ use itertools::{Either, Itertools};
 use serde::Serialize;
 
 use super::{AFTERMATH, CALLBACKS, EVENT_STATUS, FIRST_CALLS, GUARD_CHANGED, Kind, KindLink};
-use crate::{cell::is_error, judge::Answer, plain, spec::Code};
+use crate::{cell::is_error, judge::Answer, paraphrase, spec::Code};
 
 /// Kinds of fault that a program cannot tell apart by its first call or by the event's status.
 pub(super) struct Group<'a> {
@@ -78,7 +78,7 @@ impl<'a> Group<'a> {
                 self.symptoms.refusals.iter().map(|(call, answer)| (*call, answer.to_string())).chain(first),
             ),
             later: readings(
-                [status, (plain::label(GUARD_CHANGED), self.guard(column))]
+                [status, (paraphrase::label(GUARD_CHANGED), self.guard(column))]
                     .into_iter()
                     .chain(callbacks)
                     .chain(aftermath),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{Deviation, Finding, mistake::Vocabulary};
+use super::{Deviation, vocabulary::Vocabulary};
 use crate::{
     case::Expected,
     cell::in_words,
@@ -36,22 +36,20 @@ pub struct Blockage<'a> {
 }
 
 pub fn find<'a>(grid: &Grid<'a>, column: usize, deviations: &[Deviation<'a>]) -> Vec<Blockage<'a>> {
+    let valid = deviations.iter().filter(|one| one.harm.is_on_valid_call());
+    let required =
+        valid.map(|one| ((one.answering_function, one.answer()), (one, Vocabulary::of(one.case)))).into_group_map();
     let mut blocked: BTreeMap<Obstacle, Vec<usize>> = BTreeMap::new();
     for (at, row) in grid.rows.iter().enumerate() {
         let outcome = row.cells[column].gravest().filter(|outcome| outcome.verdict == Verdict::Blocked);
         let Some((case, outcome)) = row.case.zip(outcome) else { continue };
         let obstacle = |line: &'a Line| match line {
             Line::Blocker { function, answer, .. } => {
-                let is_same_failure = |other: &&Deviation| {
-                    other.harm.is_on_valid_call()
-                        && other.answering_function == function
-                        && other.answer() == Some(answer)
-                };
-                let crash_site = deviations.iter().find(|own| own.row == at).and_then(|own| own.crash_site);
-                let words = Vocabulary::of(case);
-                let unlikeness =
-                    |other: &&Deviation| (other.crash_site != crash_site, Vocabulary::of(other.case).distance(&words));
-                let shown_by = deviations.iter().filter(is_same_failure).min_by_key(unlikeness).map(|other| other.row);
+                let own = deviations.binary_search_by_key(&at, |own| own.row).ok();
+                let (crash_site, names) = (own.and_then(|own| deviations[own].crash_site), Vocabulary::of(case));
+                let alike = required.get(&(&**function, Some(answer))).into_iter().flatten();
+                let nearest = alike.min_by_key(|(other, its)| (other.crash_site != crash_site, its.distance(&names)));
+                let shown_by = nearest.map(|(other, _)| other.row);
                 Some(Obstacle::ValidCall { function, answer, shown_by })
             }
             Line::Call(call) if !call.is_allowed() => Some(Obstacle::OutOfResources {
@@ -73,10 +71,6 @@ impl Blockage<'_> {
     /// The row of the case that requires the call which failed here.
     pub fn shown_by(&self) -> Option<usize> {
         if let Obstacle::ValidCall { shown_by, .. } = self.obstacle { shown_by } else { None }
-    }
-
-    pub fn is_caused_by(&self, finding: &Finding) -> bool {
-        finding.deviations.iter().any(|deviation| Some(deviation.row) == self.shown_by())
     }
 
     pub fn describe(&self) -> String {

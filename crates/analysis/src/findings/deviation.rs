@@ -1,21 +1,24 @@
 //! What went wrong in one case on one device.
 
+use std::collections::BTreeSet;
+
 use super::{Harm, harm::is_left_by_failure};
 use crate::{
     case::{Call, Case, Expected},
     grid::Grid,
     judge::{Answer, Line, Mismatch, ObservedCall, Outcome},
-    spec::rules::Rule,
+    spec::{Effect, Function, Kind, Role, rules::Rule},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy)]
 pub enum Symptom<'a> {
     Answer(&'a Answer),
-    /// The label of a check that failed.
+    /// The label of a check that failed, to be shown.
     Effect(&'a str),
 }
 
 /// A violation, or a death that is none.
+#[derive(Clone)]
 pub struct Deviation<'a> {
     /// In the grid.
     pub row: usize,
@@ -67,7 +70,7 @@ impl<'a> Deviation<'a> {
         let (outcome, line) = violation.or_else(death)?;
         let (answering_function, symptom, expected) = match line {
             Line::Call(call) => (&*call.function, Symptom::Answer(&call.answer), Some(&call.expected)),
-            Line::Check { label, .. } => (checked_function(case, outcome, label), Symptom::Effect(label), None),
+            Line::Check { label, .. } => (checked_function(case, outcome), Symptom::Effect(label), None),
             Line::Blocker { function, answer, .. } | Line::CleanUp { function, answer } => {
                 (&**function, Symptom::Answer(answer), None)
             }
@@ -82,7 +85,7 @@ impl<'a> Deviation<'a> {
         let claims = grid.subjects[column].claims;
         let rules = case.covers.iter().filter_map(|id| grid.catalogue.ledger.get(*id)).filter(|rule| {
             let is_concerned = match symptom {
-                Symptom::Effect(label) => rule.id.is_guarantee() && !is_left_by_failure(label),
+                Symptom::Effect(_) => rule.id.is_guarantee() && !is_left_by_failure(case, outcome),
                 Symptom::Answer(_) => {
                     rule.id.function.name == function && expected.is_some_and(|due| bears_on(due, rule))
                 }
@@ -117,6 +120,10 @@ impl<'a> Deviation<'a> {
         if let Line::Check { mismatch, .. } = offending_line(self.outcome)? { mismatch.as_ref() } else { None }
     }
 
+    pub fn parameters(&self) -> BTreeSet<&'static str> {
+        self.call.into_iter().flat_map(spoiled_parameters).collect()
+    }
+
     pub fn is_death(&self) -> bool {
         self.answer().is_some_and(Answer::is_death)
     }
@@ -128,6 +135,14 @@ impl<'a> Deviation<'a> {
     }
 }
 
+/// The names of the parameters that the call spoils, with source and destination alike. A count goes by its list.
+pub fn spoiled_parameters(call: &Call) -> impl Iterator<Item = &'static str> {
+    call.misuse.iter().map(|(position, _)| &call.function.parameters[*position]).map(|parameter| match parameter.kind {
+        Kind::Count(list) => list,
+        _ => parameter.name.trim_start_matches("src_").trim_start_matches("dst_"),
+    })
+}
+
 /// Whether a call with this expectation tests the rule: a valid call tests a guarantee, and misuse an error condition.
 pub fn bears_on(expected: &Expected, rule: &Rule) -> bool {
     if rule.id.is_guarantee() { !expected.requires_failure() } else { !expected.requires_success() }
@@ -135,9 +150,13 @@ pub fn bears_on(expected: &Expected, rule: &Rule) -> bool {
 
 /// Whether the process died in a call that had to succeed, and whose work is to wait for earlier commands.
 pub fn dies_waiting(call: &ObservedCall) -> bool {
-    call.answer.is_death()
-        && call.expected.requires_success()
-        && ["clFinish", "clWaitForEvents", "clEnqueueReadBuffer"].contains(&&*call.function)
+    let reads_back = |it: Function| {
+        let fills_host_memory =
+            it.parameters.iter().any(|one| one.kind == Kind::Memory && one.role == Some(Role::Written));
+        fills_host_memory && it.position_of(Role::Blocking).is_some()
+    };
+    let waits = |it: Function| it.does(Effect::Finishes) || it.does(Effect::Waits) || reads_back(it);
+    call.answer.is_death() && call.expected.requires_success() && Function::named(&call.function).is_some_and(waits)
 }
 
 /// The function whose guarantee the case tests, if it has been called.
@@ -147,11 +166,11 @@ fn guarantor(case: &Case, outcome: &Outcome) -> Option<&'static str> {
 }
 
 /// A check names no function, so it is put down to the call that the case is about.
-fn checked_function<'a>(case: &'a Case, outcome: &'a Outcome, label: &str) -> &'a str {
+fn checked_function<'a>(case: &'a Case, outcome: &'a Outcome) -> &'a str {
     let principal = outcome.principal_call().map(|call| &*call.function);
     let last_call = || case.script.calls().last().map(|call| call.function.name);
     guarantor(case, outcome)
-        .filter(|_| !is_left_by_failure(label))
+        .filter(|_| !is_left_by_failure(case, outcome))
         .or(principal)
         .or_else(last_call)
         .unwrap_or("The driver")

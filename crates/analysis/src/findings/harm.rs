@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 
+use super::offending_line;
 use crate::{
     case::{Call, Case, Tag, Validity},
+    cell::failed_check,
     judge::{Line, Outcome, Outputs, Verdict},
 };
 
@@ -28,7 +30,7 @@ impl Harm {
     /// `line` is the one that went wrong, and `call` its step.
     pub(super) fn of(case: &Case, outcome: &Outcome, line: &Line, call: Option<&Call>) -> Self {
         let had_to_succeed = matches!(line, Line::Call(call) if call.expected.requires_success());
-        let is_promised = had_to_succeed || matches!(line, Line::Check { label, .. } if !is_left_by_failure(label));
+        let is_promised = had_to_succeed || matches!(line, Line::Check { .. }) && !is_left_by_failure(case, outcome);
         // A guarantee may hold even after a call has failed.
         let is_valid = is_promised && case.covers.iter().any(|id| id.is_guarantee()) || !has_misuse(case, outcome);
         match outcome.verdict {
@@ -69,9 +71,11 @@ impl Harm {
     }
 }
 
-/// Whether the label is that of an object or an event that a failed call gave, which the judge looks for in every case.
-pub fn is_left_by_failure(label: &str) -> bool {
-    [Outputs::Object, Outputs::Event].iter().any(|outputs| outputs.broken_effect() == Some(label))
+/// Whether what broke is that a failed call gave an object or an event, which the judge looks for in every case.
+pub fn is_left_by_failure(case: &Case, outcome: &Outcome) -> bool {
+    let is_left = |name: &str| [Outputs::Object, Outputs::Event].iter().any(|it| it.broken_effect() == Some(name));
+    matches!(offending_line(outcome), Some(Line::Check { label, .. }) if is_left(label))
+        && failed_check(case, outcome).is_none()
 }
 
 /// Whether the case got as far as a call that is not plainly valid.

@@ -1,60 +1,45 @@
 //! Violations that only follow from the driver's making an object that it should have refused.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::collections::{BTreeSet, HashMap};
 
-use super::{
-    Deviation,
-    mistake::{Vocabulary, Wording, spoiled_parameters},
-};
+use itertools::Itertools;
+
+use super::{Deviation, deviation::spoiled_parameters, vocabulary::Vocabulary};
 use crate::{
     case::{Argument, Call, Case, Expected, Expr, Pass},
     judge::Verdict,
     spec::Returns,
 };
 
-/// For two descriptions to be of one mistake, where the function and the argument are the same.
-const LEAST_WORDS_IN_COMMON: usize = 2;
-
-/// For each knock-on, the deviation that it follows from. Both are indices into `deviations`.
-pub fn find(deviations: &[Deviation]) -> BTreeMap<usize, usize> {
-    let origin = |later| maker_of_its_object(later, deviations).or_else(|| same_with_errcode(later, deviations));
-    let origins = deviations.iter().map(origin).collect::<Vec<_>>();
+/// For each of the deviations that is a knock-on, the index of the one that it follows from.
+pub fn origins(deviations: &[Deviation]) -> Vec<Option<usize>> {
+    let accepted = deviations.iter().enumerate().filter(|(_, one)| one.outcome.verdict == Verdict::Accepted);
+    let accepted: HashMap<_, _> = accepted.into_group_map_by(|(_, one)| (one.function, one.parameters()));
+    // The deviations in which the call's function accepts a misuse of the same parameters.
+    let accepting = |call: &Call| {
+        let alike = accepted.get(&(call.function.name, BTreeSet::from_iter(spoiled_parameters(call))));
+        alike.into_iter().flatten().filter_map(|(at, first)| Some((*at, *first, first.call?)))
+    };
+    let maker_of_its_object = |later: &Deviation| {
+        let creation = doubtful_creation(later.case).filter(|_| later.harm.is_violation())?;
+        let names = Vocabulary::of_misuse(creation);
+        let makers =
+            accepting(creation).filter(|(_, first, _)| first.function != later.function && first.expects_alike(later));
+        makers.min_by_key(|(.., call)| Vocabulary::of_misuse(call).distance(&names))
+    };
+    // A NULL for `errcode_ret` is not to blame if the driver accepts the mistake without one too.
+    let same_with_errcode = |later: &Deviation| {
+        let has_errcode = |call: &Call| call.arguments_in(Pass::Misuse).contains(&Argument::Errcode);
+        let bare = later.call.filter(|call| later.outcome.verdict == Verdict::Accepted && !has_errcode(call))?;
+        let is_same_situation = |first: &Deviation| first.case.situation_or_sweep() == later.case.situation_or_sweep();
+        let same = accepting(bare)
+            .filter(|(_, first, call)| has_errcode(call) && (call.misuse == bare.misuse || is_same_situation(first)));
+        same.min_by_key(|(.., call)| call.misuse != bare.misuse)
+    };
+    let origin = |later| maker_of_its_object(later).or_else(|| same_with_errcode(later)).map(|(at, ..)| at);
+    let origins = deviations.iter().map(origin).collect_vec();
     // A knock-on heads no finding, so what followed from one would be listed nowhere.
-    let has_finding = |origin: &usize| origins[*origin].is_none();
-    origins.iter().enumerate().filter_map(|(at, origin)| Some((at, origin.filter(has_finding)?))).collect()
-}
-
-fn maker_of_its_object(later: &Deviation, deviations: &[Deviation]) -> Option<usize> {
-    let creation = doubtful_creation(later.case).filter(|_| later.harm.is_violation())?;
-    let words = Vocabulary::of_misuse(creation);
-    accepting(creation, deviations)
-        .filter(|(_, first)| first.function != later.function && first.expects_alike(later))
-        .min_by_key(|(_, first)| first.call.map(|call| Vocabulary::of_misuse(call).distance(&words)))
-        .map(|(at, _)| at)
-}
-
-/// A NULL for `errcode_ret` is not to blame if the driver accepts the mistake without one too.
-fn same_with_errcode(later: &Deviation, deviations: &[Deviation]) -> Option<usize> {
-    let has_errcode = |call: &Call| call.arguments_in(Pass::Misuse).any(|argument| *argument == Argument::Errcode);
-    let call = later.call.filter(|call| later.outcome.verdict == Verdict::Accepted && !has_errcode(call))?;
-    let wording = Wording::of(&later.case.about);
-    accepting(call, deviations)
-        .filter(|(_, first)| first.call.is_some_and(has_errcode))
-        .map(|(at, first)| {
-            (at, first.call.is_some_and(|own| own.misuse == call.misuse), Wording::of(&first.case.about))
-        })
-        .filter(|(_, is_same, words)| *is_same || words.in_common(&wording) >= LEAST_WORDS_IN_COMMON)
-        .min_by_key(|(_, is_same, words)| Reverse((*is_same, words.in_common(&wording))))
-        .map(|(at, ..)| at)
-}
-
-/// The deviations in which the call's function accepts a misuse of the same parameters.
-fn accepting<'d, 'a>(call: &Call, deviations: &'d [Deviation<'a>]) -> impl Iterator<Item = (usize, &'d Deviation<'a>)> {
-    deviations.iter().enumerate().filter(|(_, first)| {
-        first.outcome.verdict == Verdict::Accepted
-            && first.function == call.function.name
-            && first.call.map(spoiled_parameters) == Some(spoiled_parameters(call))
-    })
+    origins.iter().map(|origin| origin.filter(|origin| origins[*origin].is_none())).collect()
 }
 
 /// The call by which a case asks for an invalid object, to go on with it if the driver agrees.

@@ -1,12 +1,12 @@
 //! A device's defects: its deviations, joined by cause and ranked by harm.
 
 mod blocked;
-mod causes;
 mod deviation;
+mod grouping;
 mod harm;
 mod knock_ons;
-pub(super) mod mistake;
 mod title;
+mod vocabulary;
 
 use std::{
     cmp::Reverse,
@@ -18,7 +18,7 @@ pub use deviation::{Deviation, Symptom, bears_on, dies_waiting, offending_line};
 pub use harm::{Harm, is_left_by_failure};
 use itertools::Itertools;
 
-use super::grid::Grid;
+use super::{evidence::grouped, grid::Grid};
 use crate::{
     recording::{Mark, Recording},
     support::text::counted,
@@ -58,9 +58,8 @@ impl<'a> Finding<'a> {
 
     /// The recording's marks on it, and how many of its cases each is for.
     pub fn marks(&self, recording: &'a Recording) -> Vec<(&'a Mark, usize)> {
-        let marks = self.deviations.iter().filter_map(|deviation| recording.marks.of(&deviation.case.id)).collect_vec();
-        let first_uses = marks.iter().enumerate().filter(|(at, mark)| !marks[..*at].contains(mark));
-        first_uses.map(|(_, mark)| (*mark, marks.iter().filter(|other| *other == mark).count())).collect()
+        let marks = self.deviations.iter().filter_map(|deviation| recording.marks.of(&deviation.case.id));
+        grouped(marks.map(|mark| (mark, ()))).into_iter().map(|(mark, cases)| (mark, cases.len())).collect()
     }
 
     pub fn functions(&self) -> Vec<&'a str> {
@@ -88,47 +87,39 @@ pub struct Findings<'a> {
     /// The worst first.
     pub list: Vec<Finding<'a>>,
     pub blockages: Vec<Blockage<'a>>,
-    /// For a row of the grid, its place in `list`.
-    places: HashMap<usize, usize>,
-    knock_on_rows: HashSet<usize>,
+    /// For a row of the grid: its place in `list`, with whether it is a knock-on there, and its place in `blockages`.
+    places: HashMap<usize, (usize, bool)>,
+    blocked: HashMap<usize, usize>,
 }
 
 impl<'a> Findings<'a> {
     pub fn of(grid: &Grid<'a>, column: usize) -> Self {
         let mut deviations = Deviation::all(grid, column);
         let blockages = blocked::find(grid, column, &deviations);
+        let blocked = blockages.iter().enumerate().flat_map(|(at, one)| one.rows.iter().map(move |row| (*row, at)));
+        let blocked: HashMap<_, _> = blocked.collect();
         // A death that blocks a case is told by the finding of the case that requires the call.
-        let explained: HashSet<_> = blockages
-            .iter()
-            .filter(|blockage| blockage.shown_by().is_some())
-            .flat_map(|blockage| &blockage.rows)
-            .collect();
-        deviations.retain(|deviation| !explained.contains(&deviation.row));
+        deviations.retain(|one| blocked.get(&one.row).is_none_or(|at| blockages[*at].shown_by().is_none()));
 
-        let origins = knock_ons::find(&deviations);
-        let knock_on_rows = origins.keys().map(|at| deviations[*at].row).collect();
-        let (own, references): (Vec<_>, Vec<_>) =
-            deviations.iter().enumerate().filter(|(at, _)| !origins.contains_key(at)).unzip();
-        let groups = causes::group(&references, &causes::Answers::of(grid, column));
-        let mut unplaced = deviations.into_iter().map(Some).collect_vec();
+        let origins = knock_ons::origins(&deviations);
+        let own = origins.iter().positions(Option::is_none).collect_vec();
+        let following = origins.iter().zip(0..).filter_map(|(origin, at)| Some(((*origin)?, at))).into_group_map();
         let finding = |group: Vec<usize>| {
             let members = group.into_iter().map(|at| own[at]).collect_vec();
-            let following =
-                origins.iter().filter(|(_, origin)| members.contains(origin)).map(|(at, _)| *at).collect_vec();
-            let [members, following] =
-                [members, following].map(|list| list.into_iter().filter_map(|at| unplaced[at].take()).collect());
-            Finding::new(members, following)
+            let knock_ons = members.iter().filter_map(|at| following.get(at)).flatten().sorted();
+            let copy = |at: &usize| deviations[*at].clone();
+            Finding::new(members.iter().map(copy).collect(), knock_ons.map(copy).collect())
         };
+        let groups = grouping::group(&own.iter().map(|at| &deviations[*at]).collect_vec(), grid, column);
         let mut list = groups.into_iter().map(finding).collect_vec();
         name(&mut list);
         list.sort_by_cached_key(|finding| {
             (finding.harm, Reverse((finding.functions().len(), finding.deviations.len())))
         });
-        let rows = list
-            .iter()
-            .enumerate()
-            .flat_map(|(place, finding)| finding.deviations.iter().map(move |one| (one.row, place)));
-        Self { places: rows.collect(), list, blockages, knock_on_rows }
+        let places = list.iter().enumerate().flat_map(|(place, finding)| {
+            finding.deviations.iter().zip(0..).map(move |(one, at)| (one.row, (place, at >= finding.own().len())))
+        });
+        Self { places: places.collect(), list, blockages, blocked }
     }
 
     /// The finding that the row's case shows, or else the one that blocks it.
@@ -138,21 +129,23 @@ impl<'a> Findings<'a> {
 
     /// That finding's place in `list`.
     pub fn rank_behind(&self, row: usize) -> Option<usize> {
-        self.places.get(&row).or_else(|| self.places.get(&self.blockage(row)?.shown_by()?)).copied()
+        self.places.get(&row).or_else(|| self.places.get(&self.shown_by(row)?)).map(|(place, _)| *place)
     }
 
-    pub fn blockage(&self, row: usize) -> Option<&Blockage<'a>> {
-        self.blockages.iter().find(|blockage| blockage.rows.contains(&row))
+    /// For a blocked case, the row of the one that requires the call which failed.
+    pub fn shown_by(&self, row: usize) -> Option<usize> {
+        self.blockages[*self.blocked.get(&row)?].shown_by()
     }
 
     /// The rows of the cases that the finding keeps from running.
     pub fn blocked_by(&self, finding: &Finding) -> Vec<usize> {
-        let caused = self.blockages.iter().filter(|blockage| blockage.is_caused_by(finding));
+        let is_its = |row| self.rank_behind(row) == self.rank_behind(finding.lead().row);
+        let caused = self.blockages.iter().filter(|blockage| blockage.shown_by().is_some_and(is_its));
         caused.flat_map(|blockage| blockage.rows.iter().copied()).collect()
     }
 
     pub fn is_knock_on(&self, row: usize) -> bool {
-        self.knock_on_rows.contains(&row)
+        self.places.get(&row).is_some_and(|(_, is_knock_on)| *is_knock_on)
     }
 
     /// A crash in a step that only sets a case up breaks no rule that the case names, and is no less of a crash.

@@ -2,15 +2,12 @@
 
 use itertools::Itertools;
 
-use super::{
-    Deviation, Finding, Harm, Symptom,
-    mistake::{Wording, sweep_of, without_label},
-};
+use super::{Deviation, Finding, Harm, Symptom};
 use crate::{
     case::{Expected, Tag},
     device::slug,
     judge::{Answer, Verdict},
-    plain,
+    paraphrase,
     spec::Code,
 };
 
@@ -24,7 +21,7 @@ pub fn name(lead: &Deviation, is_precise: bool) -> String {
         _ if lead.harm == Harm::ValidCallRefused => "refused",
         _ => "wrong-code",
     };
-    format!("{}-{symptom}", slug(if is_precise { &lead.case.id } else { sweep_of(lead.case) }))
+    format!("{}-{symptom}", slug(if is_precise { &lead.case.id } else { lead.case.sweep() }))
 }
 
 /// Who does what, and when. The situation is a case's own, since a rule's words may claim more than was seen.
@@ -47,9 +44,10 @@ pub fn title(finding: &Finding) -> String {
     if lead.outcome.verdict == Verdict::Blocked {
         return title + " on a valid call that other cases need";
     }
-    let situations = own.iter().map(|deviation| Wording::of(&deviation.case.about)).unique().count();
-    let is_one_case = own.iter().all(|deviation| deviation.case.about == lead.case.about);
-    let about = plain::about(if is_one_case { &lead.case.about } else { without_label(&lead.case.about) });
+    let situations =
+        own.iter().map(|deviation| (deviation.case.situation_or_sweep(), deviation.case.row())).unique().count();
+    let about =
+        paraphrase::about(if situations == 1 { &lead.case.about } else { paraphrase::without_row(&lead.case.about) });
     match situations {
         // Every failed call has such an effect, whatever made it fail.
         2.. if lead.harm == Harm::SideEffect && functions.len() > 1 => title,

@@ -16,6 +16,8 @@ pub struct Case {
     /// `stem/name`
     pub id: String,
     pub about: String,
+    /// Equal for cases that make one mistake, or one valid use: the file's own key, or else the family's case that this is.
+    pub situation: Option<String>,
     pub note: Option<String>,
     pub links: Vec<String>,
     pub tags: Vec<Tag>,
@@ -52,6 +54,24 @@ pub enum Tag {
     Unsupported,
     Malformed,
     Slow,
+    Failure,
+}
+
+/// What a step shows of the state that a fault leaves behind.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::EnumString, strum::Display, strum::VariantNames,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Aftermath {
+    EventStatus,
+    NearbyMemoryChanged,
+    EventCallbackFired,
+    ContextCallbackFired,
+    SameQueue,
+    NewQueue,
+    ReadOnNewQueue,
+    NewContext,
+    NewProcess,
 }
 
 impl Case {
@@ -61,6 +81,22 @@ impl Case {
 
     pub fn name(&self) -> &str {
         self.id.split_once('/').map_or("", |(_, name)| name)
+    }
+
+    /// The id without the labels of its sweeps.
+    pub fn sweep(&self) -> &str {
+        let name_starts = self.id.len() - self.name().len();
+        self.name().find('.').map_or(&self.id, |dot| &self.id[..name_starts + dot])
+    }
+
+    /// The row of its last sweep.
+    pub fn row(&self) -> Option<&str> {
+        self.name().rsplit_once('.').map(|(_, row)| row)
+    }
+
+    /// A sweep is one situation unless its file says otherwise.
+    pub fn situation_or_sweep(&self) -> &str {
+        self.situation.as_deref().unwrap_or(self.sweep())
     }
 
     pub fn has(&self, tag: Tag) -> bool {
@@ -137,7 +173,7 @@ impl Script {
             despite_missing_extension: false,
         };
         Self {
-            steps: vec![Step { action: Action::Call(call), when: None, only: None, shared_as: None }],
+            steps: vec![Step { action: Action::Call(call), when: None, only: None, shows: None, shared_as: None }],
             ..Self::default()
         }
     }
@@ -189,6 +225,7 @@ pub struct Step {
     pub action: Action,
     pub when: Option<Expr>,
     pub only: Option<Pass>,
+    pub shows: Option<Aftermath>,
     /// For a step of a shared fixture: the key under which a worker keeps its results.
     pub shared_as: Option<String>,
 }

@@ -6,7 +6,7 @@ use std::collections::{HashMap, hash_map::Entry};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Fact, Line, Mismatch, Outcome, Outputs, Unknown, Verdict, verdict::verdict_on};
+use super::{Answer, Fact, Line, Outcome, Outputs, Unknown, Verdict, verdict::verdict_on};
 use crate::{case::Expected, spec::Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::EnumIter)]
@@ -202,7 +202,7 @@ fn graded<'a>(fact: &'a Fact, outcome: &Outcome) -> [Option<(Subject<'a>, Span)>
         }
         Fact::Value { label, value, is_check, step, mismatch } => {
             let grade = if *is_check && *value == 0 { Grade::WrongEffect } else { Grade::Allowed };
-            let wrong_bytes = mismatch.as_ref().filter(|it| it.is_compared).and_then(Mismatch::wrong_bytes);
+            let wrong_bytes = mismatch.as_ref().filter(|it| it.is_compared).and_then(|it| it.wrong_bytes);
             (Subject::Value(label, *step), Span { wrong_bytes, ..span(grade) })
         }
         Fact::Blocker { answer, .. } => (Subject::SetUp, unless_dead(answer, Grade::ValidCallFails)),

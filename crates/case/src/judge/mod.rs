@@ -15,7 +15,7 @@ mod transcript;
 mod verdict;
 
 pub use change::Change;
-pub use mismatch::Mismatch;
+pub use mismatch::{Mismatch, Value};
 pub use observation::{Answer, Ending, Observation, Place, Reading, Response};
 pub use outcome::{Line, ObservedCall, Outcome, Verdict};
 pub use steps::{StepCursor, is_cleaned_up};

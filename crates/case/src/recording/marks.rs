@@ -10,7 +10,7 @@ use crate::support::text::printable;
 pub const FILE: &str = "marks.toml";
 const FORMAT: i64 = 1;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Mark {
     /// Where a known defect is tracked.

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     case::{
-        Action, Blob, Expr, Fixture, Pass, Requirement, Script, Slot, Step, UnaryOp, ValueType, Variable,
+        Action, Aftermath, Blob, Expr, Fixture, Pass, Requirement, Script, Slot, Step, UnaryOp, ValueType, Variable,
         operator::in_range,
     },
     spec::{Type, rules::Ledger},
@@ -52,11 +52,12 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// When a step runs.
+/// When a step runs, and what it shows.
 #[derive(Default)]
 pub(super) struct Guards {
     pub when: Option<Expr>,
     pub only: Option<Pass>,
+    pub shows: Option<Aftermath>,
 }
 
 pub struct Builder<'a> {
@@ -125,7 +126,13 @@ impl<'a> Builder<'a> {
             *steps += 1;
             format!("{key}#{steps}")
         });
-        self.open_steps().push(Step { action, when: guards.when.clone(), only: guards.only, shared_as });
+        self.open_steps().push(Step {
+            action,
+            when: guards.when.clone(),
+            only: guards.only,
+            shows: guards.shows,
+            shared_as,
+        });
     }
 
     /// Where the next step goes.

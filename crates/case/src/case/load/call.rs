@@ -54,7 +54,7 @@ impl<'a> Builder<'a> {
         }
         self.push(Action::Call(call), &guards);
         if let Some(conditions) = step.get("check") {
-            self.checks(conditions, None, &guards);
+            self.checks(conditions, None, &Guards { shows: None, ..guards });
         }
     }
 

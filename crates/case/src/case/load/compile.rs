@@ -43,7 +43,9 @@ pub fn compile(id: String, draft: &Draft, around: Surroundings) -> Case {
         scripts.find_map(appetite::excess).inspect(|excess| diagnostics.error(draft.name_span, excess));
     }
     let covers = script.calls().flat_map(|call| &call.covers).copied().unique().collect_vec();
+    let key = all("situation").next().and_then(|key| key.text(diagnostics));
     Case {
+        situation: key.map(str::to_owned).or(draft.in_family.clone()),
         id,
         about: own_text("about").unwrap_or_default(),
         note: own_text("note"),

@@ -16,6 +16,8 @@ const MAX_SWEEP_ROWS: usize = 4096;
 pub struct Draft {
     pub name: String,
     pub name_span: Span,
+    /// The family that it comes from, and its name as written there.
+    pub in_family: Option<String>,
     /// The tables that give it `requires`, `tags` and `links`. The last is the case's own.
     pub parts: Vec<Node>,
     pub steps: Vec<Node>,
@@ -26,8 +28,9 @@ pub struct Draft {
 struct Row {
     parameters: Parameters,
     suffix: String,
-    /// The rows' tables, for their `requires` and `tags`.
+    /// The rows' tables, for their `requires`, `tags` and `situation`.
     tables: Vec<Node>,
+    in_family: Option<String>,
 }
 
 pub struct Expander<'a> {
@@ -95,7 +98,10 @@ impl Expander<'_> {
                 None => diagnostics.unknown(left_out.span, "case", name, members.iter().map(|(member, _)| member)),
             }
         }
-        members.into_iter().try_for_each(|(_, case)| self.group_case(group, case, row.clone()))
+        members.into_iter().try_for_each(|(_, case)| {
+            let names = [name, case.get("name")].into_iter().filter_map(|name| name?.text(diagnostics));
+            self.group_case(group, case, Row { in_family: Some(names.collect::<Vec<_>>().join(": ")), ..row.clone() })
+        })
     }
 
     fn group_case(&mut self, group: &Node, case: &Node, outer: Row) -> ControlFlow<()> {
@@ -140,7 +146,8 @@ impl Expander<'_> {
         let name = names.join("-") + &row.suffix;
         let name_span = case.get("name").map_or(case.span, |name| name.span);
         let rows = row.tables.iter().map(|table| row.parameters.fill(table, self.diagnostics));
-        (self.take)(Draft { name, name_span, parts: rows.chain(group).chain([case]).collect(), steps })
+        let parts = rows.chain(group).chain([case]).collect();
+        (self.take)(Draft { name, name_span, in_family: row.in_family.clone(), parts, steps })
     }
 
     fn name_part<'t>(&self, name: &'t str, span: Span) -> Option<&'t str> {
@@ -177,7 +184,7 @@ impl Expander<'_> {
         row.parameters.bind("label", Node { span: entry.key_span, value: Value::Text(entry.key.clone()) });
         if let Value::Table(values) = &entry.node.value {
             values.iter().for_each(|value| row.parameters.bind(&value.key, value.node.clone()));
-            let adds_to_case = values.iter().filter(|value| ["requires", "tags"].contains(&&*value.key));
+            let adds_to_case = values.iter().filter(|value| ["requires", "tags", "situation"].contains(&&*value.key));
             row.tables.push(Node::table(entry.node.span, adds_to_case.cloned()));
         } else {
             row.parameters.bind("value", entry.node.clone());

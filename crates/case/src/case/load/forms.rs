@@ -48,6 +48,8 @@ const fn key(name: &'static str, holds: Holds, doc: &'static str) -> Key {
 
 const NAME: Key = key("name", Holds::Text, "The case's id, after the file's stem");
 const ABOUT: Key = key("about", Holds::Text, "One line that says what it is");
+const SITUATION: Key =
+    key("situation", Holds::Text, "A key that cases share if they make one mistake, or one valid use");
 const NOTE: Key = key("note", Holds::Text, "Background for the report");
 const LINKS: Key = key("links", Holds::Texts, "Addresses of upstream discussions");
 const REQUIRES: Key = key("requires", Holds::Texts, "Conditions that the device must meet");
@@ -61,6 +63,7 @@ const COVERS: Key = key("covers", Holds::Anything, "The rules under test, each b
 const LET: Key = key("let", Holds::Text, "A name for the result");
 const CHECK: Key = key("check", Holds::Texts, "Effects that the specification requires");
 const AS: Key = key("as", Holds::Text, "A label in the snapshot");
+const SHOWS: Key = key("shows", Holds::Text, "What the step shows after a fault, such as `same-queue`");
 const WHEN: Key = key("when", Holds::Anything, "Run the step only if this holds");
 const ONLY: Key = key("only", Holds::Text, "`control` or `misuse`");
 const UNTIL: Key = key("until", Holds::Text, "Repeat the call until this holds");
@@ -103,7 +106,7 @@ pub static FILE: Form = Form {
 pub static CASE: Form = Form {
     name: "case",
     required: &["name", "about", "step"],
-    keys: &[NAME, ABOUT, Key { name: "step", ..STEPS }, REQUIRES, TAGS, SWEEP, NOTE, LINKS, NEW_PROCESS],
+    keys: &[NAME, ABOUT, Key { name: "step", ..STEPS }, REQUIRES, TAGS, SWEEP, SITUATION, NOTE, LINKS, NEW_PROCESS],
 };
 
 pub static GROUP: Form = Form {
@@ -132,7 +135,7 @@ pub static GROUP_CASE: Form = Form {
     required: &["name", "about"],
     keys: &[
         NAME, ABOUT, ARGS, MISUSE, EXPECT, COVERS, LET, CHECK, AS, BEFORE, AFTER, REQUIRES, TAGS, SWEEP, NOTE, LINKS,
-        NEW_PROCESS,
+        NEW_PROCESS, SITUATION,
     ],
 };
 
@@ -160,20 +163,21 @@ pub static STEP: Form = Form {
     required: &[],
     keys: &[
         CALL, ARGS, MISUSE, EXPECT, COVERS, LET, CHECK, UNTIL, AS, WHEN, ONLY, VALUE, REQUIRE, BECAUSE, RECORD, USE, WITH,
-        WRITE, FROM, BYTES, PAUSE, FOR, COUNT, THREADS, IN_CALLBACK, STEPS,
+        WRITE, FROM, BYTES, PAUSE, FOR, COUNT, THREADS, IN_CALLBACK, STEPS, SHOWS,
     ],
 };
 
 pub static CALL_STEP: Form = Form {
     name: "step",
     required: &["call"],
-    keys: &[CALL, ARGS, MISUSE, EXPECT, COVERS, LET, CHECK, UNTIL, AS, WHEN, ONLY],
+    keys: &[CALL, ARGS, MISUSE, EXPECT, COVERS, LET, CHECK, UNTIL, AS, SHOWS, WHEN, ONLY],
 };
 pub static LET_STEP: Form = Form { name: "`value` step", required: &["let"], keys: &[LET, VALUE, WHEN, ONLY] };
 pub static REQUIRE_STEP: Form =
     Form { name: "`require` step", required: &["because"], keys: &[REQUIRE, BECAUSE, WHEN, ONLY] };
 pub static CHECK_STEP: Form = Form { name: "`check` step", required: &[], keys: &[CHECK, AS, WHEN, ONLY] };
-pub static RECORD_STEP: Form = Form { name: "`record` step", required: &["as"], keys: &[RECORD, AS, WHEN, ONLY] };
+pub static RECORD_STEP: Form =
+    Form { name: "`record` step", required: &["as"], keys: &[RECORD, AS, SHOWS, WHEN, ONLY] };
 pub static WRITE_STEP: Form =
     Form { name: "`write` step", required: &["from"], keys: &[WRITE, FROM, BYTES, WHEN, ONLY] };
 pub static PAUSE_STEP: Form = Form { name: "`pause` step", required: &[], keys: &[PAUSE, WHEN, ONLY] };

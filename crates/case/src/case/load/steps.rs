@@ -1,5 +1,7 @@
 //! Tells the kinds of step apart, and builds the simple ones.
 
+use strum::VariantNames;
+
 use super::{
     build::{Builder, Guards, MAX_STEPS},
     definitions::Sort,
@@ -9,7 +11,7 @@ use super::{
     typing::Typed,
 };
 use crate::{
-    case::{Action, Pass},
+    case::{Action, Aftermath, Pass},
     spec::Type,
 };
 
@@ -65,7 +67,11 @@ impl<'a> Builder<'a> {
             }
         });
         let when = node.get("when").map(|when| self.expression(when).expr);
-        Guards { when, only }
+        let shows = node.get("shows").and_then(|shows| {
+            let text = shows.text(diagnostics)?;
+            text.parse().map_err(|_| diagnostics.unknown(shows.span, "aftermath", text, Aftermath::VARIANTS)).ok()
+        });
+        Guards { when, only, shows }
     }
 
     fn use_step(&mut self, node: &Node, name: &Node, _: Guards) {

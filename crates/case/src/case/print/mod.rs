@@ -21,6 +21,7 @@ type Keys = Vec<(&'static str, Value)>;
 impl Case {
     pub fn to_toml(&self, ledger: &Ledger) -> String {
         let mut keys: Keys = vec![("name", self.name().into()), ("about", self.about.as_str().into())];
+        keys.extend(self.situation.as_deref().map(|situation| ("situation", situation.into())));
         keys.extend(self.note.as_deref().map(|note| ("note", note.into())));
         keys.extend(listed("links", self.links.iter().map(String::as_str)));
         keys.extend(listed("tags", self.tags.iter().map(ToString::to_string)));
@@ -85,9 +86,10 @@ impl Printer<'_> {
                 let when = step.when.as_ref().map(|when| ("when", self.value(when, None)));
                 let only =
                     step.only.map(|pass| ("only", if pass == Pass::Control { "control" } else { "misuse" }.into()));
+                let shows = step.shows.map(|shows| ("shows", shows.to_string().into()));
                 text += &table(
                     &format!("[[{path}]]"),
-                    self.action(&step.action).into_iter().chain(when).chain(only).collect(),
+                    self.action(&step.action).into_iter().chain(when).chain(only).chain(shows).collect(),
                 );
                 text += &self.steps(&format!("{path}.steps"), script.body_of(index), first_fixture);
             }

@@ -12,7 +12,10 @@ fn content(case: &Case) -> String {
     let scripts = [&case.script].into_iter().chain(&case.new_process);
     let scripts: Vec<_> =
         scripts.map(|it| (&it.requires, &it.implied, &it.steps, &it.variables, it.callbacks)).collect();
-    format!("{:?}", (case.fingerprint, &case.about, &case.note, &case.links, &case.tags, &case.covers, scripts))
+    format!(
+        "{:?}",
+        (case.fingerprint, &case.about, &case.situation, &case.note, &case.links, &case.tags, &case.covers, scripts)
+    )
 }
 
 #[test]
