@@ -4,13 +4,25 @@ use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Arg, Command, Parser};
 
-use crate::support::text::shell_word;
+use crate::{
+    recording::Store,
+    support::{project::Project, text::shell_word},
+};
 
-/// As `T::parse()`, but an empty variable counts as unset: CI templates leave many so.
-pub fn parse<T: Parser>() -> T {
-    parse_from(std::env::args_os().collect())
+#[derive(clap::Args)]
+pub struct Snapshots {
+    /// The folder of recordings [default: snapshots/]
+    #[arg(id = "snapshots", long = "snapshots", value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
+    pub folder: Option<PathBuf>,
 }
 
+impl Snapshots {
+    pub fn open(&self, project: &Project) -> Store {
+        Store::open(project, self.folder.as_deref())
+    }
+}
+
+/// As `T::parse_from`, but an empty variable counts as unset: CI templates leave many so.
 pub fn parse_from<T: Parser>(arguments: Vec<OsString>) -> T {
     let matches = without_empty_variables(T::command()).get_matches_from(arguments);
     T::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())

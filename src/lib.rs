@@ -23,3 +23,10 @@ use cl_errata_spec as spec;
 use cl_errata_support as support;
 #[doc(hidden)]
 pub use {cli::main as cli_main, run::harness::main as conformance_main};
+
+/// Comes first in both executables. It does not return in a worker.
+fn start() {
+    built_in::declare_extensions();
+    worker::serve_if_asked();
+    os::expect_many_allocations();
+}

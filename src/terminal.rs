@@ -41,6 +41,11 @@ pub fn warn(text: impl Display) {
     tell(format_args!("{YELLOW}warning{YELLOW:#}: {text}"));
 }
 
+/// The text without its styles, and without any other character that could steer a terminal or spoil an XML file.
+pub fn plain_lines(text: &str) -> String {
+    printable_lines(&anstream::adapter::strip_str(text).to_string())
+}
+
 /// Reports an error, and gives the exit status for it.
 pub fn conclude(result: Result<ExitCode>) -> ExitCode {
     result.unwrap_or_else(|error| {

@@ -110,6 +110,6 @@ fn symbol(library: &Library, name: &str) -> Option<Entry> {
     Entry::at(*unsafe { library.get::<*const c_void>(name) }.ok()? as usize)
 }
 
-pub(super) fn text_of(bytes: &[u8]) -> String {
+pub fn text_of(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).trim().to_owned()
 }

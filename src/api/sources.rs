@@ -12,7 +12,7 @@ use itertools::Itertools;
 use crate::{os, support::files::Folder};
 
 /// A driver's library, and where it is registered.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Source {
     pub library: String,
     /// An `.icd` file, a key of the registry or an environment variable.

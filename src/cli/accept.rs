@@ -1,12 +1,11 @@
 //! `cl-errata accept`
 
-use std::path::PathBuf;
-
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use itertools::Itertools;
 
 use crate::{
+    flags::Snapshots,
     judge::Change,
     recording::{PendingCase, Provenance, Reason, Review, Store},
     run::{DeviceChoice, selection},
@@ -34,16 +33,19 @@ pub struct Accept {
     dry_run: bool,
     #[command(flatten)]
     device: DeviceChoice,
-    /// The folder of recordings
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
-    snapshots: Option<PathBuf>,
+    #[command(flatten)]
+    snapshots: Snapshots,
 }
 
 impl Accept {
     /// Goes by the files alone, so that snapshots brought from another machine can be accepted here.
     pub fn execute(self, project: &Project) -> Result<()> {
-        let store = Store::open(project, self.snapshots.as_deref());
-        ensure!(self.snapshots.is_none() || store.root.is_dir(), "there is no folder {}", show_path(&store.root));
+        let store = self.snapshots.open(project);
+        ensure!(
+            self.snapshots.folder.is_none() || store.root.is_dir(),
+            "there is no folder {}",
+            show_path(&store.root)
+        );
         let pending = store.pending_ids()?;
         let chosen = self.chosen_among(&pending, &store)?;
         // Nothing is changed until all of it has been read.

@@ -6,10 +6,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use itertools::Itertools;
 
-use super::find_devices;
 use crate::{
     case::Catalogue,
-    pool::DEFAULT_TIMEOUT,
+    pool::{self, DEFAULT_TIMEOUT},
     run::DeviceChoice,
     spec::rules::Ledger,
     support::{
@@ -46,7 +45,7 @@ impl CrossCheck {
         self.tell_reach(&catalogue.ledger)?;
         let jobs = self.jobs.map_or_else(|| thread::available_parallelism().map_or(1, usize::from).min(4), usize::from);
         let mut agree = true;
-        for device in find_devices(DEFAULT_TIMEOUT, false)?.select(&self.device.selectors)? {
+        for device in pool::survey(DEFAULT_TIMEOUT)?.select(&self.device.selectors)? {
             terminal::say(format_args!("\n{BOLD}{}{BOLD:#}", device.id))?;
             let checked = cross_check::run(&cases, device, &catalogue.ledger, jobs)?;
             agree &= self.tell(&checked)?;

@@ -23,7 +23,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-pub use devices::find_devices;
 #[cfg(not(target_os = "linux"))]
 use linux_only::{LinuxOnly as CrossCheck, LinuxOnly as Watch};
 #[cfg(target_os = "linux")]
@@ -34,7 +33,7 @@ use crate::{
     report::{Language, export},
     spec::code_notes::CodeNotes,
     support::project::Project,
-    terminal, worker,
+    terminal,
 };
 
 const EXIT_STATUS: &str = "Exit status: 0, nothing differs from a baseline; 1, something does; \
@@ -89,9 +88,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    crate::built_in::declare_extensions();
-    worker::serve_if_asked();
-    crate::os::expect_many_allocations();
+    crate::start();
     let arguments = explain::with_words_protected(std::env::args_os());
     terminal::conclude(execute(flags::parse_from::<Cli>(arguments).command, &crate::built_in::project()))
 }

@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use crate::{
     case::{Catalogue, Tag},
+    flags::Snapshots,
     recording::{Recording, Store, files_to_send},
     support::{
         files::show_path,
@@ -26,14 +27,13 @@ pub struct Pack {
     /// The archive to write [default: ID.tar.gz]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// The folder of recordings
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
-    snapshots: Option<PathBuf>,
+    #[command(flatten)]
+    snapshots: Snapshots,
 }
 
 impl Pack {
     pub fn execute(self, project: &Project) -> Result<()> {
-        let store = Store::open(project, self.snapshots.as_deref()).including_pending();
+        let store = self.snapshots.open(project).including_pending();
         let own = store.clone().without_built_in().including_pending().resolve(&self.recording);
         let (id, catalogue) = (own.or_else(|_| store.resolve(&self.recording))?, Catalogue::load(project, None)?);
         let device = store.recording(&id, &catalogue)?;

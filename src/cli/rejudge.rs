@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::{
     case::Catalogue,
-    recording::Store,
+    flags::Snapshots,
     support::{
         files::show_path,
         project::Project,
@@ -21,9 +21,8 @@ pub struct Rejudge {
     /// Change nothing; list the files that are out of date, and exit with 1 if there are any
     #[arg(long)]
     check: bool,
-    /// The folder of recordings
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
-    snapshots: Option<PathBuf>,
+    #[command(flatten)]
+    snapshots: Snapshots,
     /// The folder of cases that the recordings were made with, instead of the catalogue
     #[arg(long, value_name = "DIR", env = "CL_ERRATA_CASES")]
     cases: Option<PathBuf>,
@@ -31,7 +30,7 @@ pub struct Rejudge {
 
 impl Rejudge {
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
-        let store = Store::open(project, self.snapshots.as_deref()).without_built_in();
+        let store = self.snapshots.open(project).without_built_in();
         ensure!(!store.ids()?.is_empty(), "nothing is recorded in {}", show_path(&store.root));
         let stale = store.rejudge(&Catalogue::load(project, self.cases.as_deref())?, self.check)?;
         if stale.is_empty() {

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use super::Device;
 use crate::{
-    case::{Action, Call, Case, Expected, Tag},
+    case::{Action, Case, Expected, Tag},
     device::DeviceKind,
     judge::{Answer, Fact, ObservedCall, Outcome, Verdict},
     spec::Code,
@@ -42,49 +41,41 @@ impl Job<'_> {
         let vain = waits.filter(|(value, label, _)| value.reads_a_callback() && is_false(label));
         vain.map(|(.., wait)| wait).max().unwrap_or_default()
     }
-}
 
-/// Whether the worker that runs this job will have to be thrown away, going by the baseline.
-pub fn costs_a_process(job: Job) -> bool {
-    job.case.needs_own_process() || job.is_flaky || job.recorded.iter().any(|outcome| spoils_worker(job.case, outcome))
-}
+    /// Whether the worker that runs it will have to be thrown away, going by the baseline.
+    pub(super) fn costs_a_process(self) -> bool {
+        self.case.needs_own_process() || self.is_flaky || self.recorded.iter().any(|it| self.spoils_worker(it))
+    }
 
-/// Whether `--quick` leaves the job out. A build takes as long as a thousand other cases, even from the driver's cache,
-/// and on a GPU a context is most of what a process costs.
-pub fn is_slow(job: Job, device: &Device) -> bool {
-    let script = &job.case.script;
-    let is_heavy = job.case.has(Tag::Slow)
-        || script.builds_slowly()
-        || device.info.kind != DeviceKind::Cpu && script.makes_a_context();
-    costs_a_process(job)
-        || !job.vain_wait().is_zero()
-        || is_heavy && !matches!(job.recorded, [Outcome { verdict: Verdict::Skipped, .. }])
-}
+    /// Whether `--quick` leaves it out. A build takes as long as a thousand other cases, even from the driver's cache,
+    /// and on a GPU a context is most of what a process costs.
+    pub fn is_slow(self, kind: DeviceKind) -> bool {
+        let script = &self.case.script;
+        let is_heavy =
+            self.case.has(Tag::Slow) || script.builds_slowly() || kind != DeviceKind::Cpu && script.makes_a_context();
+        self.costs_a_process()
+            || !self.vain_wait().is_zero()
+            || is_heavy && !matches!(self.recorded, [Outcome { verdict: Verdict::Skipped, .. }])
+    }
 
-pub(super) fn spoils_worker(case: &Case, outcome: &Outcome) -> bool {
-    outcome.has_death() || may_be_corrupt(case, outcome)
-}
+    pub(super) fn spoils_worker(self, outcome: &Outcome) -> bool {
+        outcome.has_death() || self.may_be_corrupt(outcome)
+    }
 
-/// Whether the driver may have written where it should not. What happens after that is chance, so nothing is released.
-pub(super) fn may_be_corrupt(case: &Case, outcome: &Outcome) -> bool {
-    let calls = || {
-        outcome
-            .transcript
-            .0
-            .iter()
-            .filter_map(|fact| if let Fact::Call { call, .. } = fact { Some(call) } else { None })
-    };
-    let let_through = |seen: &ObservedCall| {
-        seen.answer == Answer::Code(Code::SUCCESS)
-            && (seen.expected.requires_failure() || seen.expected == Expected::Anything)
-    };
-    let endangers_memory = |seen: &ObservedCall| {
-        let commands = case.observed_calls().filter(|call| call.function.touches_memory());
-        commands.filter(|call| call.function.name == seen.function).any(Call::misuse_endangers_memory)
-    };
-    // Such as the use of a released handle.
-    let did_undefined = case.has(Tag::Isolate) && calls().any(|seen| seen.expected == Expected::Anything);
-    did_undefined || !case.has(Tag::InBounds) && calls().any(|seen| let_through(seen) && endangers_memory(seen))
+    /// Whether the driver may have written where it should not. What follows is chance, so nothing is released.
+    pub(super) fn may_be_corrupt(self, outcome: &Outcome) -> bool {
+        outcome.transcript.0.iter().any(|fact| {
+            let Fact::Call { call: ObservedCall { function, answer, expected, .. }, .. } = fact else { return false };
+            let is_open = *expected == Expected::Anything;
+            let is_let_through = *answer == Answer::Code(Code::SUCCESS) && (expected.requires_failure() || is_open);
+            let mut calls = self.case.observed_calls().filter(|call| call.function.name == function);
+            // The first is such as the use of a released handle.
+            self.case.has(Tag::Isolate) && is_open
+                || is_let_through
+                    && !self.case.has(Tag::InBounds)
+                    && calls.any(|call| call.function.touches_memory() && call.misuse_endangers_memory())
+        })
+    }
 }
 
 #[cfg(test)]
@@ -110,7 +101,8 @@ mod tests {
     fn what_a_case_costs() {
         let catalogue = Catalogue::load(&Project::checkout().unwrap(), None).unwrap();
         let case = |id| catalogue.cases().find(|case| case.id == id).unwrap();
-        let spoils = |id| spoils_worker(case(id), &accepted(case(id)));
+        let job = |id| Job { case: case(id), recorded: &[], is_borrowed: false, is_flaky: false };
+        let spoils = |id| job(id).spoils_worker(&accepted(case(id)));
         assert!(spoils("buffer-copy/src-end-wraps"));
         assert!(!spoils("buffer-copy/overlap.same-range"));
 

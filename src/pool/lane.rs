@@ -1,33 +1,27 @@
 //! One thread's share of a run: it makes single attempts at cases, in its warm worker or in a fresh one.
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use anyhow::Result;
 
 use super::{
-    Costs, Device, Evidence, Job, Settings,
-    job::{may_be_corrupt, spoils_worker},
+    Job, Pool,
+    policy::{Attempt, Venue},
     process::TimeLimit,
-    replay::TIME_TO_SHORTEN,
-    worker::{Worker, loading_limit},
+    worker::Worker,
 };
 use crate::{
-    case::{Script, Step, Tag},
-    device::DeviceKind,
+    case::{Script, Tag},
     judge::{Answer, Ending, Observation, Outcome, Place, is_cleaned_up, judge, transcribe},
-    spec::Version,
+    spec::{Handle, Returns, Version},
 };
-
-/// On a GPU, each context that a worker cannot release holds memory, and makes every new context slower.
-const MOST_ABANDONED_GPU_CONTEXTS: usize = 4;
 
 /// glibc fills no block that comes from a thread's cache.
 const SCRAMBLED_HEAP: (&str, &str) = ("GLIBC_TUNABLES", "glibc.malloc.perturb=90:glibc.malloc.tcache_count=0");
-
-/// How the keys of the built-in `context` fixture's steps begin.
-const BUILT_IN_CONTEXT: &str = "built-in:context#";
 /// One failure to reach the device may be chance, and is recorded like any other result.
 const MOST_FAILURES_TO_REACH: usize = 3;
+/// For all the sequences that one lane replays: a leak ends every worker, and its shortest sequence is long.
+const TIME_TO_SHORTEN: Duration = Duration::from_secs(20);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{id} is gone or unusable ({reason}), so its run is stopped and none of it is kept")]
@@ -36,19 +30,10 @@ pub struct DeviceLost {
     pub reason: String,
 }
 
-#[derive(Clone)]
-pub struct Attempt {
-    pub outcome: Outcome,
-    /// If the worker died.
-    pub evidence: Option<Evidence>,
-}
-
 pub struct Lane<'a> {
-    device: &'a Device,
-    pub settings: &'a Settings,
-    costs: &'a Costs,
+    pub pool: Pool<'a>,
     warm: Option<Worker<'a>>,
-    /// The jobs that the warm worker has run, in order.
+    /// The jobs that the last warm worker ran, in order.
     history: Vec<Job<'a>>,
     /// Started for a case that turned out to be skipped, so still as good as new.
     unused: Option<Worker<'a>>,
@@ -58,150 +43,141 @@ pub struct Lane<'a> {
 }
 
 impl<'a> Lane<'a> {
-    pub fn new(device: &'a Device, settings: &'a Settings, costs: &'a Costs) -> Self {
-        Self {
-            device,
-            settings,
-            costs,
-            warm: None,
-            history: Vec::new(),
-            unused: None,
-            failures_to_reach: 0,
-            time_to_shorten: TIME_TO_SHORTEN,
+    pub fn new(pool: Pool<'a>) -> Self {
+        let (warm, history, unused, failures_to_reach) = Default::default();
+        Self { pool, warm, history, unused, failures_to_reach, time_to_shorten: TIME_TO_SHORTEN }
+    }
+
+    /// Gives the jobs that it ran.
+    pub fn end_warm_worker(&mut self) -> Vec<Job<'a>> {
+        self.warm = None;
+        mem::take(&mut self.history)
+    }
+
+    pub fn attempt(&mut self, job: Job<'a>, venue: Venue) -> Result<Attempt> {
+        match venue {
+            Venue::Warm => self.run_warm(job),
+            Venue::Fresh => self.run_fresh(job),
+            Venue::ScrambledHeap => {
+                let mut device = self.pool.device.clone();
+                device.environment.push((SCRAMBLED_HEAP.0.to_owned(), SCRAMBLED_HEAP.1.to_owned()));
+                Lane::new(Pool { device: &device, ..self.pool }).run_fresh(job)
+            }
         }
     }
 
-    pub fn end_warm_worker(&mut self) {
-        self.warm = None;
-    }
-
-    /// The last warm attempt's job, after those that ran before it in the same process.
-    pub fn history(&self) -> &[Job<'a>] {
-        &self.history
-    }
-
-    pub fn run_warm(&mut self, job: Job<'a>) -> Result<Attempt> {
-        let kept = self.warm.take();
-        if kept.as_ref().is_none_or(Worker::is_untouched) {
+    fn run_warm(&mut self, job: Job<'a>) -> Result<Attempt> {
+        let mut worker = self.warm.take().map_or_else(|| self.start(), Ok)?;
+        if worker.is_untouched() {
             self.history.clear();
         }
         self.history.push(job);
-        let mut worker = kept.map_or_else(|| self.start(), Ok)?;
-        let (_, outcome) = self.run_and_clean_up(&mut worker, job)?;
-        let attempt = Attempt { outcome, evidence: worker.evidence() };
-        let is_cluttered =
-            self.device.info.kind != DeviceKind::Cpu && worker.abandoned_contexts() >= MOST_ABANDONED_GPU_CONTEXTS;
-        self.warm = Some(worker)
-            .filter(|worker| worker.is_usable() && !is_cluttered && !spoils_worker(job.case, &attempt.outcome));
+        let (attempt, _) = self.run_in(&mut worker, job)?;
+        let is_fit = worker.is_usable() && !worker.is_cluttered() && !job.spoils_worker(&attempt.outcome);
+        self.warm = is_fit.then_some(worker);
         Ok(attempt)
     }
 
-    pub fn run_fresh(&mut self, job: Job) -> Result<Attempt> {
+    fn run_fresh(&mut self, job: Job) -> Result<Attempt> {
         let mut worker = self.start()?;
-        let (observation, outcome) = self.run_and_clean_up(&mut worker, job)?;
-        let evidence = worker.evidence();
+        let (mut attempt, observation) = self.run_in(&mut worker, job)?;
         // Drop a used worker before starting the next, so that only one is alive.
         self.unused = Some(worker).filter(|worker| worker.is_usable() && worker.is_untouched());
-        let is_skipped = matches!(observation.ending, Ending::Skipped(_));
-        let Some(script) = job.case.new_process.as_ref().filter(|_| !is_skipped) else {
-            return Ok(Attempt { outcome, evidence });
-        };
-        let mut second = self.start()?;
-        let outcome = self.judged(job, &[observation, second.run(script, None, self.limit(job))]);
-        Ok(Attempt { outcome, evidence: evidence.or_else(|| second.evidence()) })
-    }
-
-    /// Runs the job where `malloc` gives other garbage than usual, which else may be the same in every process.
-    pub fn run_on_scrambled_heap(&mut self, job: Job) -> Result<Outcome> {
-        let mut device = self.device.clone();
-        device.environment.push((SCRAMBLED_HEAP.0.to_owned(), SCRAMBLED_HEAP.1.to_owned()));
-        Ok(Lane::new(&device, self.settings, self.costs).run_fresh(job)?.outcome)
-    }
-
-    /// Runs the jobs in one fresh worker, for as long as it lasts. Gives how many ran, and the last one's attempt.
-    pub fn run_in_sequence(&mut self, jobs: &[Job]) -> Result<(usize, Option<Attempt>)> {
-        let (mut worker, mut ran, mut last) = (self.start()?, 0, None);
-        while ran < jobs.len() && worker.is_usable() {
-            let (_, outcome) = self.run_and_clean_up(&mut worker, jobs[ran])?;
-            (ran, last) = (ran + 1, Some(Attempt { outcome, evidence: worker.evidence() }));
+        if let Some(script) = job.case.new_process.as_ref().filter(|_| !observation.ending.is_skip()) {
+            let mut second = self.start()?;
+            attempt.outcome = self.judged(job, &[observation, second.run(script, false, self.limit(job))]);
+            attempt.evidence = attempt.evidence.or_else(|| second.process.evidence());
         }
-        Ok((ran, last))
+        Ok(attempt)
+    }
+
+    /// Runs the jobs in one fresh worker, for as long as it lasts.
+    pub fn run_in_sequence(&mut self, jobs: &[Job]) -> Result<Vec<Attempt>> {
+        let mut worker = self.start()?;
+        jobs.iter().map_while(|job| worker.is_usable().then(|| Ok(self.run_in(&mut worker, *job)?.0))).collect()
     }
 
     /// Fails if the device no longer gives a context.
     pub fn ensure_device_survived(&mut self) -> Result<()> {
-        let limit = loading_limit(self.settings.timeout);
-        let mut reason = String::new();
-        for _ in 0..MOST_FAILURES_TO_REACH {
-            reason = match self.start()?.run(&Script::making_a_context(), None, limit).ending {
-                Ending::Completed => return Ok(()),
+        let (script, limit) = (Script::making_a_context(), TimeLimit::for_loading(self.pool.settings.timeout));
+        self.failures_to_reach = 0;
+        loop {
+            let reason = match self.start()?.run(&script, false, limit).ending {
+                Ending::Completed => break,
                 Ending::Stopped(Place::Step(..), answer) => format!("creating a context gives {answer}"),
                 Ending::Stopped(_, answer) => format!("loading the driver: {answer}"),
-                Ending::Skipped(reason) | Ending::NoDevice(reason) | Ending::Impossible(reason) => reason,
+                Ending::Skipped(why) | Ending::Hazard(why) | Ending::NoDevice(why) | Ending::Impossible(why) => why,
             };
+            self.note_failure_to_reach(reason)?;
         }
-        Err(DeviceLost { id: self.device.id.clone(), reason }.into())
+        self.failures_to_reach = 0;
+        Ok(())
     }
 
-    fn run_and_clean_up(&mut self, worker: &mut Worker, job: Job) -> Result<(Observation, Outcome)> {
+    fn run_in(&mut self, worker: &mut Worker, job: Job) -> Result<(Attempt, Observation)> {
+        let (script, is_loaders, is_first) = (&job.case.script, job.case.has(Tag::Loader), worker.is_untouched());
         // With no baseline to hold the answer against, only the control shows that the worker is still sound.
-        let control = job.has_baseline().then(|| job.case.script.control()).flatten();
-        let mut observation = [worker.run(&job.case.script, control, self.limit(job))];
-        self.ensure_device_is_there(&job.case.script, &observation[0].ending)?;
-        let mut outcome = self.judged(job, &observation);
-        if is_cleaned_up(job.case) && !may_be_corrupt(job.case, &outcome) {
-            observation[0].clean_up = worker.clean_up(&job.case.script, self.limit(job));
+        let control = job.has_baseline().then(|| script.control()).flatten();
+        // The control of a loader's case goes to the driver, whose answer to it is never compared.
+        let skips_control = control.as_ref().is_some_and(|it| is_loaders || worker.passed_controls.contains(it));
+        let mut seen = [worker.run(script, skips_control, self.limit(job))];
+        worker.passed_controls.extend(control.filter(|_| !skips_control && seen[0].ending == Ending::Completed));
+        self.ensure_device_is_there(script, &seen[0].ending)?;
+        let mut outcome = self.judged(job, &seen);
+        if is_cleaned_up(job.case) && !job.may_be_corrupt(&outcome) {
+            seen[0].clean_up = worker.clean_up(script, self.limit(job));
         }
-        if observation[0].clean_up != Ending::Completed {
-            outcome = self.judged(job, &observation);
+        if seen[0].clean_up != Ending::Completed {
+            outcome = self.judged(job, &seen);
         }
-        let [observation] = observation;
-        Ok((observation, outcome))
+        let [observation] = seen;
+        Ok((Attempt { outcome, evidence: worker.process.evidence(), is_first }, observation))
     }
 
     /// Without this, every remaining case would be recorded as blocked, and offered for acceptance.
     fn ensure_device_is_there(&mut self, script: &Script, ending: &Ending) -> Result<()> {
-        let reason = match ending {
-            Ending::NoDevice(reason) => reason.clone(),
-            Ending::Stopped(Place::Starting, answer) => format!("loading the driver: {answer}"),
-            Ending::Stopped(Place::Step(_, index), answer @ Answer::Code(_))
-                if script.steps.get(*index).is_some_and(makes_shared_context) =>
-            {
-                format!("creating a context gives {answer}")
+        match ending {
+            Ending::NoDevice(why) => self.note_failure_to_reach(why.clone())?,
+            Ending::Stopped(Place::Starting, answer) => {
+                self.note_failure_to_reach(format!("loading the driver: {answer}"))?
+            }
+            Ending::Stopped(Place::Step(_, step), code @ Answer::Code(_)) if makes_usual_context(script, *step) => {
+                self.note_failure_to_reach(format!("creating a context gives {code}"))?
             }
             // A skip needs no context, so it shows nothing either way.
-            Ending::Skipped(_) => return Ok(()),
-            _ => {
-                self.failures_to_reach = 0;
-                return Ok(());
-            }
-        };
-        self.failures_to_reach += 1;
-        if self.failures_to_reach >= MOST_FAILURES_TO_REACH {
-            return Err(DeviceLost { id: self.device.id.clone(), reason }.into());
+            _ if ending.is_skip() => {}
+            _ => self.failures_to_reach = 0,
         }
         Ok(())
     }
 
+    fn note_failure_to_reach(&mut self, reason: String) -> Result<(), DeviceLost> {
+        self.failures_to_reach += 1;
+        let is_lost = self.failures_to_reach >= MOST_FAILURES_TO_REACH;
+        if is_lost { Err(DeviceLost { id: self.pool.device.id.clone(), reason }) } else { Ok(()) }
+    }
+
     fn judged(&self, job: Job, observations: &[Observation]) -> Outcome {
-        let claimed = if job.case.has(Tag::Loader) { Version::NEWEST } else { self.device.info.claims() };
+        let claimed = if job.case.has(Tag::Loader) { Version::NEWEST } else { self.pool.device.info.claims() };
         judge(job.case, claimed, transcribe(job.case, claimed, observations))
     }
 
     fn limit(&self, job: Job) -> TimeLimit {
-        TimeLimit {
-            per_step: self.settings.timeout,
-            expects_hang: !job.is_borrowed && job.recorded.iter().any(Outcome::has_hang),
-            builds: false,
-        }
+        let expects_hang = !job.is_borrowed && job.recorded.iter().any(Outcome::has_hang);
+        TimeLimit { per_step: self.pool.settings.timeout, expects_hang, builds: false }
     }
 
     fn start(&mut self) -> Result<Worker<'a>> {
-        self.unused.take().map_or_else(|| Worker::start(self.device, self.settings, self.costs), Ok)
+        self.unused.take().map_or_else(|| Worker::start(self.pool), Ok)
     }
 }
 
-/// A context of a case's own may be refused for reasons of its own.
-fn makes_shared_context(step: &Step) -> bool {
-    step.shared_as.as_ref().is_some_and(|key| key.starts_with(BUILT_IN_CONTEXT))
+/// Whether the step makes the script's first context, a shared one that asks for nothing but the device. Any other may
+/// be refused for reasons of its own.
+fn makes_usual_context(script: &Script, index: usize) -> bool {
+    let (plain, context) = (Script::making_a_context(), Returns::Object(Handle::Context));
+    let mut calls = script.steps.iter().enumerate().filter_map(|(at, step)| Some((at, step, step.call()?)));
+    calls.find(|(.., call)| call.function.returns == context).is_some_and(|(at, step, call)| {
+        at == index && step.shared_as.is_some() && plain.calls().any(|plain| plain.arguments == call.arguments)
+    })
 }

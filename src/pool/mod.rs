@@ -7,38 +7,33 @@ mod job;
 mod lane;
 mod limits;
 mod output;
-mod probe;
+mod policy;
 mod process;
-mod remembered;
-mod replay;
-mod samples;
 mod schedule;
+mod settings;
+mod survey;
+mod survey_cache;
 mod symbols;
 mod worker;
 
-use std::{sync::atomic::AtomicUsize, time::Duration};
+use std::sync::atomic::AtomicUsize;
 
-pub use confirm::{Confirmed, WarmOnly};
 pub use evidence::{Evidence, Frame};
-pub use job::{Job, is_slow};
+pub use job::Job;
 pub use limits::limits;
-pub use probe::{AbsentDriver, Device, Survey, survey};
-pub use remembered::remembered_survey;
+pub use policy::{Confirmed, WarmOnly};
 pub use schedule::run_on;
+pub use settings::{DEFAULT_TIMEOUT, Settings};
+pub use survey::{AbsentDriver, Device, Survey, survey};
+pub use survey_cache::cached_survey;
 pub use symbols::frames;
 
-#[derive(Clone, Debug)]
-pub struct Settings {
-    pub jobs: usize,
-    pub timeout: Duration,
-    pub isolate: bool,
-    pub allow_hazards: bool,
-    /// How many more runs each case gets, to find outcomes that vary.
-    pub repeat: usize,
-    /// Records are to get the values that they lack.
-    pub refresh: bool,
-    /// A tool to run workers under, with its arguments.
-    pub wrap: Option<Vec<String>>,
+/// What all the workers of one device's run go by.
+#[derive(Clone, Copy)]
+pub struct Pool<'a> {
+    pub device: &'a Device,
+    pub settings: &'a Settings,
+    pub costs: &'a Costs,
 }
 
 /// How often a run did the things that take its time.
@@ -49,5 +44,3 @@ pub struct Costs {
     /// Those of the builds that were a process's first, which also loads the compiler.
     first_builds: AtomicUsize,
 }
-
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);

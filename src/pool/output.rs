@@ -12,7 +12,7 @@ use std::{
 
 use itertools::Itertools;
 
-use crate::support::text::printable_lines;
+use crate::terminal::plain_lines;
 
 const BYTES_KEPT: usize = 4096;
 const LINES_SHOWN: usize = 10;
@@ -54,8 +54,7 @@ impl DriverOutput {
     /// For a worker that has ended.
     pub fn last_lines(&self) -> String {
         let _ = self.is_drained.recv_timeout(LONGEST_WAIT);
-        let text =
-            printable_lines(&anstream::adapter::strip_str(&String::from_utf8_lossy(&locked(&self.tail))).to_string());
+        let text = plain_lines(&String::from_utf8_lossy(&locked(&self.tail)));
         text.lines().filter(|line| !line.trim().is_empty()).tail(LINES_SHOWN).join("\n")
     }
 }

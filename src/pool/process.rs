@@ -9,12 +9,12 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{
-    Evidence,
+    DEFAULT_TIMEOUT, Evidence,
     output::DriverOutput,
     symbols::{self, Address},
 };
 use crate::{
-    api::Source,
+    api::{Description, Source},
     judge::Answer,
     os::{self, Child},
     worker::{
@@ -41,6 +41,11 @@ pub struct TimeLimit {
 }
 
 impl TimeLimit {
+    /// A short limit is meant for calls; a GPU may take seconds to wake.
+    pub fn for_loading(timeout: Duration) -> Self {
+        Self { per_step: timeout.max(DEFAULT_TIMEOUT), expects_hang: false, builds: false }
+    }
+
     /// However loaded the machine is, a busy step gets one limit of processor time, and a build its whole allowance.
     fn is_passed(self, idle: Duration, busy: Duration, elapsed: Duration) -> bool {
         let allowance = self.per_step * BUSY_ALLOWANCE;
@@ -68,32 +73,38 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(source: &Source, environment: &[(String, String)]) -> Result<Self> {
-        let start = || {
-            let (output, pipe) = DriverOutput::capture()?;
-            let mut command = as_worker(os::own_executable(), source, environment);
-            command.stdout(pipe.try_clone()?).stderr(pipe);
-            let (child, socket) = os::spawn_worker(command)?;
-            Self::new(child, socket, Some(output))
+    /// Under a tool, the worker's command line is added to the tool's.
+    pub fn start(source: &Source, environment: &[(String, String)], tool: Option<&[String]>) -> Result<Self> {
+        let as_worker = |mut command: Command| {
+            source.select_in(command.arg(worker::FLAG).envs(environment.iter().cloned()));
+            command
         };
-        start().context("cannot start a worker")
+        let start_alone = || {
+            let ((output, pipe), mut command) = (DriverOutput::capture()?, as_worker(os::own_executable()));
+            command.stdout(pipe.try_clone()?).stderr(pipe);
+            os::spawn_worker(command).map(|(child, socket)| (child, socket, Some(output)))
+        };
+        let (child, socket, output) = match tool.and_then(<[_]>::split_first) {
+            None => start_alone().context("cannot start a worker")?,
+            Some((program, arguments)) => {
+                let mut command = Command::new(program);
+                command.args(arguments).arg(std::env::current_exe()?);
+                let (child, socket) =
+                    os::spawn_under_tool(as_worker(command)).with_context(|| format!("cannot start `{program}`"))?;
+                (child, socket.with_context(|| format!("`{program}` ended without running the case"))?, None)
+            }
+        };
+        let channel = Channel::new(socket, TICK);
+        Ok(Self { child, channel, output, dying_in_harness: None, frames: Vec::new(), death: None })
     }
 
-    /// The worker's command line is added to the tool's.
-    pub fn start_under(tool: &[String], source: &Source, environment: &[(String, String)]) -> Result<Self> {
-        let (program, arguments) = tool.split_first().context("--wrap names no program")?;
-        let mut command = Command::new(program);
-        command.args(arguments).arg(std::env::current_exe()?);
-        let (child, socket) = os::spawn_under_tool(as_worker(command, source, environment))
-            .with_context(|| format!("cannot start `{program}`"))?;
-        Ok(Self::new(child, socket.with_context(|| format!("`{program}` ended without running the case"))?, None)?)
-    }
-
-    fn new(child: Child, socket: os::Socket, output: Option<DriverOutput>) -> io::Result<Self> {
-        let channel = Channel::new(socket);
-        let process = Self { child, channel, output, dying_in_harness: None, frames: Vec::new(), death: None };
-        process.channel.set_read_timeout(TICK)?;
-        Ok(process)
+    /// Has it load the driver and list the devices. The error is how it died.
+    pub fn describe(&mut self, source: &Source, timeout: Duration) -> Result<Description, Answer> {
+        self.send(&Request::Describe { library: source.library.clone() });
+        match self.listen(TimeLimit::for_loading(timeout)) {
+            Ok(Reply::Described(description)) => Ok(description),
+            _ => Err(self.end().answer),
+        }
     }
 
     pub fn is_alive(&self) -> bool {
@@ -170,31 +181,28 @@ impl Process {
 
     pub fn end(&mut self) -> Death {
         let end_now = || {
-            let how = if self.output.is_some() {
-                os::end_worker(&mut self.child).map(os::describe_death)
+            let status = if self.output.is_some() {
+                os::end_worker(&mut self.child)
             } else {
                 self.channel.close();
-                // A tool's exit status is its own, but most pass a fatal signal on.
-                let describe = |status: std::process::ExitStatus| match os::ended_abnormally(status) {
-                    true => os::describe_death(status),
-                    false => "see the tool's output".to_owned(),
-                };
-                self.child.wait().map(describe)
+                self.child.wait()
             };
-            Death {
-                answer: Answer::Crash(how.unwrap_or_else(|_| "lost".to_owned())),
-                in_harness: self.dying_in_harness == Some(true),
-            }
+            let how = match status {
+                // A tool's exit status is its own, but most pass a fatal signal on.
+                Ok(status) if self.output.is_some() || os::ended_abnormally(status) => os::describe_death(status),
+                Ok(_) => "see the tool's output".to_owned(),
+                Err(_) => "lost".to_owned(),
+            };
+            Death { answer: Answer::Crash(how), in_harness: self.dying_in_harness == Some(true) }
         };
         self.death.get_or_insert_with(end_now).clone()
     }
 
     /// `None` unless it has died.
     pub fn evidence(&self) -> Option<Evidence> {
-        let driver_output = || self.output.as_ref().map(DriverOutput::last_lines).unwrap_or_default();
-        self.death
-            .as_ref()
-            .map(|_| Evidence { backtrace: symbols::frames(&self.frames), driver_output: driver_output() })
+        self.death.as_ref()?;
+        let driver_output = self.output.as_ref().map(DriverOutput::last_lines).unwrap_or_default();
+        Some(Evidence { backtrace: symbols::frames(&self.frames), driver_output })
     }
 
     /// Ends the process, and gives the last line that it printed.
@@ -208,12 +216,6 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.end();
     }
-}
-
-fn as_worker(mut command: Command, source: &Source, environment: &[(String, String)]) -> Command {
-    command.arg(worker::FLAG).envs(environment.iter().cloned());
-    source.select_in(&mut command);
-    command
 }
 
 #[cfg(test)]

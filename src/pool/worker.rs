@@ -1,63 +1,58 @@
 //! One worker, as its parent sees it: scripts go in, and observations come out.
 
-use std::{borrow::Cow, collections::HashSet, mem, sync::atomic::Ordering, time::Duration};
+use std::{borrow::Cow, collections::HashSet, mem, sync::atomic::Ordering};
 
 use anyhow::Result;
 
 use super::{
-    Costs, DEFAULT_TIMEOUT, Device, Evidence, Settings,
+    Device, Pool,
     process::{Death, Process, TimeLimit},
 };
 use crate::{
-    api::{Description, Source},
     case::{Control, Script, Step},
+    device::DeviceKind,
     judge::{Answer, Ending, Observation, Place},
     worker::protocol::{Order, Reply, Request},
 };
 
+/// On a GPU, each context that a worker cannot release holds memory, and makes every new context slower.
+const MOST_ABANDONED_GPU_CONTEXTS: usize = 4;
+
 pub struct Worker<'a> {
-    process: Process,
-    device: &'a Device,
-    settings: &'a Settings,
-    costs: &'a Costs,
+    pub process: Process,
+    pub passed_controls: HashSet<Control>,
+    pool: Pool<'a>,
     is_spent: bool,
     needs_clean_up: bool,
     has_made_a_step: bool,
     has_built: bool,
     may_report_late: bool,
     abandoned_contexts: usize,
-    passed_controls: HashSet<Control>,
 }
 
 impl<'a> Worker<'a> {
-    pub fn start(device: &'a Device, settings: &'a Settings, costs: &'a Costs) -> Result<Self> {
-        costs.processes.fetch_add(1, Ordering::Relaxed);
-        let process = match &settings.wrap {
-            Some(tool) => Process::start_under(tool, &device.source, &device.environment)?,
-            None => Process::start(&device.source, &device.environment)?,
-        };
-        let (is_spent, needs_clean_up, has_made_a_step, has_built, abandoned_contexts) = Default::default();
+    pub fn start(pool: Pool<'a>) -> Result<Self> {
+        pool.costs.processes.fetch_add(1, Ordering::Relaxed);
+        let Device { source, environment, .. } = pool.device;
         Ok(Self {
-            process,
-            device,
-            settings,
-            costs,
-            is_spent,
-            needs_clean_up,
-            has_made_a_step,
-            has_built,
-            may_report_late: false,
-            abandoned_contexts,
+            process: Process::start(source, environment, pool.settings.wrap.as_deref())?,
             passed_controls: HashSet::new(),
+            pool,
+            is_spent: false,
+            needs_clean_up: false,
+            has_made_a_step: false,
+            has_built: false,
+            may_report_late: false,
+            abandoned_contexts: 0,
         })
-    }
-
-    pub fn abandoned_contexts(&self) -> usize {
-        self.abandoned_contexts
     }
 
     pub fn is_usable(&self) -> bool {
         self.process.is_alive() && !self.is_spent
+    }
+
+    pub fn is_cluttered(&self) -> bool {
+        self.pool.device.info.kind != DeviceKind::Cpu && self.abandoned_contexts >= MOST_ABANDONED_GPU_CONTEXTS
     }
 
     /// It has only queried the device, so it is as good as a new one.
@@ -65,24 +60,14 @@ impl<'a> Worker<'a> {
         !self.has_made_a_step
     }
 
-    pub fn evidence(&self) -> Option<Evidence> {
-        self.process.evidence()
-    }
-
-    /// If the driver fails to load, the cases will say so.
-    pub fn load_driver(&mut self) {
-        let _ = describe(&mut self.process, &self.device.source, self.settings.timeout);
-    }
-
-    /// With `control`, the script's control is left out if it has passed here before.
-    pub fn run(&mut self, script: &Script, control: Option<Control>, mut limit: TimeLimit) -> Observation {
+    pub fn run(&mut self, script: &Script, skips_control: bool, mut limit: TimeLimit) -> Observation {
         // What a process does in its first case is recorded, so that must have its place however it dies.
         self.may_report_late = self.has_made_a_step;
         let order = Order {
-            device: self.device.address,
+            device: self.pool.device.address,
             script: Cow::Borrowed(script),
-            allow_hazards: self.settings.allow_hazards,
-            skips_control: control.as_ref().is_some_and(|control| self.passed_controls.contains(control)),
+            allow_hazards: self.pool.settings.allow_hazards,
+            skips_control,
             allows_delay: self.may_report_late,
             is_watched: false,
         };
@@ -91,9 +76,11 @@ impl<'a> Worker<'a> {
         self.needs_clean_up = false;
         let (mut readings, mut place) = (Vec::new(), Place::Starting);
         let ending = loop {
-            match self.process.listen(if place == Place::Starting { loading_limit(limit.per_step) } else { limit }) {
+            let loading = (place == Place::Starting).then(|| TimeLimit::for_loading(limit.per_step));
+            match self.process.listen(loading.unwrap_or(limit)) {
                 Ok(Reply::Entering(entered)) => {
                     place = entered;
+                    limit.builds &= !matches!(place, Place::CleanUp(_));
                     if let Place::Step(_, index) = entered {
                         let call = script.steps.get(index).and_then(Step::call);
                         limit.builds = call.is_some_and(|call| call.function.builds());
@@ -110,11 +97,10 @@ impl<'a> Worker<'a> {
         };
         let was_set_up = matches!(place, Place::Step(..) | Place::AfterControl);
         self.abandoned_contexts += usize::from(was_set_up && script.may_fail_an_event());
-        self.passed_controls.extend(control.filter(|_| ending == Ending::Completed));
         Observation { readings, ending, clean_up: Ending::Completed }
     }
 
-    /// Finishes the commands of the script that has just run, and releases its objects.
+    /// Finishes the commands of the script that has just run and releases its objects, unless the worker has done so.
     pub fn clean_up(&mut self, script: &Script, limit: TimeLimit) -> Ending {
         if !mem::take(&mut self.needs_clean_up) {
             return Ending::Completed;
@@ -139,15 +125,12 @@ impl<'a> Worker<'a> {
         if !in_harness {
             return Ending::Stopped(place, answer);
         }
-        let step = match place {
-            Place::Step(_, index) => script.steps.get(index).map(|step| match step.call() {
-                Some(call) => format!(", at the arguments of {}", call.function),
-                None => ", in an expression of the case".to_owned(),
-            }),
-            _ => None,
-        };
+        let step = if let Place::Step(_, index) = place { script.steps.get(index) } else { None };
+        let step = step.map_or(String::new(), |step| match step.call() {
+            Some(call) => format!(", at the arguments of {}", call.function),
+            None => ", in an expression of the case".to_owned(),
+        });
         // A driver that has damaged the heap can cause this too, but nothing shows that it did.
-        let step = step.unwrap_or_default();
         Ending::Impossible(format!("in cl-errata's own code, so not held against the driver: {answer}{step}"))
     }
 
@@ -155,22 +138,8 @@ impl<'a> Worker<'a> {
         self.has_made_a_step = true;
         if builds {
             let is_first = !mem::replace(&mut self.has_built, true);
-            self.costs.builds.fetch_add(1, Ordering::Relaxed);
-            self.costs.first_builds.fetch_add(is_first.into(), Ordering::Relaxed);
+            self.pool.costs.builds.fetch_add(1, Ordering::Relaxed);
+            self.pool.costs.first_builds.fetch_add(is_first.into(), Ordering::Relaxed);
         }
     }
-}
-
-/// The error is how the process died.
-pub fn describe(process: &mut Process, source: &Source, timeout: Duration) -> Result<Description, Answer> {
-    process.send(&Request::Describe { library: source.library.clone() });
-    match process.listen(loading_limit(timeout)) {
-        Ok(Reply::Described(description)) => Ok(description),
-        _ => Err(process.end().answer),
-    }
-}
-
-/// A short limit is meant for calls; a GPU may take seconds to wake.
-pub fn loading_limit(timeout: Duration) -> TimeLimit {
-    TimeLimit { per_step: timeout.max(DEFAULT_TIMEOUT), expects_hang: false, builds: false }
 }

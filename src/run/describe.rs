@@ -16,7 +16,7 @@ const EARLIER_CASES_SHOWN: usize = 8;
 
 /// The case and its answers; for a change, the old above the new.
 pub fn describe(result: &CaseResult) -> String {
-    match (&result.status, result.warm_only.as_ref().filter(|_| result.fails_in_sequence())) {
+    match (&result.status, result.seen.warm_only.as_ref().filter(|_| result.fails_in_sequence())) {
         (Status::Changed(_, recorded), None) => describe_change(result, recorded),
         (Status::Changed(_, recorded), Some(warm)) => {
             describe_change(result, recorded) + "\n" + &describe_warm_only(result, warm)
@@ -55,14 +55,8 @@ pub fn describe_warm_only(result: &CaseResult, warm: &WarmOnly) -> String {
 
 /// A record keeps the values that are not compared as they were first stored, and a reader wants this run's.
 fn as_seen(result: &CaseResult) -> Vec<Outcome> {
-    let seen = |recorded: &Outcome| recorded.transcript.agrees_with(&result.outcome.transcript);
-    result
-        .record
-        .outcomes
-        .iter()
-        .map(|outcome| if seen(outcome) { &result.outcome } else { outcome })
-        .cloned()
-        .collect()
+    let is_seen = |recorded: &Outcome| recorded.transcript.agrees_with(&result.outcome.transcript);
+    result.record.outcomes.iter().map(|it| if is_seen(it) { &result.outcome } else { it }).cloned().collect()
 }
 
 fn title(result: &CaseResult) -> String {
@@ -70,7 +64,7 @@ fn title(result: &CaseResult) -> String {
 }
 
 fn notes(result: &CaseResult) -> String {
-    let evidence = result.evidence.as_ref().map(|evidence| describe_evidence(evidence, result.outcome.has_hang()));
+    let evidence = result.seen.evidence.as_ref().map(|evidence| describe_evidence(evidence, result.outcome.has_hang()));
     let mark = result.mark.as_ref().filter(|mark| mark.skip.is_none()).map(|mark| format!("\n  {}", mark.describe()));
     evidence.into_iter().chain(mark).collect()
 }

@@ -17,21 +17,23 @@ const DEFECTS_SHOWN: usize = 5;
 
 pub fn is_first_run(session: &Session, results: &RecordingResults) -> bool {
     // Under nextest, a process has one file's results.
-    !results.has_baseline && !results.is_loader() && session.catalogue.is_whole
+    !results.baseline.exists && !results.is_loader() && session.catalogue.is_whole
 }
 
 /// A text for each device that has no baseline.
-pub fn endings(session: &Session, results: &RunResults) -> Vec<String> {
-    let first_runs = results.recordings.iter().filter(|results| is_first_run(session, results));
+pub fn endings(RunResults { session, recordings, .. }: &RunResults) -> Vec<String> {
+    let first_runs = recordings.iter().filter(|results| is_first_run(session, results));
     first_runs.filter_map(|results| ending(session, results)).collect()
 }
 
 fn ending(session: &Session, results: &RecordingResults) -> Option<String> {
     // If they could not be saved, the run says so.
-    let recording = session.store.clone().including_pending().recording(&results.id, session.catalogue).ok()?;
+    let recording =
+        session.store.clone().including_pending().recording(&results.baseline.id, session.catalogue).ok()?;
     let analysis = Analysis::new(session.catalogue, slice::from_ref(&recording));
     let all = &analysis.findings[0].list;
-    let mut lines = vec![format!("{BOLD}{}{BOLD:#}: {}", results.id, analysis.findings[0].counted_as("defect"))];
+    let mut lines =
+        vec![format!("{BOLD}{}{BOLD:#}: {}", results.baseline.id, analysis.findings[0].counted_as("defect"))];
     let blocked = results.cases().filter(|result| result.outcome.verdict == Verdict::Blocked).count();
     if all.is_empty() && blocked > 0 {
         lines[0] += &format!(", and {} that proved nothing", counted(blocked, "blocked case"));
@@ -48,7 +50,7 @@ fn ending(session: &Session, results: &RecordingResults) -> Option<String> {
         }
     }
 
-    let (options, id) = (session.options, shell_word(&results.id));
+    let (options, id) = (session.options, shell_word(&results.baseline.id));
     let cases = flags::with_path("--cases", &options.cases);
     if all.len() > DEFECTS_SHOWN {
         lines.push(format!("  To list them all:    {}", options.command(&format!("findings {id} --pending{cases}"))));

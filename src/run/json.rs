@@ -3,10 +3,10 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{CaseResult, RecordingResults, RunResults};
+use super::{CaseResult, RecordingResults, RunResults, results::Effort};
 use crate::{
     judge::{Change, Verdict},
-    pool::{Costs, Evidence},
+    pool::{Evidence, WarmOnly},
     recording::Mark,
     spec::Code,
 };
@@ -46,11 +46,8 @@ struct Entry<'a> {
 struct WarmOnlyEntry<'a> {
     verdict: Verdict,
     details: Vec<String>,
-    after: &'a [String],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    sequence: Option<&'a [String]>,
     #[serde(flatten)]
-    evidence: Option<&'a Evidence>,
+    circumstances: &'a WarmOnly,
 }
 
 #[derive(Serialize)]
@@ -58,64 +55,45 @@ struct DeviceEntry<'a> {
     id: &'a str,
     recording: &'a str,
     has_baseline: bool,
-    left_out: usize,
-    faults_left_out: usize,
     #[serde(flatten)]
-    costs: &'a Costs,
+    effort: &'a Effort,
     seconds: f64,
 }
 
-pub fn render(run: &RunResults) -> Result<String> {
-    let recordings = &run.recordings;
-    let failed = run.absences.iter().filter(|absence| absence.is_missing || absence.driver.is_broken);
+pub fn render(RunResults { session, recordings, .. }: &RunResults) -> Result<String> {
+    let failed = session.survey.absent.iter().filter(|driver| driver.is_broken || session.missing.contains(driver));
     let results = recordings.iter().flat_map(|recording| recording.cases().map(move |result| entry(recording, result)));
-    let devices = recordings.iter().map(|recording| DeviceEntry {
-        id: &recording.device_id,
-        recording: &recording.id,
-        has_baseline: recording.has_baseline,
-        left_out: recording.left_out,
-        faults_left_out: recording.faults_left_out,
-        costs: &recording.costs,
-        seconds: recording.duration.as_secs_f64(),
+    let devices = recordings.iter().map(|RecordingResults { device_id: id, baseline, effort, .. }| {
+        let seconds = effort.duration.as_secs_f64();
+        DeviceEntry { id, recording: &baseline.id, has_baseline: baseline.exists, effort, seconds }
     });
-    let document = Document {
-        format: FORMAT,
-        results: results.collect(),
-        devices: devices.collect(),
-        failed_drivers: failed.map(|absence| &*absence.driver.message).collect(),
-    };
+    let failed_drivers = failed.map(|driver| &*driver.message).collect();
+    let document = Document { format: FORMAT, results: results.collect(), devices: devices.collect(), failed_drivers };
     Ok(serde_json::to_string_pretty(&document)? + "\n")
 }
 
 fn entry<'a>(recording: &'a RecordingResults, result: &'a CaseResult) -> Entry<'a> {
     let CaseResult { case, outcome, status, .. } = result;
-    let (call, code, expected) = match (outcome.principal_call(), case.principal_call()) {
-        (Some(seen), _) => (Some(&*seen.function), seen.answer.code(), seen.expected.codes()),
-        (None, Some(planned)) => {
-            let claimed = recording.provenance.claims();
-            (Some(planned.function.name), None, planned.expected_on(claimed).codes())
-        }
-        (None, None) => (None, None, &[][..]),
-    };
+    let seen = outcome.principal_call();
+    let planned = || case.principal_call().map(|it| (it.function.name, it.expected_on(recording.provenance.claims())));
+    let (call, expected) = seen.map(|seen| (&*seen.function, &seen.expected)).or_else(planned).unzip();
     Entry {
         device: &recording.device_id,
         case: &case.id,
         verdict: outcome.verdict,
         call,
-        code,
-        expected,
+        code: seen.and_then(|seen| seen.answer.code()),
+        expected: expected.map_or(&[], |expected| expected.codes()),
         unregistered: outcome.unregistered_codes().next().is_some(),
         baseline: status.into(),
         details: outcome.details(),
         change: result.change(),
-        evidence: result.evidence.as_ref(),
+        evidence: result.seen.evidence.as_ref(),
         mark: result.mark.as_ref(),
-        warm_only: result.warm_only.as_ref().map(|warm| WarmOnlyEntry {
+        warm_only: result.seen.warm_only.as_ref().map(|warm| WarmOnlyEntry {
             verdict: warm.outcome.verdict,
             details: warm.outcome.details(),
-            after: &warm.after,
-            sequence: warm.sequence.as_deref(),
-            evidence: warm.evidence.as_ref(),
+            circumstances: warm,
         }),
     }
 }

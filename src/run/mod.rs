@@ -1,18 +1,17 @@
 //! One run against its baselines: its results, their summary and exports, and the front end for `cargo test`.
 
 mod baseline;
-mod basics;
 mod compare;
 mod describe;
-mod display;
+mod display_warning;
 mod exports;
-mod faults;
 pub mod first_run;
 pub mod harness;
 mod json;
 mod junit;
-mod missing;
+mod missing_drivers;
 mod nearest;
+mod opening_check;
 mod options;
 mod plan;
 mod results;
@@ -20,8 +19,9 @@ pub mod selection;
 mod session;
 mod stale_marks;
 pub mod summary;
+mod unproven_faults;
 
-pub use exports::Exports;
+pub use exports::{Export, with_exports};
 pub use options::{DeviceChoice, FailOn, RunOptions};
 pub use results::{CaseResult, FileResults, RecordingResults, RunResults, Status};
 pub use session::Session;

@@ -3,88 +3,54 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Session, baseline::Baseline, basics::Inability, compare::Seen, faults::unproven, nearest::nearest};
+use super::{
+    Session, baseline::Baseline, compare::Seen, opening_check::reason_to_skip, results::Effort,
+    unproven_faults::unproven,
+};
 use crate::{
     case::{Case, Tag},
     judge::Outcome,
-    pool::{self, Confirmed, Device, Job},
+    pool::{Confirmed, Device, Job},
+    recording::Label,
 };
 
-/// The recordings that a device's run goes by.
-pub struct Guides<'a, 'b> {
-    own: &'b Baseline<'a>,
-    loader: &'b Baseline<'a>,
-    /// For the cases that its own recording lacks, as one made with `--quick` does.
-    nearest: Option<Baseline<'a>>,
-}
-
 #[derive(Default)]
-pub struct Plan<'a, 'b> {
-    pub jobs: Vec<(&'a Case, Job<'b>)>,
+pub struct Plan<'a> {
+    pub jobs: Vec<Job<'a>>,
     pub not_run: Vec<(&'a Case, Seen)>,
-    /// By `--quick`.
-    pub left_out: usize,
-    /// For want of `--faults`.
-    pub faults_left_out: usize,
+    /// So far, it only counts what is left out.
+    pub effort: Effort,
 }
 
-impl<'a, 'b> Guides<'a, 'b> {
-    pub fn new(
-        session: &Session<'a>,
-        device: &Device,
-        own: &'b Baseline<'a>,
-        loader: &'b Baseline<'a>,
-    ) -> Result<Self> {
-        let is_wanted = |case: &Case| is_new(case, own) && session.chooses(case, own);
-        let nearest = match session.catalogue.cases().any(is_wanted) {
-            true => nearest(session, &own.id, &device.info, &is_wanted)?,
-            false => None,
-        };
-        Ok(Self { own, loader, nearest })
-    }
-
-    pub fn plan(&self, session: &Session<'a>, device: &Device, inability: Option<Inability>) -> Result<Plan<'a, '_>> {
-        let (options, mut plan) = (session.options, Plan::default());
-        let chosen =
-            session.catalogue.cases().filter(|case| session.chooses(case, self.baseline_of(case))).collect_vec();
-        let may_run = |case: &&Case| !options.quick && (options.allow_hazards || !case.has(Tag::Hazard));
-        let faults = chosen.iter().copied().filter(|case| case.has(Tag::Fault)).filter(may_run).collect_vec();
-        let unproven = unproven(session, &device.info, &faults)?;
-        for case in chosen {
-            let job = self.job(case);
-            let marked_skip = [self.own, self.baseline_of(case)]
-                .into_iter()
-                .find_map(|baseline| baseline.marks.of(&case.id)?.skip.as_ref());
-            if let Some(reason) = marked_skip.filter(|_| options.wrap.is_none()) {
-                plan.not_run.push((case, Seen::not_run(format!("marked in marks.toml: {reason}"))));
-            } else if let Some(inability) = inability.filter(|inability| inability.rules_out(case, self.own)) {
-                let outcomes = vec![Outcome::skipped(inability.reason())];
-                plan.not_run.push((case, Seen::of(case, Confirmed { outcomes, ..Confirmed::default() })));
-            } else if options.quick && pool::is_slow(job, device) {
-                plan.left_out += 1;
-            } else if case.has(Tag::Hazard) && !options.allow_hazards {
-                plan.not_run.push((case, Seen::not_run("a hazard, which needs --allow-hazards")));
-            } else if unproven.contains(&*case.id) {
-                plan.faults_left_out += 1;
-            } else {
-                plan.jobs.push((case, job));
-            }
+pub fn plan<'a>(
+    session: &Session<'a>,
+    device: &Device,
+    [own, loader]: [&'a Baseline; 2],
+    inability: Option<Label>,
+) -> Result<Plan<'a>> {
+    let (options, mut plan) = (session.options, Plan::default());
+    let baseline_of = |case: &Case| if case.has(Tag::Loader) { loader } else { own };
+    let chosen = session.catalogue.cases().filter(|case| session.chooses(case, baseline_of(case))).collect_vec();
+    let is_forbidden = |case: &Case| case.has(Tag::Hazard) && !options.workers.allow_hazards;
+    let faults = chosen.iter().copied().filter(|case| case.has(Tag::Fault) && !options.quick && !is_forbidden(case));
+    let unproven = unproven(session, &device.info, faults.collect())?;
+    let skipped = |reason: &str| Confirmed { outcomes: vec![Outcome::skipped(reason)], ..Confirmed::default() };
+    for case in chosen {
+        let job = baseline_of(case).job(case);
+        let mark = [own, baseline_of(case)].into_iter().find_map(|baseline| baseline.marks.of(&case.id)?.skip.as_ref());
+        if let Some(reason) = mark.filter(|_| options.workers.wrap.is_none()) {
+            plan.not_run.push((case, Seen::Withheld(skipped(&format!("marked in marks.toml: {reason}")))));
+        } else if let Some(reason) = inability.and_then(|it| reason_to_skip(it, case, own.recorded(case))) {
+            plan.not_run.push((case, Seen::of(case, skipped(reason))));
+        } else if options.quick && job.is_slow(device.info.kind) {
+            plan.effort.left_out += 1;
+        } else if is_forbidden(case) {
+            plan.not_run.push((case, Seen::Withheld(skipped("a hazard, which needs --allow-hazards"))));
+        } else if unproven.iter().any(|fault| fault.id == case.id) {
+            plan.effort.faults_left_out += 1;
+        } else {
+            plan.jobs.push(job);
         }
-        Ok(plan)
     }
-
-    fn baseline_of(&self, case: &Case) -> &Baseline<'a> {
-        if case.has(Tag::Loader) { self.loader } else { self.own }
-    }
-
-    fn job<'j>(&'j self, case: &'j Case) -> Job<'j> {
-        let borrowed = self.nearest.as_ref().filter(|_| is_new(case, self.own));
-        let guide = borrowed.unwrap_or(self.baseline_of(case));
-        let is_flaky = guide.marks.of(&case.id).is_some_and(|mark| mark.flaky);
-        Job { case, recorded: guide.recorded(case), is_borrowed: borrowed.is_some(), is_flaky }
-    }
-}
-
-fn is_new(case: &Case, own: &Baseline) -> bool {
-    !case.has(Tag::Loader) && !case.has(Tag::Hazard) && own.recorded(case).is_empty()
+    Ok(plan)
 }

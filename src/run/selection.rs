@@ -17,22 +17,26 @@ fn matches_case(filter: &str, case: &Case) -> bool {
     matches(filter, &case.id, case.observed_calls().map(|call| call.function.name))
 }
 
-pub struct Selection<'a> {
-    /// Empty for all.
-    pub filters: &'a [String],
-    pub skipped: &'a [String],
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Only cases whose id contains one of these, or that observe a function so named
+    #[arg(value_name = "FILTER")]
+    pub filters: Vec<String>,
+    /// Leave out the cases that this filter matches; may be repeated
+    #[arg(long, value_name = "FILTER", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    skip: Vec<String>,
 }
 
-impl Selection<'_> {
+impl Selection {
     pub fn includes(&self, case: &Case) -> bool {
         (self.filters.is_empty() || self.filters.iter().any(|filter| matches_case(filter, case)))
-            && !self.skipped.iter().any(|filter| matches_case(filter, case))
+            && !self.skip.iter().any(|filter| matches_case(filter, case))
     }
 
     /// A filter that matches nothing is more likely a typo than a wish to run nothing.
     pub fn check(&self, catalogue: &Catalogue) -> Result<()> {
         let is_idle = |filter: &&String| !catalogue.cases().any(|case| matches_case(filter, case));
-        let Some(filter) = self.filters.iter().chain(self.skipped).find(is_idle) else { return Ok(()) };
+        let Some(filter) = self.filters.iter().chain(&self.skip).find(is_idle) else { return Ok(()) };
         if Function::named(filter).is_some() {
             bail!("no case observes {filter}");
         }

@@ -3,14 +3,14 @@
 use itertools::Itertools;
 
 use super::{CaseResult, RecordingResults};
-use crate::{case::Catalogue, judge::Verdict, recording::Marks, support::text::printable};
+use crate::{case::Catalogue, judge::Verdict, support::text::printable};
 
 /// A warning for each. A mark is judged only if the run tried all its cases.
-pub fn stale_marks(marks: &Marks, catalogue: &Catalogue, results: &RecordingResults) -> Vec<String> {
+pub fn stale_marks(catalogue: &Catalogue, results: &RecordingResults) -> Vec<String> {
     let is_sound =
         |result: &CaseResult| result.record.outcomes.iter().all(|outcome| outcome.verdict == Verdict::Conforms);
     let is_skipped = |result: &CaseResult| result.outcome.verdict == Verdict::Skipped;
-    let warnings = marks.iter().filter_map(|(cases, mark)| {
+    let warnings = results.baseline.marks.iter().filter_map(|(cases, mark)| {
         let marked = catalogue.cases().filter(|case| cases.matches(&case.id)).count();
         let tried =
             results.cases().filter(|result| result.was_compared() && cases.matches(&result.case.id)).collect_vec();
@@ -23,7 +23,7 @@ pub fn stale_marks(marks: &Marks, catalogue: &Catalogue, results: &RecordingResu
             }
             () => return None,
         };
-        Some(printable(&format!("the mark on {cases} in {}/marks.toml no longer applies: {why}", results.id)))
+        Some(printable(&format!("the mark on {cases} in {}/marks.toml no longer applies: {why}", results.baseline.id)))
     });
     warnings.collect()
 }

@@ -1,14 +1,14 @@
 //! A run's results in words.
 
-use anyhow::Result;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 use super::{
     CaseResult, RecordingResults, RunOptions, RunResults, Session, Status,
-    describe::{describe, describe_warm_only},
+    describe::{describe, describe_change, describe_warm_only},
     first_run::is_first_run,
-    nearest::against_nearest,
+    opening_check::was_run,
+    stale_marks::stale_marks,
 };
 use crate::{
     judge::{Change, Verdict},
@@ -19,6 +19,7 @@ use crate::{
 
 /// Beyond this many, results that do not fail the run are counted and not listed.
 const MOST_LISTED: usize = 20;
+const DIFFERENCES_SHOWN: usize = 8;
 
 /// Verdicts by number, on two lines.
 pub fn tally(recording: &RecordingResults) -> String {
@@ -30,16 +31,16 @@ pub fn tally(recording: &RecordingResults) -> String {
     }
     let mut heading = format!("{BOLD}{}{BOLD:#}: {}", recording.device_id, counted(recording.cases().count(), "case"));
     if !recording.is_loader() {
-        heading += &format!(" in {:.1} s", recording.duration.as_secs_f64());
+        heading += &format!(" in {:.1} s", recording.effort.duration.as_secs_f64());
     }
-    if recording.left_out > 0 {
-        heading += &format!("; --quick left out {}", recording.left_out);
+    if recording.effort.left_out > 0 {
+        heading += &format!("; --quick left out {}", recording.effort.left_out);
     }
-    if recording.faults_left_out > 0 {
+    if recording.effort.faults_left_out > 0 {
         let left_out = format!(
             "Left out {} whose kernels fault, since no recording shows that this driver survives them on this system. \
              A fault may reset the GPU, and repeated resets may stop the system. To run them anyway, add --faults.",
-            counted(recording.faults_left_out, "case")
+            counted(recording.effort.faults_left_out, "case")
         );
         heading += &format!("\n{YELLOW}{}{YELLOW:#}", wrapped(&left_out, 2));
     }
@@ -50,11 +51,11 @@ pub fn tally(recording: &RecordingResults) -> String {
 }
 
 /// What `run` says when a device has finished. Changes wait for the [`conclusion`].
-pub fn report(session: &Session, recording: &RecordingResults, list_all: bool) -> Result<String> {
+pub fn report(session: &Session, recording: &RecordingResults, list_all: bool) -> String {
     let is_few = recording.cases().count() <= MOST_LISTED;
     let is_listed = |result: &&CaseResult| {
         let is_new_death =
-            result.pending == Some(Reason::Refreshed) && result.outcome.has_death() && !session.options.refresh;
+            result.pending == Some(Reason::Refreshed) && result.outcome.has_death() && !session.options.workers.refresh;
         list_all || is_few || is_new_death || session.options.strict && result.outcome.verdict.is_violation()
     };
     let is_news = |result: &&CaseResult| {
@@ -62,7 +63,7 @@ pub fn report(session: &Session, recording: &RecordingResults, list_all: bool) -
     };
     let (listed, rest): (Vec<_>, Vec<_>) = recording.cases().filter(|result| !has_changed(result)).partition(is_listed);
     let mut parts = listed.into_iter().map(describe).collect_vec();
-    match against_nearest(session, recording)? {
+    match against_nearest(recording) {
         Some(comparison) => parts.push(comparison),
         // The run ends with its worst defects, which say more than its first deviations.
         None if is_first_run(session, recording) => {}
@@ -73,7 +74,7 @@ pub fn report(session: &Session, recording: &RecordingResults, list_all: bool) -
     let standing =
         if changes == 0 { standing(session.options, recording) } else { format!("{changes} changed, listed below") };
     parts.push(format!("{}\n  {standing}\n", tally(recording)));
-    Ok(parts.join("\n\n"))
+    parts.join("\n\n")
 }
 
 fn has_changed(result: &CaseResult) -> bool {
@@ -92,7 +93,31 @@ pub fn marks(results: &[&CaseResult]) -> Option<String> {
     (!lines.is_empty()).then(|| format!("{BOLD}Marked{BOLD:#}\n{lines}"))
 }
 
-pub(super) fn abridged(mut items: Vec<String>, most: usize) -> Vec<String> {
+/// How a device with no baseline differs from the nearest recording.
+pub fn against_nearest(recording: &RecordingResults) -> Option<String> {
+    let nearest = recording.baseline.nearest.as_ref().filter(|_| !recording.baseline.exists)?;
+    let unrecorded = recording.cases().filter(|result| result.status == Status::Unrecorded);
+    let mut pairs = unrecorded.map(|result| (result, nearest.recorded(result.case))).collect_vec();
+    // What only one of the two can run is a difference in features, and not in behaviour.
+    pairs.retain(|(result, recorded)| was_run(recorded) && was_run(&result.record.outcomes));
+    let total = Some(pairs.len()).filter(|total| *total > 0)?;
+    pairs.retain(|(result, recorded)| !result.record.outcomes.iter().all(|outcome| outcome.resembles_any(recorded)));
+    let classed = pairs.iter().map(|(result, recorded)| {
+        (Change::between(recorded, &result.record.outcomes).unwrap_or(Change::Other), describe_change(result, recorded))
+    });
+    let (classes, changes): (Vec<_>, Vec<_>) = classed.sorted_by_key(|(class, _)| *class).unzip();
+    let (colon, classes) = (if pairs.is_empty() { "" } else { ": " }, by_class(classes));
+    let heading =
+        format!("{} of {total} results differ from {}, the nearest recording{colon}{classes}", pairs.len(), nearest.id);
+    Some([heading].into_iter().chain(abridged(changes, DIFFERENCES_SHOWN)).join("\n\n"))
+}
+
+/// Such as "2 regressions, 1 fix".
+fn by_class(changes: Vec<Change>) -> String {
+    changes.into_iter().sorted().dedup_with_count().map(|(count, class)| class.counted(count)).join(", ")
+}
+
+fn abridged(mut items: Vec<String>, most: usize) -> Vec<String> {
     if items.len() > most {
         let more = items.split_off(most).len();
         items.push(format!("… and {more} more, which the pending snapshots hold"));
@@ -101,19 +126,13 @@ pub(super) fn abridged(mut items: Vec<String>, most: usize) -> Vec<String> {
 }
 
 /// Every change, regressions first, and then what to do about them. `None` if there is no change.
-pub fn conclusion(results: &RunResults, options: &RunOptions) -> Option<String> {
+pub fn conclusion(results: &RunResults) -> Option<String> {
     let changed = results.recordings.iter().filter(|recording| recording.cases().any(has_changed)).collect_vec();
     let section = |heading: &str, belongs: &dyn Fn(&CaseResult) -> bool| {
         let items = changed.iter().flat_map(|recording| {
-            let device = if results.recordings.len() > 2 || recording.is_loader() {
-                format!("{}: ", recording.device_id)
-            } else {
-                String::new()
-            };
-            recording
-                .cases()
-                .filter(|result| belongs(result))
-                .map(move |result| format!("{device}{}", describe(result)))
+            let is_named = results.recordings.len() > 2 || recording.is_loader();
+            let device = if is_named { format!("{}: ", recording.device_id) } else { String::new() };
+            recording.cases().filter(|result| belongs(result)).map(move |result| device.clone() + &describe(result))
         });
         let items = items.collect_vec();
         (!items.is_empty()).then(|| format!("{BOLD}{heading} ({}){BOLD:#}\n\n{}", items.len(), items.join("\n\n")))
@@ -126,21 +145,24 @@ pub fn conclusion(results: &RunResults, options: &RunOptions) -> Option<String> 
     let flaky = section("Changed, but marked flaky", &|result| result.change().is_some() && result.is_excused);
     let standings = changed
         .iter()
-        .map(|recording| format!("{BOLD}{}{BOLD:#}: {}", recording.device_id, standing(options, recording)))
+        .map(|recording| {
+            format!("{BOLD}{}{BOLD:#}: {}", recording.device_id, standing(results.session.options, recording))
+        })
         .join("\n");
     (!changed.is_empty()).then(|| classes.chain([flaky, Some(standings)]).flatten().join("\n\n"))
 }
 
 /// Tells, on standard error, what is neither a result nor a change.
-pub fn warn(results: &RunResults, options: &RunOptions) {
+pub fn warn(results: &RunResults) {
+    let Session { options, catalogue, missing, .. } = results.session;
     for recording in &results.recordings {
         let passing = recording.cases().filter(|result| !result.fails_in_sequence());
-        for (result, warm) in passing.filter_map(|result| Some((result, result.warm_only.as_ref()?))) {
+        for (result, warm) in passing.filter_map(|result| Some((result, result.seen.warm_only.as_ref()?))) {
             terminal::warn(format_args!("{}: {}", recording.device_id, describe_warm_only(result, warm)));
         }
-        recording.warnings.iter().for_each(terminal::warn);
+        stale_marks(catalogue, recording).iter().for_each(terminal::warn);
     }
-    for driver in results.absences.iter().filter(|absence| absence.is_missing).map(|absence| absence.driver) {
+    for driver in missing {
         if options.require_baseline {
             terminal::tell(format_args!(
                 "{RED}failed{RED:#}: {}, so it was not tested (--require-baseline)",
@@ -150,20 +172,22 @@ pub fn warn(results: &RunResults, options: &RunOptions) {
             terminal::warn(format_args!("{}. A recording shows that this driver had one", driver.message));
         }
     }
-    results.idle_gate(options).inspect(|message| terminal::tell(format_args!("{RED}failed{RED:#}: {message}")));
+    results.idle_gate().inspect(|message| terminal::tell(format_args!("{RED}failed{RED:#}: {message}")));
 }
 
 /// How the run stands against the baseline, and what to do about it.
 pub fn standing(options: &RunOptions, recording: &RecordingResults) -> String {
-    let accept = options.accept_command(&recording.id);
-    let colour = if recording.fails(options) { RED } else { YELLOW };
+    let accept = options.accept_command(&recording.baseline.id);
+    let colour = if recording.fails() { RED } else { YELLOW };
     let has_pending = recording.files.iter().any(|file| file.differs());
     let mut text = match differences(recording) {
-        _ if !recording.has_baseline && has_pending => {
-            format!("{colour}no baseline for {}{colour:#}; to record this run as one: {accept}", recording.id)
+        _ if !recording.baseline.exists && has_pending => {
+            format!("{colour}no baseline for {}{colour:#}; to record this run as one: {accept}", recording.baseline.id)
         }
         some if has_pending => format!("{colour}{some}{colour:#}; to accept: {accept}"),
-        _ if options.wrap.is_some() => "it ran under a tool, so it is not compared with the baseline".to_owned(),
+        _ if options.workers.wrap.is_some() => {
+            "it ran under a tool, so it is not compared with the baseline".to_owned()
+        }
         _ if !recording.cases().any(CaseResult::was_compared) => {
             format!("{YELLOW}no case was run, so nothing was compared{YELLOW:#}")
         }
@@ -181,21 +205,17 @@ pub fn standing(options: &RunOptions, recording: &RecordingResults) -> String {
 
 /// Such as "3 changed (2 regressions, 1 fix), 4 unrecorded".
 fn differences(recording: &RecordingResults) -> String {
-    let count = |reason| recording.cases().filter(|result| result.pending == Some(reason)).count();
-    let classes = Change::iter()
-        .map(|class| (class, count(Reason::Changed(class))))
-        .filter(|(_, count)| *count > 0)
-        .collect_vec();
-    let changed = format!("changed ({})", classes.iter().map(|(class, count)| class.counted(*count)).join(", "));
+    let count = |holds: fn(&CaseResult) -> bool| recording.cases().filter(|result| holds(result)).count();
+    let changes = recording.cases().filter_map(|result| result.pending.and(result.change())).collect_vec();
     let counts = [
-        (classes.iter().map(|(_, count)| count).sum(), &*changed),
+        (changes.len(), &*format!("changed ({})", by_class(changes))),
+        (count(|result| result.change().is_some() && result.pending.is_none()), "differing but marked flaky"),
+        (count(|result| result.fails_in_sequence()), "going wrong after other cases"),
+        (count(|result| result.pending == Some(Reason::Unrecorded)), "unrecorded"),
         (
-            recording.cases().filter(|result| result.change().is_some() && result.pending.is_none()).count(),
-            "differing but marked flaky",
+            count(|result| result.pending == Some(Reason::Refreshed)),
+            "unchanged but with detail that the baseline lacks",
         ),
-        (recording.cases().filter(|result| result.fails_in_sequence()).count(), "going wrong after other cases"),
-        (count(Reason::Unrecorded), "unrecorded"),
-        (count(Reason::Refreshed), "unchanged but with detail that the baseline lacks"),
         (recording.files.iter().map(|file| file.obsolete.len()).sum(), "no longer in the catalogue"),
     ];
     counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).join(", ")

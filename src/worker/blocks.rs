@@ -92,7 +92,7 @@ impl Runner<'_, '_> {
                 let so_far = self.execution.rounds.fetch_add(rounds as usize, Ordering::Relaxed);
                 // Two passes, and outer loops count here too.
                 if so_far > 4 * MAX_CASE_ROUNDS && !self.execution.order.allow_hazards {
-                    return Err(halt(Ending::hazard("making this many rounds")));
+                    return Err(halt(Ending::Hazard("making this many rounds".into())));
                 }
                 (0..rounds).try_for_each(|round| self.run_body(index, block, round))
             }

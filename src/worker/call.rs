@@ -25,7 +25,7 @@ impl Runner<'_, '_> {
         let entry = self.entry(call)?;
         let words = impossible(self.words(call))?;
         if !self.execution.order.allow_hazards && is_hazard(call.function, &words) {
-            return Err(Ending::hazard(&format!("this {}", call.function)));
+            return Err(Ending::Hazard(format!("this {}", call.function)));
         }
         loop {
             let response = self.call(call, entry, &words);
@@ -109,7 +109,7 @@ impl Runner<'_, '_> {
                 response.answer.code().map_or(i128::from(response.succeeded()) - 1, |code| code.0.into());
         }
         if response.succeeded() && !self.in_shared_fixture {
-            self.execution.resources().objects.note(call, words, result, event);
+            self.execution.resources().objects.note(call, self.pass, words, result, event);
         }
         response
     }

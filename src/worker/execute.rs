@@ -96,7 +96,7 @@ impl<'a> Execution<'a> {
 
 pub fn impossible<T>(result: anyhow::Result<T>) -> Flow<T> {
     result.map_err(|error| match error.is::<OverBudget>() {
-        true => Ending::hazard("taking this much host memory"),
+        true => Ending::Hazard("taking this much host memory".into()),
         false => Ending::Impossible(format!("{error:#}")),
     })
 }

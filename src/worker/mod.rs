@@ -13,7 +13,7 @@ mod progress;
 pub mod protocol;
 mod steps;
 
-use std::{collections::VecDeque, io, mem, sync::OnceLock};
+use std::{collections::VecDeque, io, mem, sync::OnceLock, time::Duration};
 
 use self::{
     execute::Execution,
@@ -28,7 +28,7 @@ pub use self::{
 };
 use crate::{
     api::{self, Arena, CountingCallback, LoadedDevice},
-    case::{MAX_CALLBACKS, MAX_CASE_BYTES},
+    case::{MAX_CALLBACKS, MAX_CASE_BYTES, Queried},
     judge::{Ending, Place},
     os::{self, DeathEvent, Socket},
 };
@@ -69,14 +69,14 @@ fn report_death(event: DeathEvent) {
 
 fn serve(socket: Socket) -> io::Result<()> {
     let outbox = socket.try_clone().map(|copy| OUTBOX.get_or_init(|| Outbox::new(copy)))?;
-    let mut channel = Channel::new(socket);
+    let mut channel = Channel::new(socket, Duration::MAX);
     let mut warm: Option<Warm> = None;
     let error = loop {
         let reply = match channel.receive() {
             Ok(Request::Describe { library }) => Reply::Described(api::describe(&library)),
-            Ok(Request::Limit { device, name }) => {
+            Ok(Request::Query(device, query)) => {
                 warm = warm.or_else(|| LoadedDevice::open(device).map(Warm::new).ok());
-                Reply::Limit(warm.as_mut().and_then(|warm| warm.device.limit(&name)))
+                Reply::Answer(warm.as_mut().and_then(|warm| warm.device.query(Queried::Device, query).map(Vec::from)))
             }
             Ok(Request::Run(order)) => {
                 outbox.allow_delay(order.allows_delay);
@@ -151,6 +151,10 @@ impl Warm {
         } else {
             self.leftovers = objects;
             self.arenas.push_front(arena);
+        }
+        // Asking the parent first would take longer than most cases do.
+        if order.allows_delay && ending == Ending::Completed && !self.leftovers.may_be_corrupt {
+            self.clean_up(outbox);
         }
         ending
     }

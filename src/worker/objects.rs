@@ -2,7 +2,7 @@
 
 use crate::{
     api::{LoadedDevice, Route},
-    case::Call,
+    case::{Call, Pass},
     spec::{Effect, Function, Handle, Returns},
 };
 
@@ -20,11 +20,13 @@ struct Object {
 pub struct Objects {
     held: Vec<Object>,
     has_enqueued: bool,
+    /// The driver has accepted a misuse that may touch memory out of bounds.
+    pub may_be_corrupt: bool,
 }
 
 impl Objects {
     /// Takes note of a call that succeeded.
-    pub fn note(&mut self, call: &Call, arguments: &[usize], result: usize, event: usize) {
+    pub fn note(&mut self, call: &Call, pass: Pass, arguments: &[usize], result: usize, event: usize) {
         let function = call.function;
         let subject = self.held.iter_mut().rfind(|object| Some(&object.handle) == arguments.first());
         if let Some(object) = subject {
@@ -33,6 +35,7 @@ impl Objects {
             object.references -= usize::from(function.does(Effect::Releases));
         }
         self.has_enqueued |= function.does(Effect::Enqueues);
+        self.may_be_corrupt |= pass == Pass::Misuse && call.misuse_endangers_memory();
         self.held.retain(|object| object.references > 0);
         let is_open_user_event = function.does(Effect::OpensUserEvent);
         if let Returns::Object(kind) = function.returns {

@@ -2,18 +2,18 @@
 
 use std::{
     borrow::Cow,
-    io::{self, Read, Write},
+    io::{self, Write},
     time::Duration,
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    api::{Description, Limit},
+    api::Description,
     case::Script,
     device::DeviceAddress,
     judge::{Ending, Place, Reading},
-    os::Socket,
+    os::{self, Socket},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -21,10 +21,8 @@ pub enum Request<'a> {
     Describe {
         library: String,
     },
-    Limit {
-        device: DeviceAddress,
-        name: String,
-    },
+    /// `clGetDeviceInfo`
+    Query(DeviceAddress, u32),
     Run(Order<'a>),
     /// Finishes the last script's commands and releases its objects.
     CleanUp,
@@ -37,7 +35,8 @@ pub struct Order<'a> {
     pub allow_hazards: bool,
     /// The same control has passed in this worker.
     pub skips_control: bool,
-    /// Places and readings may come late and together, up to the end of the clean-up.
+    /// Places and readings may come late and together, up to the end of the clean-up, and a case that can have done no
+    /// harm is cleaned up unasked.
     pub allows_delay: bool,
     /// The watcher sees only the calls that go through the loader.
     pub is_watched: bool,
@@ -46,7 +45,8 @@ pub struct Order<'a> {
 #[derive(Serialize, Deserialize)]
 pub enum Reply<'a> {
     Described(Description),
-    Limit(Option<Limit>),
+    /// `None` if the driver refuses the query.
+    Answer(Option<Vec<u8>>),
     /// Sent before the step is made, so that a crash or a hang has a place.
     Entering(Place),
     Read(usize, Reading),
@@ -88,17 +88,14 @@ pub fn send_from_handler(mut socket: &Socket, message: &Reply) {
 /// Messages, each after its length.
 pub struct Channel {
     socket: Socket,
+    patience: Duration,
     unread: Vec<u8>,
 }
 
 impl Channel {
-    pub fn new(socket: Socket) -> Self {
-        Self { socket, unread: Vec::new() }
-    }
-
-    /// Makes `receive` give up after this long with `WouldBlock`, losing nothing.
-    pub fn set_read_timeout(&self, timeout: Duration) -> io::Result<()> {
-        self.socket.set_read_timeout(Some(timeout))
+    /// `receive` gives up after `patience` with `WouldBlock`, losing nothing.
+    pub fn new(socket: Socket, patience: Duration) -> Self {
+        Self { socket, patience, unread: Vec::new() }
     }
 
     /// Tells the other side that no more requests will come.
@@ -107,7 +104,7 @@ impl Channel {
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        self.socket.write_all(&framed(message)?)
+        (&self.socket).write_all(&framed(message)?)
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
@@ -120,7 +117,7 @@ impl Channel {
                 return message;
             }
             let mut chunk = [0; 8192];
-            match self.socket.read(&mut chunk) {
+            match os::read_within(&self.socket, &mut chunk, self.patience) {
                 Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
                 Ok(count) => self.unread.extend(&chunk[..count]),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

@@ -146,3 +146,37 @@ fn an_idle_process_keeps_a_gpu_awake_between_workers() {
     mock.set("MOCK_GPUS", "1");
     assert_eq!(alive_during_the_last_case(&mock), [false, true, false, false, false, true]);
 }
+
+#[test]
+fn a_recorded_case_of_the_loaders_needs_no_control() {
+    let mut mock = Mock::new();
+    let null_context = case("null", Refuse).replace("size = 0", "context = 'NULL'").replace("-61", "'invalid_context'");
+    mock.write("cases/m.toml", GROUP.replace("64", &(Switched as usize).to_string()) + &null_context);
+    mock.switch_to(Log);
+    mock.record();
+    assert_eq!(mock.logged("call").len(), 1);
+    mock.run_cases(&["--require-baseline"]).exits(0);
+    assert_eq!((mock.logged("call").len(), mock.results()["null"]["baseline"].as_str()), (1, Some("unchanged")));
+}
+
+#[test]
+fn a_warm_worker_releases_nothing_after_a_misuse_that_may_have_damaged_memory() {
+    let mock = Mock::new();
+    let reads = |name: &str, tags: &str| {
+        format!(
+            "[[case]]\nname = '{name}'\nabout = 'x'\ntags = [{tags}]\nstep = [\n\
+             {{ let = 'frail', call = 'clCreateBuffer', args = {{ context = 'context', size = {} }} }},\n\
+             {{ call = 'clEnqueueReadBuffer', expect = -30, misuse = {{ size = 9999 }}, args = {{ \
+             command_queue = 'cast(context)', buffer = 'frail', size = 4, ptr = 'host(4)' }} }}]\n",
+            DieOnRelease as usize
+        )
+    };
+    let first = "[[case]]\nname = 'first'\nabout = 'x'\nstep = [{ check = '1' }]\n";
+    for (tags, is_released) in [("", false), ("'in-bounds'", true)] {
+        mock.write("cases/m.toml", first.to_owned() + &reads("second", tags));
+        mock.run_cases(&["--jobs", "1"]).exits(0).never_says("warning");
+        let result = &mock.results()["second"];
+        assert_eq!(result["verdict"], "accepted");
+        assert_eq!(result["details"].to_string().contains("clean-up"), is_released, "{result}");
+    }
+}

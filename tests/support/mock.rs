@@ -46,6 +46,8 @@ pub enum Behaviour {
     Log,
     LoseDevice,
     AbortOnce,
+    Stop,
+    LogCoreLimit,
 }
 
 pub const ID: &str = "mock-cpu-1.0";
@@ -116,15 +118,12 @@ impl Mock {
         self.run(&["accept"]).exits(0);
     }
 
-    /// The last run's results, by the name of the case.
+    /// The last run's results, by the name of the case. There must be some, or a claim about all of them is empty.
     pub fn results(&self) -> BTreeMap<String, Value> {
         let name = |result: &Value| result["case"].as_str().unwrap().split_once('/').unwrap().1.to_owned();
-        self.json("out.json")["results"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|result| (name(result), result.clone()))
-            .collect()
+        let results = self.json("out.json")["results"].as_array().unwrap().clone();
+        assert!(!results.is_empty(), "the run has no results");
+        results.into_iter().map(|result| (name(&result), result)).collect()
     }
 
     pub fn baseline(&self) -> String {

@@ -36,6 +36,7 @@
 #define fork() (abort(), -1)
 #define NOWHERE "NUL"
 #else
+#include <sys/resource.h>
 #define NOWHERE "/dev/null"
 #endif
 
@@ -43,7 +44,7 @@ enum behaviour {
     UNREGISTERED = 1001, POSITIVE, ACCEPT, NO_ERRCODE, ABORT, HANG, FLOOD, SPOIL, OBJECT_WITH_ERROR, NO_RESOURCES,
     EXIT, SLOW, ALTERNATE, FORK_AND_HANG, DIE_ON_RELEASE, SEGFAULT, SPIN, REQUIRE_FRESH_CONTEXT,
     SWITCHED, ABORT_EVERY_OTHER, FAIL_ASSERTION, HANG_ON_RELEASE, OVERFLOW_STACK, FORK_AND_CRASH, OWN_HANDLER,
-    EXIT_AT_ONCE, LOG, LOSE_DEVICE, ABORT_ONCE,
+    EXIT_AT_ONCE, LOG, LOSE_DEVICE, ABORT_ONCE, STOP, LOG_CORE_LIMIT,
 };
 
 struct object {
@@ -276,6 +277,16 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
             pause();
         write_to_null();
         break;
+#ifndef _WIN32
+    case STOP: raise(SIGSTOP); break;
+    case LOG_CORE_LIMIT: {
+        struct rlimit limit;
+        getrlimit(RLIMIT_CORE, &limit);
+        note("core limit", limit.rlim_cur);
+        raise(SIGSEGV);
+        break;
+    }
+#endif
     case SPIN: for (;;) {}
     case SLOW:
         for (double end = now() + 0.75; now() < end;) {}
@@ -311,6 +322,11 @@ static cl_int release_buffer(cl_mem buffer)
     return CL_SUCCESS;
 }
 
+static cl_int accept_anything(void)
+{
+    return CL_SUCCESS;
+}
+
 static cl_int suggest_size(void)
 {
     return atoi(getenv("MOCK_SUGGESTS"));
@@ -327,7 +343,7 @@ cl_int clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id *out, cl_uint *count)
         .clGetPlatformInfo = clGetPlatformInfo, .clGetDeviceIDs = device_ids, .clGetDeviceInfo = device_info,
         .clCreateContext = create_context, .clCreateBuffer = create_buffer, .clReleaseMemObject = release_buffer,
         .clCreateUserEvent = create_user_event, .clSetUserEventStatus = set_user_event_status,
-        .clReleaseEvent = release_event,
+        .clReleaseEvent = release_event, .clEnqueueReadBuffer = (void *)accept_anything,
     };
     table.slots[149] = getenv("MOCK_SUGGESTS") ? suggest_size : NULL;
     if (out && room)

@@ -129,7 +129,7 @@ impl<'a> Subject<'a> {
             claims: device.map(DeviceInfo::claims),
             newest: 0,
             is_superseded: false,
-            is_ranked: device.is_some() && labels.iter().all(|label| label.allows_ranking()),
+            is_ranked: device.is_some() && labels.is_empty(),
             provenance,
         }
     }

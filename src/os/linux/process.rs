@@ -1,7 +1,8 @@
 //! Starting, watching and ending workers.
 
 use std::{
-    fs, io,
+    fs,
+    io::{self, Read},
     os::{
         fd::{AsFd, AsRawFd, OwnedFd},
         unix::{
@@ -48,6 +49,18 @@ pub fn spawn_under_tool(mut command: Command) -> io::Result<(Child, Option<Socke
             Err(_) if tool.try_wait()?.is_some() => return Ok((tool, None)),
             Err(_) => std::thread::sleep(Duration::from_millis(10)),
         }
+    }
+}
+
+/// Fails with `WouldBlock` if nothing comes in time. A blocked `read` would also be woken, in vain, whenever the other
+/// side takes what we sent.
+pub fn read_within(mut socket: &Socket, buffer: &mut [u8], patience: Duration) -> io::Result<usize> {
+    let mut watched = libc::pollfd { fd: socket.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: `watched` is one valid entry.
+    match unsafe { libc::poll(&mut watched, 1, patience.as_millis().try_into().unwrap_or(-1)) } {
+        0 => Err(io::ErrorKind::WouldBlock.into()),
+        1 => socket.read(buffer),
+        _ => Err(io::Error::last_os_error()),
     }
 }
 

@@ -25,7 +25,7 @@ pub use death::{ask_where_it_waits, describe_death, ended_abnormally, watch_for_
 pub use drivers::{registered_drivers, registered_layers};
 pub use isolation::loader_problem;
 pub use pages::{GuardedPages, expect_many_allocations, is_readable};
-pub use pipe::Socket;
+pub use pipe::{Socket, read_within};
 pub use process::*;
 use windows_registry::LOCAL_MACHINE;
 use windows_sys::{

@@ -6,7 +6,7 @@
 use std::{
     fs::File,
     hash::{BuildHasher, RandomState},
-    io::{self, ErrorKind, Read, Write},
+    io::{self, ErrorKind, Write},
     net::Shutdown,
     os::windows::{
         fs::OpenOptionsExt,
@@ -14,7 +14,6 @@ use std::{
     },
     path::{Path, PathBuf},
     process, ptr,
-    sync::atomic::{AtomicU32, Ordering::Relaxed},
     time::Duration,
 };
 
@@ -38,10 +37,7 @@ use super::{checked, owned, wide};
 /// More than a Unix socket holds, so that no write blocks here that would not there.
 const BUFFER_BYTES: u32 = 1 << 20;
 
-pub struct Socket {
-    pipe: OwnedHandle,
-    read_timeout_ms: AtomicU32,
-}
+pub struct Socket(pub(super) OwnedHandle);
 
 impl Socket {
     /// A new pipe for one client, and the path by which it connects.
@@ -53,7 +49,7 @@ impl Socket {
             let local = PIPE_REJECT_REMOTE_CLIENTS;
             owned(CreateNamedPipeW(name.as_ptr(), mode, local, 1, BUFFER_BYTES, BUFFER_BYTES, 0, ptr::null()))
         };
-        Ok((pipe?.into(), path.into()))
+        Ok((Self(pipe?), path.into()))
     }
 
     pub(super) fn open_client(path: &Path) -> io::Result<OwnedHandle> {
@@ -71,19 +67,13 @@ impl Socket {
     }
 
     pub fn try_clone(&self) -> io::Result<Self> {
-        self.pipe.try_clone().map(Self::from)
-    }
-
-    pub fn set_read_timeout(&self, timeout: Option<Duration>) -> io::Result<()> {
-        let milliseconds = timeout.and_then(|timeout| timeout.as_millis().try_into().ok());
-        self.read_timeout_ms.store(milliseconds.unwrap_or(INFINITE), Relaxed);
-        Ok(())
+        self.0.try_clone().map(Self)
     }
 
     /// For the parent's end. It always shuts both directions.
     pub fn shutdown(&self, _: Shutdown) -> io::Result<()> {
         // SAFETY: the handle is open.
-        checked(unsafe { DisconnectNamedPipe(self.pipe.as_raw_handle()) })
+        checked(unsafe { DisconnectNamedPipe(self.0.as_raw_handle()) })
     }
 
     /// Starts an operation, and returns only once it is over: with its count of bytes, or with `WouldBlock` if it had to
@@ -92,7 +82,7 @@ impl Socket {
         // SAFETY: neither attributes nor a name are given, and the handle is new.
         let event = unsafe { owned(CreateEventW(ptr::null(), 1, 0, ptr::null())) }?;
         let mut request = OVERLAPPED { hEvent: event.as_raw_handle(), ..OVERLAPPED::default() };
-        let (pipe, request, mut count) = (self.pipe.as_raw_handle(), &raw mut request, 0);
+        let (pipe, request, mut count) = (self.0.as_raw_handle(), &raw mut request, 0);
         match checked(start(pipe, request)) {
             Err(error) if error.raw_os_error() != Some(ERROR_IO_PENDING as i32) => return Err(error),
             // SAFETY: the handles are open, and the request is this pipe's.
@@ -113,19 +103,12 @@ impl Socket {
     }
 }
 
-impl From<OwnedHandle> for Socket {
-    fn from(pipe: OwnedHandle) -> Self {
-        Self { pipe, read_timeout_ms: INFINITE.into() }
-    }
-}
-
-impl Read for Socket {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let size = buffer.len().min(BUFFER_BYTES as usize) as u32;
-        // SAFETY: the buffer has that many bytes, and `complete` outlasts the operation.
-        let start = |pipe, request| unsafe { ReadFile(pipe, buffer.as_mut_ptr(), size, ptr::null_mut(), request) };
-        self.complete(self.read_timeout_ms.load(Relaxed), start)
-    }
+/// Fails with `WouldBlock` if nothing comes in time.
+pub fn read_within(socket: &Socket, buffer: &mut [u8], patience: Duration) -> io::Result<usize> {
+    let size = buffer.len().min(BUFFER_BYTES as usize) as u32;
+    // SAFETY: the buffer has that many bytes, and `complete` outlasts the operation.
+    let start = |pipe, request| unsafe { ReadFile(pipe, buffer.as_mut_ptr(), size, ptr::null_mut(), request) };
+    socket.complete(patience.as_millis().try_into().unwrap_or(INFINITE), start)
 }
 
 impl Write for &Socket {
@@ -135,16 +118,6 @@ impl Write for &Socket {
         self.complete(INFINITE, |pipe, request| unsafe {
             WriteFile(pipe, bytes.as_ptr(), size, ptr::null_mut(), request)
         })
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl Write for Socket {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        (&*self).write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

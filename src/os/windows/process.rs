@@ -122,7 +122,7 @@ pub fn end_worker(worker: &mut Child) -> io::Result<ExitStatus> {
 
 /// Prepares this process to be a worker, and returns its channel to the parent.
 pub fn become_worker() -> io::Result<Socket> {
-    let socket = Socket::from(io::stdin().as_handle().try_clone_to_owned()?);
+    let socket = Socket(io::stdin().as_handle().try_clone_to_owned()?);
     let nothing = File::open(NULL_DEVICE)?.into_raw_handle();
     // SAFETY: both handles are open, and stay so.
     unsafe {
@@ -139,7 +139,7 @@ pub fn become_worker() -> io::Result<Socket> {
 /// The same for a worker that [`spawn_under_tool`] started. Exceptions are left to the tool.
 pub fn become_worker_under_tool(channel: &Path) -> io::Result<Socket> {
     isolation::hide_other_drivers();
-    Socket::open_client(channel).map(Socket::from)
+    Socket::open_client(channel).map(Socket)
 }
 
 /// Ends this process, and runs none of the driver's exit handlers.

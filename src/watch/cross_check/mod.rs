@@ -98,7 +98,7 @@ fn may_have_done_harm(case: &Case, run: &Run, claimed: Version) -> bool {
             .observed_calls()
             .filter(|call| call.function.touches_memory())
             .any(|call| call.misuse_endangers_memory() && *call.expected_on(claimed) == Expected::Anything);
-    is_risky && run.breaches.is_empty() && !matches!(run.ending, Some(Ending::Skipped(_)))
+    is_risky && run.breaches.is_empty() && !run.ending.as_ref().is_some_and(Ending::is_skip)
 }
 
 fn judge<'a>(case: &'a Case, run: &Run, claimed: Version, ledger: &Ledger) -> Checked<'a> {
@@ -141,7 +141,7 @@ fn judge<'a>(case: &'a Case, run: &Run, claimed: Version, ledger: &Ledger) -> Ch
         }
         _ => false,
     };
-    let is_skipped = matches!(run.ending, Some(Ending::Skipped(_) | Ending::Impossible(_)));
+    let is_skipped = matches!(run.ending, Some(Ending::Skipped(_) | Ending::Hazard(_) | Ending::Impossible(_)));
     let reach = |id| Reach::of(ledger.get(id)?);
     let covered = case.covers.iter().filter(|id| binds(**id) && reach(**id).is_some()).collect_vec();
     let is_decidable = |id: &RuleId| match reach(*id) {

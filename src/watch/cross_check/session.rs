@@ -65,7 +65,15 @@ impl<'a> WatchedWorker<'a> {
         device.source.select_in(&mut command);
         folder.inject_into(&mut command);
         let (child, socket) = os::spawn_worker(command)?;
-        Ok(Self { device, ledger, folder, child, channel: Channel::new(socket.try_clone()?), socket, is_usable: true })
+        Ok(Self {
+            device,
+            ledger,
+            folder,
+            child,
+            channel: Channel::new(socket.try_clone()?, Duration::ZERO),
+            socket,
+            is_usable: true,
+        })
     }
 
     pub fn run(&mut self, script: &Script) -> Result<Run> {

@@ -55,6 +55,7 @@ pub enum Tag {
     Malformed,
     Slow,
     Failure,
+    Opening,
 }
 
 /// What a step shows of the state that a fault leaves behind.

@@ -119,7 +119,7 @@ impl DeviceInfo {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LoaderInfo {
     pub name: String,
     pub version: String,

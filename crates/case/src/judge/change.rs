@@ -208,7 +208,7 @@ fn graded<'a>(fact: &'a Fact, outcome: &Outcome) -> [Option<(Subject<'a>, Span)>
         Fact::Blocker { answer, .. } => (Subject::SetUp, unless_dead(answer, Grade::ValidCallFails)),
         Fact::Error(_) => (Subject::SetUp, span(Grade::ValidCallFails)),
         Fact::CleanUp { .. } => (Subject::CleanUp, span(Grade::Death)),
-        Fact::Skip(_) | Fact::Unknown(_) => return [None, None],
+        Fact::Skip(_) | Fact::Hazard(_) | Fact::Unknown(_) => return [None, None],
     };
     [Some(line), None]
 }

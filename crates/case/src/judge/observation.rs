@@ -95,6 +95,8 @@ pub enum Place {
 pub enum Ending {
     Completed,
     Skipped(String),
+    /// The run does not allow what this names. That says nothing of the device.
+    Hazard(String),
     /// A call that had to succeed did not, or the process died.
     Stopped(Place, Answer),
     /// The driver no longer loads, or no longer lists the device.
@@ -103,12 +105,9 @@ pub enum Ending {
     Impossible(String),
 }
 
-/// Ends the reason of a skip that is the run's choice, and says nothing of the device.
-pub(super) const IS_A_HAZARD: &str = " is a hazard, and needs --allow-hazards";
-
 impl Ending {
-    pub fn hazard(what: &str) -> Self {
-        Self::Skipped(format!("{what}{IS_A_HAZARD}"))
+    pub fn is_skip(&self) -> bool {
+        matches!(self, Self::Skipped(_) | Self::Hazard(_))
     }
 }
 

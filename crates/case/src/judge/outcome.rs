@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Answer, Fact, Mismatch, Outputs, Transcript, observation::IS_A_HAZARD};
+use super::{Answer, Fact, Mismatch, Outputs, Transcript};
 use crate::{case::Expected, spec::Code, support::text::quoted};
 
 #[derive(
@@ -255,7 +255,12 @@ impl Outcome {
     }
 
     pub fn stopped_at_a_hazard(&self) -> bool {
-        self.transcript.0.iter().any(|fact| matches!(fact, Fact::Skip(reason) if reason.ends_with(IS_A_HAZARD)))
+        self.transcript.0.iter().any(|fact| matches!(fact, Fact::Hazard(_)))
+    }
+
+    /// Whether the driver was put to the case's question.
+    pub fn was_tried(&self) -> bool {
+        !matches!(self.verdict, Verdict::Skipped | Verdict::Blocked)
     }
 
     /// A violation, or a death that is none.

@@ -62,6 +62,7 @@ impl Writer<'_> {
         let fact = match ending.clone() {
             Ending::Completed => return,
             Ending::Skipped(reason) => Fact::Skip(reason),
+            Ending::Hazard(what) => Fact::Hazard(what),
             Ending::Impossible(reason) | Ending::NoDevice(reason) => Fact::Error(without_private_parts(&reason)),
             Ending::Stopped(Place::Starting, answer) => Fact::Error(format!("before the case began: {answer}")),
             Ending::Stopped(Place::Requirements, answer) => Fact::Error(format!("querying the device: {answer}")),

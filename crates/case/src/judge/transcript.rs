@@ -36,6 +36,8 @@ pub enum Fact {
         answer: Answer,
     },
     Skip(String),
+    /// A skip that is the run's choice: it did not allow what this names.
+    Hazard(String),
     /// The harness could not go on.
     Error(String),
     Unknown(Unknown),
@@ -116,6 +118,9 @@ enum Essence<'a> {
 }
 
 impl Fact {
+    /// How a snapshot tells a hazard from another skip.
+    pub const HAZARD_SUFFIX: &str = " is a hazard, and needs --allow-hazards";
+
     /// `None` for what is unknown.
     pub fn line(&self) -> Option<Line> {
         Some(match self.clone() {
@@ -127,6 +132,7 @@ impl Fact {
             Self::Blocker { in_control, function, answer } => Line::Blocker { in_control, function, answer },
             Self::CleanUp { function, answer } => Line::CleanUp { function, answer },
             Self::Skip(reason) | Self::Error(reason) => Line::Because(reason),
+            Self::Hazard(what) => Line::Because(what + Self::HAZARD_SUFFIX),
             Self::Unknown(_) => return None,
         })
     }
@@ -137,7 +143,7 @@ impl Fact {
             Self::Value { value, step, .. } => Essence::Value(*value, *step),
             Self::Blocker { in_control, function, answer } => Essence::Blocker(*in_control, function, answer),
             Self::CleanUp { function, answer } => Essence::CleanUp(function, answer),
-            Self::Skip(_) => Essence::Skip,
+            Self::Skip(_) | Self::Hazard(_) => Essence::Skip,
             Self::Error(_) => Essence::Error,
             Self::Unknown(unknown) => Essence::Unknown(*unknown),
         }

@@ -96,7 +96,7 @@ impl Judge {
             Fact::Value { value: 0, .. } => Verdict::WrongEffect,
             Fact::Value { .. } => Verdict::Conforms,
             Fact::Blocker { .. } | Fact::Error(_) => Verdict::Blocked,
-            Fact::Skip(_) => Verdict::Skipped,
+            Fact::Skip(_) | Fact::Hazard(_) => Verdict::Skipped,
             Fact::CleanUp { .. } if !is_defined => Verdict::Observed,
             Fact::CleanUp { answer: Answer::Hang, .. } => Verdict::Hang,
             Fact::CleanUp { .. } => Verdict::Crash,

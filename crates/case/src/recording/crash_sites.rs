@@ -2,14 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::parse::versioned_table;
 use crate::support::privacy::without_private_parts;
 
 pub const FILE: &str = "crashes.toml";
-const FORMAT: i64 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CrashSite {
@@ -44,11 +41,3 @@ impl CrashSite {
 
 /// By case id.
 pub type CrashSites = BTreeMap<String, CrashSite>;
-
-pub fn parse(text: &str) -> Result<CrashSites> {
-    Ok(versioned_table(text, FORMAT)?.try_into()?)
-}
-
-pub fn render(sites: &CrashSites) -> Result<String> {
-    Ok(format!("format = {FORMAT}\n\n{}", toml::to_string_pretty(sites)?))
-}

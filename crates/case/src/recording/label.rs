@@ -1,4 +1,5 @@
-//! Labels: what a reader must know about how a recording was made, wherever it is shown.
+//! Labels: what a reader must know about how a recording was made, wherever it is shown. A recording that has
+//! one is not scored.
 
 use serde::{Deserialize, Serialize};
 
@@ -36,10 +37,5 @@ impl Label {
                  runtime, so a result may be Wine's doing: repeat it on Windows before reporting it. It has no score."
             }
         }
-    }
-
-    /// Whether a recording with this label may be scored, and counted in figures about drivers.
-    pub fn allows_ranking(self) -> bool {
-        !matches!(self, Self::NoHardware | Self::RunsNoCommands | Self::RunsNoKernels | Self::Wine)
     }
 }

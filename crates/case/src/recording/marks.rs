@@ -4,11 +4,10 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::parse::versioned_table;
+use super::parse::without_format;
 use crate::support::text::printable;
 
 pub const FILE: &str = "marks.toml";
-const FORMAT: i64 = 1;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -76,7 +75,7 @@ impl Marks {
             let mark = value.try_into().map_err(anyhow::Error::new).and_then(Mark::checked);
             Ok((WildMatch::new(cases.trim()), mark.with_context(|| format!("in the mark for `{cases}`"))?))
         };
-        versioned_table(text, FORMAT)?.into_iter().map(mark).collect::<Result<_>>().map(Self)
+        without_format(text.parse()?)?.into_iter().map(mark).collect::<Result<_>>().map(Self)
     }
 
     /// The first that matches.

@@ -4,18 +4,16 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{Provenance, Store, parse::versioned_table, pending::remove_if_present};
-use crate::support::saving::write_atomically;
+use super::{Provenance, Store, parse};
 
-const FILE: &str = "other-versions.toml";
-const FORMAT: i64 = 1;
+pub const FILE: &str = "other-versions.toml";
 
 /// The driver's version, by case id.
 pub type OtherVersions = BTreeMap<String, String>;
 
 impl Store {
     pub(super) fn other_versions(&self, id: &str) -> Result<OtherVersions> {
-        Ok(self.read(id, FILE, |text| Ok(versioned_table(text, FORMAT)?.try_into()?))?.unwrap_or_default())
+        Ok(self.read(id, FILE, parse::by_case)?.unwrap_or_default())
     }
 
     /// As they will be once these cases are taken from the latest run, and the recording has that provenance.
@@ -35,13 +33,5 @@ impl Store {
             all.extend(other.map(|device| (case, device.driver_version.clone())));
         }
         Ok(all)
-    }
-
-    pub(super) fn save_other_versions(&self, id: &str, all: &OtherVersions) -> Result<()> {
-        let path = self.root.join(id).join(FILE);
-        match all.is_empty() {
-            true => remove_if_present(&path),
-            false => write_atomically(&path, format!("format = {FORMAT}\n\n{}", toml::to_string(all)?)),
-        }
     }
 }

@@ -2,7 +2,11 @@
 
 use anyhow::Result;
 
-use super::{CrashSites, Recording, Snapshot, crash_sites, provenance, render::render, store::snapshot_name};
+use super::{
+    CrashSites, Recording, Snapshot, crash_sites, provenance,
+    render::{render, render_by_case},
+    store::snapshot_name,
+};
 use crate::{case::Catalogue, judge::Fact, support::privacy::without_private_parts};
 
 /// Names and texts. Marks are a team's own notes, and records of cases that the catalogue lacks are a user's own, so both
@@ -28,7 +32,7 @@ pub fn files_to_send(recording: &Recording, catalogue: &Catalogue) -> Result<Vec
         files.extend((!snapshot.is_empty()).then(|| (snapshot_name(&file.stem), render(&snapshot, None))));
     }
     if !sites.is_empty() {
-        files.push((crash_sites::FILE.to_owned(), crash_sites::render(&sites)?));
+        files.push((crash_sites::FILE.to_owned(), render_by_case(&sites)?));
     }
     Ok(files)
 }

@@ -1,7 +1,10 @@
 //! Reads the stored formats: snapshots of every format, and the version of a TOML file.
 
-use anyhow::{Context, Result, bail, ensure};
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
+use serde::de::DeserializeOwned;
 
 use super::{
     CaseHash, Record, Snapshot,
@@ -18,12 +21,20 @@ use crate::{
 #[error("this version of cl-errata reads {0}")]
 pub struct OtherFormat(pub String);
 
+/// That of each of a recording's TOML files.
+pub const TOML_FORMAT: i64 = 1;
+
 /// The file's keys but for `format`, which it need not state.
-pub fn versioned_table(text: &str, format: i64) -> Result<toml::Table> {
-    let mut table: toml::Table = text.parse()?;
-    let stated = table.remove("format").map_or(Some(format), |stated| stated.as_integer());
-    ensure!(stated.context("`format` must be a number")? == format, OtherFormat(format!("only `format = {format}`")));
+pub fn without_format(mut table: toml::Table) -> Result<toml::Table> {
+    let stated = table.remove("format").map_or(Some(TOML_FORMAT), |stated| stated.as_integer());
+    let stated = stated.context("`format` must be a number")?;
+    ensure!(stated == TOML_FORMAT, OtherFormat(format!("only `format = {TOML_FORMAT}`")));
     Ok(table)
+}
+
+/// A file that holds something for each of some cases, by their ids.
+pub fn by_case<T: DeserializeOwned>(text: &str) -> Result<BTreeMap<String, T>> {
+    Ok(without_format(text.parse()?)?.try_into()?)
 }
 
 /// What follows the insta header.
@@ -61,9 +72,7 @@ pub fn snapshot(text: &str) -> Result<Snapshot> {
     let mut snapshot = Snapshot::new();
     for Draft { name, hash, notes, outcomes } in parser.drafts {
         ensure!(outcomes.iter().all(|(_, facts)| !facts.is_empty()), "`{name}` has a verdict and no answer");
-        if snapshot.contains_key(&name) {
-            bail!("it holds `{name}` twice");
-        }
+        ensure!(!snapshot.contains_key(&name), "it holds `{name}` twice");
         let outcomes = outcomes.into_iter().map(|(verdict, facts)| Outcome::as_stored(verdict, Transcript(facts)));
         snapshot.insert(name, Record { hash, notes, outcomes: outcomes.collect() });
     }
@@ -146,7 +155,10 @@ fn parse_fact(line: &str) -> Option<Fact> {
     let failed_call =
         || rest.split_once(" -> ").and_then(|(function, answer)| Some((function.to_owned(), parse_answer(answer)?)));
     Some(match word {
-        "because" if rest.is_empty() => Fact::Skip(label?),
+        "because" if rest.is_empty() => match label.as_ref()?.strip_suffix(Fact::HAZARD_SUFFIX) {
+            Some(what) => Fact::Hazard(what.to_owned()),
+            None => Fact::Skip(label?),
+        },
         "error" if rest.is_empty() => Fact::Error(label?),
         "check" => {
             let (value, mismatch) = match result()?.strip_prefix("false | ") {

@@ -5,18 +5,19 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Label, parse::OtherFormat};
+use super::{
+    Label,
+    parse::{TOML_FORMAT, without_format},
+};
 use crate::{
     device::{DeviceInfo, LoaderInfo},
     spec::Version,
 };
 
 pub const FILE: &str = "device.toml";
-const FORMAT: u32 = 1;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Provenance {
-    format: u32,
     /// The day of the last change, as YYYY-MM-DD.
     pub recorded: String,
     /// The version of cl-errata.
@@ -41,29 +42,6 @@ pub struct Provenance {
 pub type Limits = BTreeMap<String, toml::Value>;
 
 impl Provenance {
-    pub fn new(
-        recorded: String,
-        system: String,
-        labels: Vec<Label>,
-        loader: LoaderInfo,
-        device: Option<DeviceInfo>,
-    ) -> Self {
-        let recorded_with = env!("CARGO_PKG_VERSION").to_owned();
-        let (library, limits, is_of_a_partial_run) = Default::default();
-        Self {
-            format: FORMAT,
-            recorded,
-            recorded_with,
-            system,
-            labels,
-            library,
-            loader,
-            device,
-            limits,
-            is_of_a_partial_run,
-        }
-    }
-
     /// The version that the recording is judged by. A loader serves every version, so it is held to the newest.
     pub fn claims(&self) -> Version {
         self.device.as_ref().map_or(Version::NEWEST, DeviceInfo::claims)
@@ -79,15 +57,10 @@ impl Provenance {
         Self { is_of_a_partial_run: false, ..self }
     }
 
-    pub fn with_library(self, file_name: &str) -> Self {
-        Self { library: Some(file_name.to_owned()), ..self }
-    }
-
     pub fn parse(text: &str) -> Result<Self> {
         let table: toml::Table = text.parse()?;
-        let format = table.get("format").and_then(toml::Value::as_integer);
-        ensure!(format.is_some(), "it names no format");
-        ensure!(format == Some(FORMAT.into()), OtherFormat(format!("only `format = {FORMAT}`")));
+        ensure!(table.get("format").is_some_and(toml::Value::is_integer), "it names no format");
+        let table = without_format(table)?;
         let names_host = table.get("loader").is_some_and(|loader| loader.get("host").is_some());
         let mut provenance: Self = table.try_into()?;
         // The first release ran only on Linux, and named the processor only here.
@@ -99,6 +72,6 @@ impl Provenance {
     }
 
     pub fn render(&self) -> Result<String> {
-        Ok(toml::to_string_pretty(self)?)
+        Ok(format!("format = {TOML_FORMAT}\n{}", toml::to_string_pretty(self)?))
     }
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Snapshot;
+use super::{Snapshot, parse::TOML_FORMAT};
 use crate::{
     judge::{Fact, Outcome, Outputs},
     support::text::quoted,
@@ -22,6 +22,10 @@ pub fn render(snapshot: &Snapshot, header_line: Option<&str>) -> String {
     format!("{header}\n{HEADER_RULE}\n{}\n", render_body(snapshot))
 }
 
+pub fn render_by_case(all: &impl serde::Serialize) -> anyhow::Result<String> {
+    Ok(format!("format = {TOML_FORMAT}\n\n{}", toml::to_string_pretty(all)?))
+}
+
 /// What insta compares.
 pub fn render_body(snapshot: &Snapshot) -> String {
     let mut text = format!("{FORMAT_PREFIX}{FORMAT}\n\n");
@@ -39,7 +43,7 @@ pub fn describe_outcomes(outcomes: &[Outcome], indent: &str) -> String {
     let describe = |outcome: &Outcome| {
         let lines = outcome.transcript.0.iter().flat_map(lines_of);
         match &outcome.transcript.0[..] {
-            [Fact::Skip(_)] => format!("{} {}", outcome.verdict, lines.format("")),
+            [Fact::Skip(_) | Fact::Hazard(_)] => format!("{} {}", outcome.verdict, lines.format("")),
             _ => lines.fold(outcome.verdict.to_string(), |text, line| format!("{text}\n{indent}    {line}")),
         }
     };

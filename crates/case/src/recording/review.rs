@@ -1,16 +1,16 @@
 //! The two things that rewrite a baseline: accepting what is pending, and judging its records again.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::{
-    Proposal, Provenance, Reason, Store, crash_sites,
+    CrashSites, Proposal, Provenance, Reason, Store, crash_sites, other_versions, parse,
     pending::{Pending, apply, remove_if_present},
     provenance,
     record::judge_again,
-    render::render,
+    render::{render, render_by_case},
     store::{SNAPSHOT_SUFFIX, read_in, snapshot_name},
 };
 use crate::{
@@ -61,10 +61,10 @@ impl Store {
             self.other_versions_after(id, &provenance, review.taken.iter().map(|case| case.id.clone()))?;
         self.update_crash_sites(id, &files)?;
         if !review.taken.is_empty() {
-            self.save_other_versions(id, &other_versions)?;
-        }
-        if !review.taken.is_empty() && self.provenance(id).ok().as_ref() != Some(&provenance) {
-            write_atomically(&folder.join(provenance::FILE), provenance.render()?)?;
+            self.save_by_case(id, other_versions::FILE, &other_versions)?;
+            if self.provenance(id).ok().as_ref() != Some(&provenance) {
+                write_atomically(&folder.join(provenance::FILE), provenance.render()?)?;
+            }
         }
         for SortedFile { stem, taken, mut rest } in files {
             taken.iter().for_each(|(name, proposal)| apply(&mut rest.baseline, name, proposal));
@@ -112,7 +112,7 @@ impl Store {
     }
 
     fn update_crash_sites(&self, id: &str, files: &[SortedFile]) -> Result<()> {
-        let before = read_in(&self.layers[0], id, crash_sites::FILE, crash_sites::parse)?.unwrap_or_default();
+        let before: CrashSites = read_in(&self.layers[0], id, crash_sites::FILE, parse::by_case)?.unwrap_or_default();
         let mut sites = before.clone();
         for SortedFile { stem, taken, .. } in files {
             for (name, proposal) in taken {
@@ -124,12 +124,12 @@ impl Store {
                 sites.extend(proposal.site.clone().or(earlier).map(|site| (case, site)));
             }
         }
-        let path = self.root.join(id).join(crash_sites::FILE);
-        match () {
-            () if sites == before => Ok(()),
-            () if sites.is_empty() => remove_if_present(&path),
-            () => write_atomically(&path, crash_sites::render(&sites)?),
-        }
+        if sites == before { Ok(()) } else { self.save_by_case(id, crash_sites::FILE, &sites) }
+    }
+
+    fn save_by_case(&self, id: &str, file: &str, all: &BTreeMap<String, impl serde::Serialize>) -> Result<()> {
+        let path = self.root.join(id).join(file);
+        if all.is_empty() { remove_if_present(&path) } else { write_atomically(&path, render_by_case(all)?) }
     }
 
     /// The root's snapshots whose text is not what the current format and expectations give. Unless `is_dry_run`, they

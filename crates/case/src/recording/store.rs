@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     case::{CaseFile, Catalogue},
-    device::Release,
+    device::{DeviceInfo, Release},
     spec::Version,
     support::{
         files::{Folder, conflict_marker, show_path},
@@ -73,7 +73,7 @@ impl Store {
     }
 
     /// A recording's own folder holds no recordings, so a run would find nothing to compare with.
-    pub fn ensure_is_not_a_recording(&self) -> Result<()> {
+    fn ensure_is_not_a_recording(&self) -> Result<()> {
         let is_recording = self.root.join(provenance::FILE).is_file();
         ensure!(
             !is_recording,
@@ -128,14 +128,16 @@ impl Store {
         Ok(ids)
     }
 
+    /// Each device's recording: its id, the device and its driver's library. A damaged one is reported where it is used.
+    pub fn devices(&self) -> Result<Vec<(String, DeviceInfo, Option<String>)>> {
+        let described = |id: String| self.provenance(&id).ok().and_then(|from| Some((id, from.device?, from.library)));
+        Ok(self.ids()?.into_iter().filter_map(described).collect())
+    }
+
     /// The device's recording, if it lies under the id that an earlier version of cl-errata gave it.
     pub fn former_id(&self, id: &str) -> Result<Option<String>> {
-        let ids = self.ids()?;
-        let is_its_own = |folder: &&String| {
-            let device = self.provenance(folder).ok().and_then(|from| from.device);
-            device.is_some_and(|device| device.first_id() == **folder && device.id() == id)
-        };
-        Ok(if ids.iter().any(|folder| folder == id) { None } else { ids.iter().find(is_its_own).cloned() })
+        let all = if self.stems(id)?.is_empty() { self.devices()? } else { Vec::new() };
+        Ok(all.into_iter().find(|(folder, device, _)| device.first_id() == *folder && device.id() == id).map(|it| it.0))
     }
 
     /// The one recording that `name` means. Of one implementation's, that is the first of its newest release.
@@ -211,7 +213,7 @@ impl Store {
         self.layers
             .iter()
             .rev()
-            .map(|layer| read_in(layer, id, crash_sites::FILE, crash_sites::parse))
+            .map(|layer| read_in(layer, id, crash_sites::FILE, parse::by_case))
             .flatten_ok()
             .flatten_ok()
             .collect()

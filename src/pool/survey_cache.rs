@@ -15,17 +15,17 @@ use crate::{api, os, support::saving::write_atomically};
 
 const SHELF_LIFE: Duration = Duration::from_secs(120);
 
-pub fn remembered_survey(timeout: Duration) -> Result<Survey> {
+pub fn cached_survey(timeout: Duration) -> Result<Survey> {
     // Beside the executable, where only the user who built it can write.
     let Ok(path) = env::current_exe().map(|program| program.with_extension("devices")) else { return survey(timeout) };
     let age = fs::metadata(&path).and_then(|file| file.modified()).ok().and_then(|written| written.elapsed().ok());
     let stored = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<(u64, Survey)>(&bytes).ok());
     let circumstances = circumstances();
     match stored {
-        Some((key, remembered)) if key == circumstances && age.is_some_and(|age| age < SHELF_LIFE) => Ok(remembered),
+        Some((key, cached)) if key == circumstances && age.is_some_and(|age| age < SHELF_LIFE) => Ok(cached),
         _ => {
             let found = survey(timeout)?;
-            // Failing to remember only costs time.
+            // Failing to keep it only costs time.
             let _ = write_atomically(&path, serde_json::to_vec(&(circumstances, &found))?);
             Ok(found)
         }

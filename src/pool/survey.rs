@@ -6,12 +6,13 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{process::Process, worker::describe};
+use super::process::Process;
 use crate::{
     api::{self, Description, NoLoader, Source},
     device::{DeviceAddress, DeviceInfo, LoaderInfo},
     os,
     support::{text::printable, threads::side_by_side},
+    terminal,
 };
 
 /// rusticl shows its CPU device only when told to, and then hides the GPUs that Mesa enables by default.
@@ -28,7 +29,7 @@ pub struct Device {
 }
 
 /// A driver that is registered, and gave no device.
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub struct AbsentDriver {
     /// `None` if the registration names no library.
     pub source: Option<Source>,
@@ -37,6 +38,13 @@ pub struct AbsentDriver {
     pub platform: Option<String>,
     /// A sentence that names the driver and says why.
     pub message: String,
+}
+
+impl AbsentDriver {
+    /// For a test's name.
+    pub fn name(&self) -> &str {
+        self.source.as_ref().map_or(&self.message, Source::file_name)
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -79,8 +87,8 @@ fn probe(
     environment: &[(String, String)],
     timeout: Duration,
 ) -> Result<Result<Vec<Device>, Box<AbsentDriver>>> {
-    let mut process = Process::start(source, environment)?;
-    let (is_broken, platform, reason) = match describe(&mut process, source, timeout) {
+    let mut process = Process::start(source, environment, None)?;
+    let (is_broken, platform, reason) = match process.describe(source, timeout) {
         Ok(Description::Devices(loader, found)) => {
             let device = |(address, info): (_, DeviceInfo)| {
                 let (loader, source, environment) = (loader.clone(), source.clone(), environment.to_vec());
@@ -88,9 +96,7 @@ fn probe(
             };
             return Ok(Ok(found.into_iter().map(device).collect()));
         }
-        Ok(Description::NoLoader) => {
-            bail!("{NoLoader}\n{}", os::HOW_TO_INSTALL_A_LOADER)
-        }
+        Ok(Description::NoLoader) => bail!("{NoLoader}\n{}", os::HOW_TO_INSTALL_A_LOADER),
         Ok(Description::NoDevice { platform, reason }) => (false, platform, reason),
         Ok(Description::Unusable(reason)) => (true, None, reason),
         Err(death) => (true, None, death.to_string()),
@@ -111,14 +117,12 @@ impl Survey {
         }
     }
 
-    /// The devices that any of the selectors matches, or all if there is none. An exact id selects only itself.
+    /// The devices that any of the selectors matches, or all if there is none. An exact id selects only itself. Warns
+    /// of each driver that did not load, whose devices are not known.
     pub fn select(&self, selectors: &[String]) -> Result<Vec<&Device>> {
-        let deviceless = self
-            .absent
-            .iter()
-            .filter(|driver| !driver.is_broken)
-            .map(|driver| format!("\n{}", driver.message))
-            .join("");
+        let (broken, deviceless): (Vec<_>, Vec<_>) = self.absent.iter().partition(|driver| driver.is_broken);
+        broken.iter().for_each(|driver| terminal::warn(printable(&driver.message)));
+        let deviceless: String = deviceless.iter().map(|driver| format!("\n{}", driver.message)).collect();
         if self.devices.is_empty() {
             bail!("no OpenCL device was found{deviceless}\n{}", os::HOW_TO_INSTALL_A_DRIVER);
         }
@@ -126,9 +130,7 @@ impl Survey {
             true => device.id == *selector,
             false => device.info.matches(selector),
         };
-        if let Some(selector) =
-            selectors.iter().find(|selector| !self.devices.iter().any(|device| selects(selector, device)))
-        {
+        if let Some(selector) = selectors.iter().find(|it| !self.devices.iter().any(|device| selects(it, device))) {
             let found =
                 self.devices.iter().map(|device| format!("  {}  ({})", device.id, printable(&device.info.platform)));
             bail!("no device matches `{selector}`; these were found:\n{}{deviceless}", found.format("\n"));
