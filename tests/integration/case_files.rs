@@ -232,9 +232,9 @@ fn colour_follows_the_environment() {
     sandbox.run(&["check", "c.toml"]).exits(2).never_says("\u{1b}");
     sandbox.set("CLICOLOR_FORCE", "1");
     sandbox.set("NO_COLOR", "");
-    sandbox.run(&["check", "c.toml"]).says("\u{1b}");
+    sandbox.run(&["check", "c.toml"]).exits(2).says("\u{1b}");
     sandbox.set("NO_COLOR", "1");
-    sandbox.run(&["check", "c.toml"]).never_says("\u{1b}");
+    sandbox.run(&["check", "c.toml"]).exits(2).never_says("\u{1b}");
 }
 
 #[test]
@@ -250,7 +250,7 @@ fn a_bad_read_of_our_own_on_a_thread_is_no_crash_of_the_driver() {
         "cases/m.toml",
         case("ours", "at(guarded(0), cl_uint)".to_owned()) + &case("theirs", (Segfault as usize).to_string()),
     );
-    mock.run_cases(&[]);
+    mock.run_cases(&[]).exits(0);
     assert_eq!([&mock.results()["ours"]["verdict"], &mock.results()["theirs"]["verdict"]], ["blocked", "crash"]);
 }
 

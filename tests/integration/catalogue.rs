@@ -46,7 +46,8 @@ fn lines_of_cases_and_rules_are_short() {
 
 #[test]
 fn the_committed_snapshots_show_the_verdicts_of_todays_expectations() {
-    let mut rejudge = Sandbox::new().command_for(crate::support::PROGRAM);
+    let sandbox = Sandbox::new();
+    let mut rejudge = sandbox.command_for(crate::support::PROGRAM);
     crate::support::Ran::of(rejudge.current_dir(checkout()).args(["rejudge", "--check"])).exits(0);
 }
 

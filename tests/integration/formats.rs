@@ -246,9 +246,11 @@ fn a_spoilt_snapshot_names_its_cause_and_cannot_steer_a_terminal() {
     mock.run_cases(&[]).exits(2).says("line 6 is a merge conflict marker");
 
     mock.set("CLICOLOR_FORCE", "1");
-    for (from, to) in [("SIGABRT", "\u{1b}[2J"), ("clCreateBuffer", "cl\u{1b}[2J"), ("format 3", "format \u{1b}[2J")] {
+    for (from, to, status) in
+        [("SIGABRT", "\u{1b}[2J", 1), ("clCreateBuffer", "cl\u{1b}[2J", 1), ("format 3", "format \u{1b}[2J", 2)]
+    {
         mock.write(SNAPSHOT, whole.replace(from, to));
-        mock.run_cases(&[]).says("[2J").never_says("\u{1b}[2J");
+        mock.run_cases(&[]).exits(status).says("[2J").never_says("\u{1b}[2J");
     }
 }
 

@@ -20,7 +20,7 @@ fn no_worker_outlives_an_interrupted_or_killed_run() {
         wait_until("the driver hangs", || !mock.logged("hang").is_empty());
         assert!(mock.has_live_process());
         Ran::of(Command::new("sh").args(["-c", &format!("kill -{signal} {}", run.id())])).exits(0);
-        run.wait().unwrap();
+        assert!(!run.wait().unwrap().success());
         wait_until("the worker and its child have ended", || !mock.has_live_process());
         assert!(!mock.has_pending());
     }
@@ -28,11 +28,14 @@ fn no_worker_outlives_an_interrupted_or_killed_run() {
 
 #[test]
 fn a_crash_leaves_no_core_dump() {
-    let mock = Mock::with(&[("crashes", Segfault)]);
+    let mock = Mock::with(&[("crashes", LogCoreLimit)]);
     let script = r#"ulimit -c "$(ulimit -H -c)"; exec "$0" run --cases cases"#;
     Ran::of(mock.command_for("sh").args(["-c", script, PROGRAM])).exits(0).says("SIGSEGV");
     let names = fs::read_dir(mock.path("")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     assert_eq!(names.filter(|name| name.starts_with("core")).count(), 0);
+    // Where dumps go to a program, no file shows one, and only a limit of exactly 1 prevents it.
+    let is_forbidden = Ran::of(Command::new("sh").args(["-c", "ulimit -H -c"])).exits(0).stdout == "0\n";
+    assert_eq!(mock.logged("core limit")[0], if is_forbidden { "0" } else { "1" });
 }
 
 #[test]
@@ -59,7 +62,7 @@ fn the_draft_of_a_killed_write_goes_with_the_next_write() {
     };
     // The signal for a file over the limit kills the run in the middle of its write.
     let script = r#"ulimit -c 0 -f 4; exec "$0" run --cases cases"#;
-    Ran::of(mock.command_for("bash").args(["-c", script, PROGRAM]));
+    assert_eq!(Ran::of(mock.command_for("bash").args(["-c", script, PROGRAM])).status, None);
     assert_eq!(hidden().len(), 1);
 
     let in_use = fs::File::create(folder.join(".cl-errata-draft-in-use")).unwrap();

@@ -145,7 +145,7 @@ fn diff_sorts_changes_into_regressions_and_fixes() {
         .exits(0)
         .says("### Other changes (1)")
         .says(r"CL\_INVALID\_VALUE");
-    mock.run(&["diff", "mock", "mock-1"]).exits(2).says("could mean");
+    mock.run(&["diff", "mock", "mock-1"]).exits(0).says("- mock-cpu-3.0");
     mock.run(&["diff", "mock-9", "mock-1"]).exits(2).says("mock-cpu-3.0");
 }
 

@@ -35,12 +35,14 @@ pub fn case_files() -> Vec<PathBuf> {
 /// An empty working folder, outside the checkout.
 pub struct Sandbox {
     folder: TempDir,
+    /// Runs take turns on a GPU by a lock in the temporary folder, and tests must not wait for each other.
+    temporary: TempDir,
     environment: Vec<(String, PathBuf)>,
 }
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self { folder: TempDir::new().unwrap(), environment: Vec::new() }
+        Self { folder: TempDir::new().unwrap(), temporary: TempDir::new().unwrap(), environment: Vec::new() }
     }
 
     pub fn path(&self, inside: impl AsRef<Path>) -> PathBuf {
@@ -73,7 +75,8 @@ impl Sandbox {
         for (name, _) in std::env::vars_os().filter(|(name, _)| steers(&name.to_string_lossy())) {
             command.env_remove(name);
         }
-        command.env_remove("CLICOLOR_FORCE").envs(self.environment.iter().cloned()).current_dir(self.folder.path());
+        command.env_remove("CLICOLOR_FORCE").env("TMPDIR", self.temporary.path());
+        command.envs(self.environment.iter().cloned()).current_dir(self.folder.path());
         command
     }
 

@@ -1,6 +1,6 @@
 //! Seeded properties of the snapshot format, and frozen copies of the released ones.
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
 
 use proptest::{collection, prelude::*, sample::select};
 use strum::IntoEnumIterator;
@@ -62,6 +62,7 @@ fn fact() -> impl Strategy<Value = Fact> {
         }),
         (function, answer()).prop_map(|(function, answer)| Fact::CleanUp { function, answer }),
         label().prop_map(Fact::Skip),
+        label().prop_map(Fact::Hazard),
         label().prop_map(Fact::Error),
         select(vec![Unknown::LaterAnswers, Unknown::CleanUp]).prop_map(Fact::Unknown),
     ]
@@ -106,8 +107,8 @@ fn format_2_opens_whole() {
 }
 
 fn reads_as_it_was_judged_and_survives_a_rewrite(folder: &str, count: usize) {
-    let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(folder);
     let project = Project::checkout().unwrap();
+    let frozen = project.checkout.as_ref().unwrap().join("tests/data").join(folder);
     let catalogue = Catalogue::load(&project, Some(&frozen.join("cases"))).unwrap();
     let store = Store::open(&project, Some(&frozen.join("snapshots")));
     let told = |record: &Record| {
