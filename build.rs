@@ -1,6 +1,9 @@
-//! Compresses the recordings, finds the library that `watch` injects, and tells Cargo what else the program is built from.
+//! Prepares what the program carries: the recordings, the answers to look-ups, and the library that `watch` injects.
 
 use std::{env, fs, io, path::Path};
+
+use cl_errata_analysis::look_up::Book;
+use cl_errata_support::project::Project;
 
 const COMPRESSION_LEVEL: u8 = 6;
 const STACK_BYTES: usize = 8 << 20;
@@ -14,6 +17,7 @@ fn main() -> io::Result<()> {
     widen_the_main_stack();
     let out = env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR");
     fs::write(Path::new(&out).join("preload.so"), preload()?)?;
+    fs::write(Path::new(&out).join("book"), book().unwrap_or_default())?;
     let target = Path::new(&out).join("snapshots");
     if target.exists() {
         fs::remove_dir_all(&target)?;
@@ -41,6 +45,12 @@ fn preload() -> io::Result<Vec<u8>> {
         println!("cargo::warning=no `watch`: build cl-errata-preload for the target, and name it in CL_ERRATA_PRELOAD");
     }
     library.map_or(Ok(Vec::new()), fs::read)
+}
+
+/// Unoptimised, this would take longer than the rest of a build. And a mistake in a file is for the program to show.
+fn book() -> Option<Vec<u8>> {
+    env::var("PROFILE").ok().filter(|profile| profile == "release")?;
+    Book::write(&Project::at(&env::current_dir().ok()?)).ok()
 }
 
 /// Windows gives a main thread 1 or 2 MiB. The case loader's limits on nesting count on Linux's 8.

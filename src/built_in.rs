@@ -3,6 +3,7 @@
 use include_dir::{Dir, include_dir};
 
 use crate::{
+    analysis::look_up::Book,
     spec::Extension,
     support::{files::Folder, project::Project},
 };
@@ -11,6 +12,8 @@ static CASES: Dir = include_dir!("$CARGO_MANIFEST_DIR/cases");
 static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
 static SNAPSHOTS: Dir = include_dir!("$OUT_DIR/snapshots");
+/// Empty in a debug build.
+static BOOK: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/book"));
 
 /// Comes first in every process, as any of them may name an extension's code.
 pub fn declare_extensions() {
@@ -29,4 +32,9 @@ pub fn project() -> Project {
         rules: Folder::BuiltIn("rules", &RULES),
         snapshots: Folder::Compressed("snapshots", &SNAPSHOTS),
     })
+}
+
+/// `None` in a checkout whose files are not those that the program was built from.
+pub fn book(project: &Project) -> Option<Book<'static>> {
+    Book::open(BOOK).filter(|book| project.checkout.is_none() || project.stamp().ok() == Some(book.stamp))
 }

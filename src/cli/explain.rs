@@ -1,17 +1,20 @@
 //! `cl-errata explain`
 
-use std::{ffi::OsString, mem::ManuallyDrop, path::PathBuf};
+use std::{ffi::OsString, path::PathBuf};
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
 
+use super::sources::Sources;
 use crate::{
-    analysis::{codes::Codes, grid::Grid, pitfalls},
+    analysis::{
+        codes::{Explanation, Returner},
+        look_up::Topic,
+    },
     case::Catalogue,
-    recording::Store,
     report::{FunctionFacts, Reply},
-    spec::{Function, code_notes::CodeNotes, code_question::Question},
+    spec::{Function, code_notes::CodeNotes, code_question::Question, rules::Ledger},
     support::{
         project::Project,
         text::{did_you_mean, printable},
@@ -63,19 +66,21 @@ pub fn with_words_protected(arguments: impl Iterator<Item = OsString>) -> Vec<Os
 
 impl Explain {
     pub fn execute(self, project: &Project) -> Result<()> {
+        Catalogue::declare_extensions(project, None)?;
         let notes = CodeNotes::load()?;
         let line = self.words.iter().map(|word| word.trim()).join(" ");
         let Question { code, function, .. } = understood(&line, &notes)?;
-        let store = Store::open(project, self.snapshots.as_deref());
-        let catalogue = Catalogue::load(project, None)?;
-        let recordings = store.recordings(&catalogue)?;
-        // The process is about to end, and freeing these would only delay that.
-        let (catalogue, recordings) = (ManuallyDrop::new(catalogue), ManuallyDrop::new(recordings));
-        let grid = Grid::new(&catalogue, &recordings);
-        let facts = |function| FunctionFacts::new(function, pitfalls::of(function, &grid), &catalogue.ledger);
+        let (sources, ledger) =
+            (Sources { snapshots: self.snapshots, ..Sources::default() }, Ledger::load(&project.rules)?);
+        let answers = sources.answers(project)?;
+        let from = function.map_or(Returner::Any, |function| Returner::Function(function.to_string()));
+        let causes = code.map(|code| answers.to(Topic::Code(code, from.clone()))).transpose()?;
+        let pitfalls = function.map(|function| answers.to(Topic::Function(function.to_string()))).transpose()?;
         let reply = Reply {
-            code: code.map(|code| Codes::new(&grid, &notes).explain(code, function)),
-            function: function.map(facts),
+            code: code.zip(causes).map(|(code, causes)| Explanation::new(code, &from, causes, &notes, &ledger)),
+            function: function
+                .zip(pitfalls)
+                .map(|(function, pitfalls)| FunctionFacts::new(function, pitfalls, &ledger)),
         };
         terminal::say(match self.format {
             Format::Text => reply.text(self.verbose),

@@ -16,6 +16,7 @@ mod rejudge;
 mod report;
 mod repro;
 mod run;
+mod sources;
 #[cfg(target_os = "linux")]
 mod watch;
 

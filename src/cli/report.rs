@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 
+use super::sources::Sources;
 use crate::{
     analysis::Analysis,
-    case::Catalogue,
-    flags,
-    recording::{Recording, Store},
     report,
     support::{
         files::show_path,
@@ -22,7 +20,7 @@ use crate::{
 #[derive(Args)]
 pub struct Report {
     #[command(flatten)]
-    sources: SourceChoice,
+    sources: Sources,
     /// The folder to write to [default: reports, at the checkout's root when in one]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -34,53 +32,11 @@ pub struct Report {
     figures: Option<PathBuf>,
 }
 
-#[derive(Args)]
-pub(super) struct SourceChoice {
-    /// The folder of recordings
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
-    snapshots: Option<PathBuf>,
-    /// The folder of cases that the recordings were made with, instead of the catalogue
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_CASES")]
-    cases: Option<PathBuf>,
-    /// Take pending results as if they had been accepted
-    #[arg(long)]
-    pending: bool,
-}
-
-/// What an analysis is made from.
-pub(super) struct Sources {
-    pub store: Store,
-    pub catalogue: Catalogue,
-    pub recordings: Vec<Recording>,
-}
-
-impl SourceChoice {
-    /// For a suggested command, which must read the same recordings.
-    pub fn as_flags(&self) -> String {
-        let folders = flags::with_path("--snapshots", &self.snapshots) + &flags::with_path("--cases", &self.cases);
-        folders + if self.pending { " --pending" } else { "" }
-    }
-
-    pub fn load(&self, project: &Project) -> Result<Sources> {
-        let (store, cases) = (Store::open(project, self.snapshots.as_deref()), self.cases.as_deref());
-        let store = if cases.is_some() { store.without_built_in() } else { store };
-        let store = if self.pending { store.including_pending() } else { store };
-        let catalogue = Catalogue::load(project, cases)?;
-        let recordings = store.recordings(&catalogue)?;
-        ensure!(
-            !recordings.is_empty(),
-            "nothing is recorded in {}; `cl-errata run` and then `cl-errata accept` make a recording",
-            show_path(&store.root)
-        );
-        Ok(Sources { store, catalogue, recordings })
-    }
-}
-
 impl Report {
     pub fn execute(self, project: &Project) -> Result<()> {
-        let Sources { store, catalogue, recordings } = self.sources.load(project)?;
+        let (store, (catalogue, recordings)) = (self.sources.store(project)?, self.sources.load(project)?);
         let wanted = self.open.iter().flatten().next().map(|name| store.resolve(name)).transpose()?;
-        let analysis = Analysis::new(&catalogue, &recordings);
+        let analysis = Analysis::new(catalogue, recordings);
         let grid = &analysis.grid;
         if let Some(first) = grid.stray_ids().next() {
             terminal::warn(format_args!(

@@ -1,13 +1,14 @@
 //! `cl-errata repro`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use itertools::Itertools;
 
+use super::sources::listings;
 use crate::{
-    case::{Case, Catalogue},
+    case::{Case, Catalogue, Listing},
     recording::Store,
     repro::{Recorded, c_source, c_source_with_control, describe_steps},
     support::{
@@ -51,11 +52,11 @@ pub struct Repro {
 
 impl Repro {
     pub fn execute(self, project: &Project) -> Result<()> {
-        let catalogue = self.catalogue(project)?;
-        let cases = match &self.case {
-            Some(wanted) => vec![find(&catalogue, wanted)?],
-            None => catalogue.cases().collect(),
+        let (catalogue, id) = match &self.case {
+            Some(wanted) => self.file_of(project, wanted).map(|(file, id)| (file, Some(id)))?,
+            None => (Catalogue::load(project, self.cases.as_deref())?, None),
         };
+        let cases = catalogue.cases().filter(|case| id.is_none_or(|id| case.id == id)).collect_vec();
         ensure!(!cases.is_empty(), "there are no cases");
         if self.toml {
             return terminal::say(cases[0].to_toml(&catalogue.ledger).trim_end());
@@ -82,35 +83,32 @@ impl Repro {
         terminal::say(format_args!("wrote {} to {}", counted(cases.len(), "reproducer"), show_path(folder)))
     }
 
-    /// A whole id names its file, which is much quicker to load than all of them.
-    fn catalogue(&self, project: &Project) -> Result<Catalogue> {
-        if let Some((id, (stem, _))) = self.case.as_ref().and_then(|id| Some((id, id.split_once('/')?))) {
-            let is_its_file = |file: &Path| file.file_stem().is_some_and(|found| found == stem);
-            let one_file = Catalogue::load_only(project, self.cases.as_deref(), is_its_file)?;
-            if one_file.cases().any(|case| case.id == *id) {
-                return Ok(one_file);
-            }
+    /// With the whole id.
+    fn file_of<'a>(&self, project: &Project, wanted: &'a str) -> Result<(Catalogue, &'a str)> {
+        let load = |id| Catalogue::load_file_of(project, self.cases.as_deref(), id);
+        if let Some(file) = wanted.contains('/').then(|| load(wanted)).transpose()?
+            && file.cases().any(|case| case.id == wanted)
+        {
+            return Ok((file, wanted));
         }
-        Catalogue::load(project, self.cases.as_deref())
+        let id = find(&listings(project, self.cases.as_deref())?, wanted)?;
+        Ok((load(id)?, id))
     }
 }
 
-fn find<'a>(catalogue: &'a Catalogue, wanted: &str) -> Result<&'a Case> {
-    if let Some(case) = catalogue.cases().find(|case| case.id == wanted) {
-        return Ok(case);
-    }
+fn find<'a>(cases: &[Listing<'a>], wanted: &str) -> Result<&'a str> {
     let shown = printable(wanted);
-    match &catalogue.cases().filter(|case| case.id.contains(wanted)).collect_vec()[..] {
-        [only] => Ok(only),
+    match &cases.iter().filter(|case| case.id.contains(wanted)).collect_vec()[..] {
+        [only] => Ok(only.id),
         [] => {
-            let nearest = printable(&did_you_mean(wanted, catalogue.cases().map(|case| &case.id)));
+            let nearest = printable(&did_you_mean(wanted, cases.iter().map(|case| case.id)));
             bail!(
                 "there is no case `{shown}`{}",
                 if nearest.is_empty() { "; `cl-errata run --list` lists them" } else { &nearest }
             )
         }
         several => {
-            let listed = several.iter().take(MATCHES_LISTED).map(|case| printable(&case.id)).join("\n  ");
+            let listed = several.iter().take(MATCHES_LISTED).map(|case| printable(case.id)).join("\n  ");
             let more = if several.len() > MATCHES_LISTED { "\n  …" } else { "" };
             bail!("`{shown}` is part of {} ids; name one:\n  {listed}{more}", several.len())
         }

@@ -2,12 +2,13 @@
 
 use std::{collections::HashSet, mem::ManuallyDrop, panic, process::ExitCode, thread};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::Args;
 use itertools::Itertools;
 
+use super::sources::listings;
 use crate::{
-    case::{Case, Catalogue, Tag},
+    case::{Case, Catalogue, Listing},
     pool,
     run::{Export, RunOptions, Session, first_run, selection::Selection, summary, with_exports},
     support::{project::Project, text::printable},
@@ -39,21 +40,21 @@ impl Run {
         let Self { selection, options, .. } = self;
         // What these leave out depends on the device.
         let depends_on_device = options.quick || !options.verdicts.is_empty() || !options.device.selectors.is_empty();
-        let (needs_devices, timeout) = (!self.list || depends_on_device, options.workers.timeout);
+        let timeout = options.workers.timeout;
+        if self.list && !depends_on_device && options.workers.wrap.is_none() {
+            let cases = listings(project, options.cases.as_deref())?;
+            selection.check(&cases)?;
+            let chosen = cases.iter().filter(|case| selection.includes(case) && !(options.no_faults && case.is_fault));
+            return list(chosen.map(|case| case.id));
+        }
         // Drivers load while the cases are read. A bad case file does not wait for them.
-        let survey = needs_devices.then(|| thread::spawn(move || pool::survey(timeout)));
+        let survey = thread::spawn(move || pool::survey(timeout));
         // The process ends with the run, and freeing thousands of cases would only delay that.
         let catalogue = ManuallyDrop::new(Catalogue::load(project, options.cases.as_deref())?);
-        ensure!(catalogue.cases().next().is_some(), "there are no cases to run");
-        selection.check(&catalogue)?;
+        selection.check(&catalogue.cases().map(Listing::of).collect_vec())?;
         let only = options.workers.wrap.is_some().then(|| the_one_case(&catalogue, selection)).transpose()?;
-        let wanted = |_: &str, case: &Case| only.map_or_else(|| selection.includes(case), |only| only.id == case.id);
-        let list = |is_listed: &dyn Fn(&Case) -> bool| {
-            let ids = catalogue.cases().filter(|case| is_listed(case)).map(|case| printable(&case.id)).join("\n");
-            terminal::say(ids).map(|()| ExitCode::SUCCESS)
-        };
-        let Some(survey) = survey else {
-            return list(&|case| wanted("", case) && !(options.no_faults && case.has(Tag::Fault)));
+        let wanted = |_: &str, case: &Case| {
+            only.map_or_else(|| selection.includes(&Listing::of(case)), |only| only.id == case.id)
         };
 
         let survey = survey.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?;
@@ -61,7 +62,7 @@ impl Run {
         if self.list {
             let mut planned = HashSet::new();
             session.for_each_planned(|_, case| _ = planned.insert(case.id.clone()))?;
-            return list(&|case| planned.contains(&case.id));
+            return list(catalogue.cases().filter(|case| planned.contains(&case.id)).map(|case| &*case.id));
         }
         let print = |text: String| {
             if options.exports_to_standard_output() {
@@ -82,9 +83,13 @@ impl Run {
     }
 }
 
+fn list<'a>(ids: impl Iterator<Item = &'a str>) -> Result<ExitCode> {
+    terminal::say(ids.map(printable).join("\n")).map(|()| ExitCode::SUCCESS)
+}
+
 /// For `--wrap`. A whole id means that case, even if other ids contain it.
 fn the_one_case<'a>(catalogue: &'a Catalogue, selection: &Selection) -> Result<&'a Case> {
-    let chosen = catalogue.cases().filter(|case| selection.includes(case)).collect_vec();
+    let chosen = catalogue.cases().filter(|case| selection.includes(&Listing::of(case))).collect_vec();
     match (&chosen[..], chosen.iter().find(|case| selection.filters == [&*case.id])) {
         ([only], _) | (_, Some(only)) => Ok(only),
         _ => bail!(

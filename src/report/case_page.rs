@@ -2,13 +2,14 @@
 
 use serde::Serialize;
 
-use super::{finding_page::FindingLink, paths, rules::RuleLink};
+use super::{finding_page::FindingLink, paths};
 use crate::{
     analysis::{
         Analysis,
         cell::{Cell, Status, in_words},
         grid::CaseLink,
         paraphrase,
+        rule_link::RuleLink,
     },
     case::Tag,
     judge::{Answer, Line, Outcome, Verdict},

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{output::signature, paths, rules::RuleLink};
+use super::{output::signature, paths};
 use crate::{
     analysis::{
         Analysis,
@@ -16,6 +16,7 @@ use crate::{
         findings::Deviation,
         grid::{Grid, Row},
         profile::Profile,
+        rule_link::RuleLink,
     },
     case::Expected,
     judge::{Answer, Line, Outcome},

@@ -9,7 +9,7 @@ use minijinja::{Value, context};
 use super::{
     case_page::CasePage,
     figures,
-    finding_page::{FindingList, FindingPage},
+    finding_page::{self, FindingList},
     json, matrix,
     output::{self, Files},
     paths,
@@ -52,11 +52,11 @@ struct Site<'a> {
 pub fn publish(analysis: &Analysis, folder: &Path, checkout: Option<&Path>) -> Result<()> {
     let grid = &analysis.grid;
     let (notes, kinds, coverage) = (CodeNotes::load()?, faults::kinds(grid), Coverage::measure(analysis));
-    let codes = Codes::new(grid, &notes);
+    let codes = Codes::new(grid);
     let profiles = (0..grid.subjects.len()).map(|column| Profile::of(analysis, column, &kinds, &codes)).collect_vec();
     let (devices, vendors) = ((0..grid.device_count()).collect_vec(), Vendor::all(&grid.subjects));
     let (unfollowed, releases) = (unfollowed::all(analysis), releases::all(analysis));
-    let codes = codes.all();
+    let codes = codes.all(&notes);
 
     let mut renderer = Renderer::new()?;
     renderer.share("subjects", &grid.subjects);
@@ -169,7 +169,7 @@ impl<'a> Site<'a> {
             let path = paths::finding(id, &finding.name);
             let own_path = path.clone();
             let make = move || {
-                let data = value(FindingPage::of(analysis, column, finding));
+                let data = finding_page::page_data(analysis, column, finding);
                 let bug_report = renderer.text("bug-report.md", data.clone())?;
                 renderer.page(&own_path, "finding.html", context! { bug_report, ..data })
             };

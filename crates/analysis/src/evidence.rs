@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::HashSet};
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{grid::Grid, subject::Subject};
 use crate::{
@@ -22,31 +22,31 @@ pub struct Trial<'a> {
     pub outcome: &'a Outcome,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Evidence<'a> {
     /// By product, the later releases first. Products whose newest release is not among them come last.
+    #[serde(borrow)]
     pub devices: Vec<DeviceName<'a>>,
     pub functions: Vec<&'a str>,
     pub cases: Vec<CaseName<'a>>,
 }
 
 /// A device, or an ICD loader.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct DeviceName<'a> {
     pub id: &'a str,
     pub name: &'a str,
     pub maker: &'a str,
     /// The name without the release.
     pub product: String,
-    pub labels: &'a [Label],
+    pub labels: Vec<Label>,
     /// A later release is recorded.
     pub superseded: bool,
-    /// Equal for the releases of one product.
-    #[serde(skip)]
+    /// Equal for the releases of one product on one model.
     series: usize,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct CaseName<'a> {
     pub id: &'a str,
     pub about: &'a str,
@@ -93,7 +93,7 @@ impl<'a> DeviceName<'a> {
             name: &subject.name,
             maker: &subject.maker,
             product: subject.labelled(&subject.product),
-            labels: &subject.provenance.labels,
+            labels: subject.provenance.labels.clone(),
             superseded: subject.is_superseded,
             series: subject.newest,
         }

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     evidence::{CaseName, DeviceName, Evidence, Trial, grouped},
@@ -20,7 +20,7 @@ use crate::{
     },
 };
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Pitfall<'a> {
     /// The worst that any device does.
     pub harm: Harm,
@@ -34,11 +34,12 @@ pub struct Pitfall<'a> {
     pub cases: Vec<CaseName<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Behaviour<'a> {
     pub harm: Harm,
     /// The call's answer, or the effect that was wrong.
     pub result: String,
+    #[serde(borrow)]
     pub devices: Vec<DeviceName<'a>>,
 }
 
@@ -52,12 +53,7 @@ struct Mishap<'a> {
     result: String,
 }
 
-/// The worst first, and then those of the most newest releases.
-pub fn of<'a>(function: Function, grid: &'a Grid<'a>) -> Vec<Pitfall<'a>> {
-    ranked(mishaps(grid).filter(|mishap| mishap.function == function.name))
-}
-
-/// Only functions that have a pitfall are listed.
+/// Of each function that has any: the worst first, and then those of the most newest releases.
 pub fn all<'a>(grid: &'a Grid<'a>) -> BTreeMap<Function, Vec<Pitfall<'a>>> {
     let by_function = mishaps(grid).into_group_map_by(|mishap| mishap.function).into_iter();
     by_function.filter_map(|(name, mishaps)| Some((Function::named(name)?, ranked(mishaps.into_iter())))).collect()

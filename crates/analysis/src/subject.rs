@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::{
+    case::Case,
     device::{DeviceInfo, DeviceKind, Release},
     recording::{Provenance, Recording},
     spec::Version,
@@ -104,6 +105,12 @@ impl<'a> Subject<'a> {
                 earlier.iter().position(|other| !other.is_superseded && other.driver() == subject.driver());
         }
         subjects
+    }
+
+    /// Its name, unless another version of the driver gave the case's result.
+    pub fn driver_in(&self, case: &Case) -> String {
+        let other = self.recording.other_versions.get(&case.id);
+        other.map_or(self.name.clone(), |version| format!("driver version {version}"))
     }
 
     fn new(recording: &'a Recording) -> Self {

@@ -2,13 +2,14 @@
 
 use std::{
     borrow::Cow,
+    ffi::OsString,
     fs,
     io::Read,
-    path::{MAIN_SEPARATOR, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use include_dir::{Dir, DirEntry, File};
+use include_dir::{Dir, File};
 use miniz_oxide::inflate::decompress_to_vec;
 
 const MAX_FOLDER_DEPTH: usize = 32;
@@ -25,11 +26,42 @@ impl Folder {
     /// Relative paths, sorted, at any depth. Hidden files and folders are left out.
     pub fn files_ending(&self, suffix: &str) -> Result<Vec<PathBuf>> {
         let mut found = Vec::new();
-        match self {
-            Self::Disk(root) => list_disk(root, Path::new(""), &mut found)?,
-            Self::BuiltIn(_, dir) | Self::Compressed(_, dir) => list_built_in(dir, &mut found),
+        self.add_files(Path::new(""), &mut found)?;
+        found.retain(|path| path.as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes()));
+        Ok(found)
+    }
+
+    fn add_files(&self, inside: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
+        ensure!(inside.components().count() <= MAX_FOLDER_DEPTH, "folders nest too deeply at {}", self.show(inside));
+        for (name, is_folder) in self.entries(inside)? {
+            if is_folder { self.add_files(&inside.join(name), found)? } else { found.push(inside.join(name)) }
         }
-        found.retain(|path| path.to_string_lossy().ends_with(suffix));
+        Ok(())
+    }
+
+    /// The names in one folder, sorted, each with whether it is a folder.
+    pub fn entries(&self, inside: &Path) -> Result<Vec<(OsString, bool)>> {
+        let mut found = Vec::new();
+        match self {
+            Self::Disk(root) => {
+                let folder = root.join(inside);
+                ensure!(!root.is_file(), "{} is a file, where a folder is needed", show_path(root));
+                for entry in
+                    fs::read_dir(&folder).with_context(|| format!("cannot read the folder {}", show_path(&folder)))?
+                {
+                    let entry = entry?;
+                    let is_file = entry.file_type()?.is_file() || entry.path().is_file();
+                    found.extend((is_file || entry.path().is_dir()).then(|| (entry.file_name(), !is_file)));
+                }
+            }
+            Self::BuiltIn(_, dir) | Self::Compressed(_, dir) => {
+                let entries = built_in_folder(dir, inside).into_iter().flat_map(Dir::entries);
+                found.extend(
+                    entries.filter_map(|entry| Some((entry.path().file_name()?.to_owned(), entry.as_dir().is_some()))),
+                );
+            }
+        }
+        found.retain(|(name, _)| !name.as_encoded_bytes().starts_with(b"."));
         found.sort();
         Ok(found)
     }
@@ -92,48 +124,15 @@ pub fn show_path(path: &Path) -> String {
     inside.unwrap_or(path).display().to_string()
 }
 
-fn list_disk(root: &Path, inside: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
-    let folder = root.join(inside);
-    ensure!(!root.is_file(), "{} is a file, where a folder is needed", show_path(root));
-    ensure!(inside.components().count() <= MAX_FOLDER_DEPTH, "folders nest too deeply at {}", folder.display());
-    for entry in fs::read_dir(&folder).with_context(|| format!("cannot read the folder {}", show_path(&folder)))? {
-        let entry = entry?;
-        if entry.file_name().as_encoded_bytes().starts_with(b".") {
-            continue;
-        }
-        let relative = inside.join(entry.file_name());
-        if entry.file_type()?.is_file() || entry.path().is_file() {
-            found.push(relative);
-        } else if entry.path().is_dir() {
-            list_disk(root, &relative, found)?;
-        }
-    }
-    Ok(())
+/// `Dir`'s own look-ups go through the whole tree.
+fn built_in_folder(root: &'static Dir<'static>, inside: &Path) -> Option<&'static Dir<'static>> {
+    inside.iter().try_fold(root, |dir, name| dir.dirs().find(|inner| inner.path().file_name() == Some(name)))
 }
 
-/// `Dir::get_file` parses the path of every file in the tree, which took a third of the time of `explain`.
-fn built_in_file(dir: &'static Dir<'static>, file: &Path) -> Option<&'static File<'static>> {
-    // Built-in paths have `/` on every system.
-    built_in_file_at(dir, file.to_str()?.replace(MAIN_SEPARATOR, "/").as_bytes())
-}
-
-fn built_in_file_at(dir: &'static Dir<'static>, wanted: &[u8]) -> Option<&'static File<'static>> {
-    dir.entries().iter().find_map(|entry| {
-        match (entry, wanted.strip_prefix(entry.path().as_os_str().as_encoded_bytes())?) {
-            (DirEntry::File(found), []) => Some(found),
-            (DirEntry::Dir(inner), [b'/', ..]) => built_in_file_at(inner, wanted),
-            _ => None,
-        }
-    })
-}
-
-fn list_built_in(dir: &Dir, found: &mut Vec<PathBuf>) {
-    for entry in dir.entries() {
-        match entry {
-            DirEntry::Dir(inner) => list_built_in(inner, found),
-            DirEntry::File(file) => found.push(file.path().to_owned()),
-        }
-    }
+fn built_in_file(root: &'static Dir<'static>, file: &Path) -> Option<&'static File<'static>> {
+    let name = file.file_name()?;
+    let ends_so = |path: &Path| path.as_os_str().as_encoded_bytes().ends_with(name.as_encoded_bytes());
+    built_in_folder(root, file.parent()?)?.files().find(|it| ends_so(it.path()) && it.path().file_name() == Some(name))
 }
 
 /// An error that names the first marker of an unresolved merge, if the text has one.

@@ -1,8 +1,13 @@
 //! Where the catalogue and the recordings come from: a checkout, or the program itself.
 
-use std::path::{Path, PathBuf};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    path::{Path, PathBuf},
+};
 
-use crate::files::Folder;
+use anyhow::Result;
+
+use crate::{files::Folder, threads::in_parallel};
 
 pub struct Project {
     /// In a checkout its files are used, so that an edit needs no rebuild.
@@ -18,6 +23,21 @@ impl Project {
         let [cases, kernels, rules, snapshots] =
             ["cases", "kernels", "rules", "snapshots"].map(|name| Folder::Disk(root.join(name)));
         Self { checkout: Some(root.to_owned()), cases, kernels, rules, snapshots }
+    }
+
+    /// Changes when a file on disk does, going by names, sizes and times, as Cargo does.
+    pub fn stamp(&self) -> Result<u64> {
+        let mut paths = Vec::new();
+        for folder in [&self.cases, &self.kernels, &self.rules, &self.snapshots] {
+            let Folder::Disk(root) = folder else { continue };
+            paths.extend(folder.files_ending("")?.into_iter().map(|file| (root, file)));
+        }
+        let state = |(root, file): &(&PathBuf, PathBuf)| {
+            let (found, mut hasher) = (root.join(file).metadata()?, DefaultHasher::new());
+            (file.as_os_str(), found.len(), found.modified()?).hash(&mut hasher);
+            Ok(hasher.finish())
+        };
+        in_parallel(&paths, state).into_iter().try_fold(0, |all, one: Result<u64>| Ok(all ^ one?))
     }
 
     /// The checkout that the working directory is in.

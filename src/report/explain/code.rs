@@ -13,7 +13,7 @@ pub(super) fn write(page: &mut Page, code: &Explanation, function: Option<&str>)
     let identity = &code.identity;
     name(page, identity, function);
     if code.faults_lead {
-        page.list("Likeliest cause, as measured: an earlier kernel faulted", &code.kernel_faults, 4, fault);
+        page.list("Likeliest cause, as measured: an earlier kernel faulted", &code.causes.kernel_faults, 4, fault);
     }
     if let Some((meaning, check)) = identity.meaning.zip(identity.check) {
         page.heading("Meaning");
@@ -22,7 +22,7 @@ pub(super) fn write(page: &mut Page, code: &Explanation, function: Option<&str>)
     }
     sources(page, code, function);
     let names_functions = function.is_none();
-    page.list("Causes in the call, by the specification", &code.conditions, 1, |page, one| {
+    page.list("Causes in the call, by the specification", &code.causes.conditions, 1, |page, one| {
         condition(page, one, names_functions);
     });
     page.list("Causes outside the call, as reported by others", &code.reported, 1, |page, report| {
@@ -31,11 +31,11 @@ pub(super) fn write(page: &mut Page, code: &Explanation, function: Option<&str>)
         page.bullet(&format!("{}{}", calls.unwrap_or_default(), report.cause));
         page.detail(&report.link);
     });
-    page.list("Other causes, as measured", &code.other_causes, 2, other_cause);
+    page.list("Other causes, as measured", &code.causes.other_causes, 2, other_cause);
     if !code.faults_lead {
-        page.list("Also measured: an earlier kernel faulted", &code.kernel_faults, 4, fault);
+        page.list("Also measured: an earlier kernel faulted", &code.causes.kernel_faults, 4, fault);
     }
-    page.list("What drivers return in its place", &code.replacements, 3, replacement);
+    page.list("What drivers return in its place", &code.causes.replacements, 3, replacement);
 }
 
 fn name(page: &mut Page, code: &Identity, function: Option<&str>) {
@@ -76,7 +76,7 @@ fn sources(page: &mut Page, code: &Explanation, function: Option<&str>) {
         None => Some(format!("May be returned by {}.", page.some_of(identity.functions.iter().copied(), 3))),
     };
     let from = function.map(|name| format!(" from {name}")).unwrap_or_default();
-    let unseen = (code.returned_by.is_empty() && identity.value != Code::SUCCESS)
+    let unseen = (code.causes.returned_by.is_empty() && identity.value != Code::SUCCESS)
         .then(|| format!("No recorded driver returned it{from}."));
     let unprovoked = identity.unprovoked.map(|reason| format!("No case can provoke it here. {reason}"));
     [specified, unseen, unprovoked].iter().flatten().for_each(|sentence| page.paragraph(sentence));

@@ -2,7 +2,11 @@
 
 use super::*;
 use crate::{
-    analysis::{codes::Codes, grid::Grid, pitfalls},
+    analysis::{
+        codes::{Codes, Returner},
+        grid::Grid,
+        pitfalls,
+    },
     case::Catalogue,
     recording::Store,
     spec::code_notes::CodeNotes,
@@ -15,9 +19,9 @@ fn answers_fit_a_screen_and_lead_with_the_likeliest_cause() {
     let catalogue = Catalogue::load(&project, None).unwrap();
     let recordings = Store::open(&project, None).recordings(&catalogue).unwrap();
     let grid = Grid::new(&catalogue, &recordings);
-    let codes = Codes::new(&grid, &notes);
+    let codes = Codes::new(&grid);
 
-    let of_codes = codes.all().into_iter().map(|code| Reply { code: Some(code), function: None });
+    let of_codes = codes.all(&notes).into_iter().map(|code| Reply { code: Some(code), function: None });
     let of_functions = pitfalls::all(&grid).into_iter().map(|(function, pitfalls)| Reply {
         code: None,
         function: Some(FunctionFacts::new(function, pitfalls, &catalogue.ledger)),
@@ -28,9 +32,10 @@ fn answers_fit_a_screen_and_lead_with_the_likeliest_cause() {
         assert_eq!(short.contains("\n  - "), full.contains("\n  - "), "every entry was cut:\n{short}");
     }
 
-    let answer = |code, function| {
-        let reply = Reply { code: Some(codes.explain(Code(code), Function::named(function))), function: None };
-        reply.text(true)
+    let answer = |code, function: &str| {
+        let from = Function::named(function).map_or(Returner::Any, |_| Returner::Function(function.to_owned()));
+        let code = Explanation::new(Code(code), &from, codes.causes(Code(code), &from), &notes, &catalogue.ledger);
+        Reply { code: Some(code), function: None }.text(true)
     };
     let leads_with_a_fault =
         |code, function| answer(code, function).split("\n\n").nth(1).unwrap().contains("kernel faulted");

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::HashSet};
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::sightings::Sighting;
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A condition for which the specification lists the code. Rules of several functions that read alike are one.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Condition<'a> {
     pub says: &'a str,
     pub rules: Vec<String>,
@@ -24,7 +24,7 @@ pub struct Condition<'a> {
 }
 
 /// Something else for which a driver gave the code.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct OtherCause<'a> {
     pub what: &'a str,
     /// What the specification says of that, to follow "where".
@@ -33,15 +33,16 @@ pub struct OtherCause<'a> {
 }
 
 /// Another answer to calls that the code concerns.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Replacement<'a> {
     pub answer: String,
     pub standing: Standing,
+    #[serde(borrow)]
     pub seen: Evidence<'a>,
 }
 
 /// How the code stands in the calls where a driver gave another answer.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Standing {
     /// No other code is allowed.

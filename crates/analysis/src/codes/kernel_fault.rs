@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::HashSet};
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::sightings::Sighting;
 use crate::spec::Code;
@@ -18,7 +18,7 @@ const FINDING_THE_LINE: &str = "Call clFinish after each launch, to learn which 
 const OCLGRIND: &str = "https://github.com/jrprice/Oclgrind";
 
 /// What one device was measured to do.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct KernelFault<'a> {
     pub device: DeviceName<'a>,
     /// The functions that gave the code as the first call after the launch, the most frequent first.
@@ -28,14 +28,14 @@ pub struct KernelFault<'a> {
     /// One case for each kind of fault.
     pub faults: Vec<CaseName<'a>>,
     /// The attempts to go on that always failed afterwards, and those that always worked.
-    pub lost: Vec<&'static str>,
-    pub survives: Vec<&'static str>,
+    pub lost: Vec<&'a str>,
+    pub survives: Vec<&'a str>,
     /// Whether no new context could be made, so that only a new process helps.
     pub ends_the_process: bool,
     /// What CUDA answers to the same faults.
     pub through_cuda: Option<String>,
-    pub finding_the_line: &'static str,
-    pub tool: &'static str,
+    pub finding_the_line: &'a str,
+    pub tool: &'a str,
 }
 
 /// `fault_trials` are those of every faulting kernel.

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 pub use causes::{Condition, OtherCause, Replacement, Standing};
 use itertools::Itertools;
 pub use kernel_fault::KernelFault;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sightings::{Sighting, Sightings};
 
 use super::{
@@ -19,8 +19,9 @@ use super::{
 use crate::{
     case::Tag,
     spec::{
-        Code, Function, REGISTERED,
+        Code, REGISTERED,
         code_notes::{CodeNotes, ReportedCause, ReservedRange},
+        rules::Ledger,
     },
 };
 
@@ -47,19 +48,57 @@ pub struct Identity<'a> {
     pub functions: Vec<&'a str>,
 }
 
-/// The causes of a code, from one function or from any. Each list has the likeliest first.
+/// The causes of a code, from one function or from any.
 #[derive(Serialize)]
 pub struct Explanation<'a> {
     #[serde(flatten)]
     pub identity: Identity<'a>,
-    pub returned_by: Vec<DeviceName<'a>>,
-    /// Whether `kernel_faults` is likelier than every other cause. If not, it is the least likely.
+    #[serde(flatten)]
+    pub causes: Causes<'a>,
+    /// Whether a kernel's fault is likelier than every other cause. If not, it is the least likely.
     pub faults_lead: bool,
+    pub reported: Vec<&'a ReportedCause>,
+}
+
+/// Those that the rules and the recordings give. Each list has the likeliest first.
+#[derive(Serialize, Deserialize)]
+pub struct Causes<'a> {
+    #[serde(borrow)]
+    pub returned_by: Vec<DeviceName<'a>>,
     pub kernel_faults: Vec<KernelFault<'a>>,
     pub conditions: Vec<Condition<'a>>,
-    pub reported: Vec<&'a ReportedCause>,
     pub other_causes: Vec<OtherCause<'a>>,
     pub replacements: Vec<Replacement<'a>>,
+}
+
+/// The function that returned a code.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Returner {
+    Any,
+    Function(String),
+    /// One that has no rule for the code, and never gave it.
+    Another,
+}
+
+impl Returner {
+    fn may_be(&self, function: &str) -> bool {
+        *self == Self::Any || matches!(self, Self::Function(name) if name == function)
+    }
+}
+
+impl<'a> Explanation<'a> {
+    pub fn new(code: Code, from: &Returner, causes: Causes<'a>, notes: &'a CodeNotes, ledger: &Ledger) -> Self {
+        let applies = |report: &&ReportedCause| {
+            report.functions.is_empty() || report.functions.iter().any(|name| from.may_be(name))
+        };
+        let reported = notes.reported_causes(code).filter(applies);
+        Self {
+            identity: Identity::of(code, notes, ledger),
+            faults_lead: causes.kernel_faults.iter().flat_map(|fault| &fault.first_calls).any(|name| from.may_be(name)),
+            reported: reported.sorted_by_key(|report| *from != Returner::Any && report.functions.is_empty()).collect(),
+            causes,
+        }
+    }
 }
 
 /// One device's use of a code that the registry does not assign.
@@ -72,28 +111,35 @@ pub struct Unregistered<'a> {
 
 pub struct Codes<'a> {
     grid: &'a Grid<'a>,
-    notes: &'a CodeNotes,
     sightings: Sightings<'a>,
     fault_trials: Vec<Trial<'a>>,
 }
 
 impl<'a> Codes<'a> {
-    pub fn new(grid: &'a Grid<'a>, notes: &'a CodeNotes) -> Self {
+    pub fn new(grid: &'a Grid<'a>) -> Self {
         let fault_trials = trials(grid).filter(|trial| trial.case.has(Tag::Fault)).collect();
-        Self { grid, notes, sightings: Sightings::collect(grid), fault_trials }
+        Self { grid, sightings: Sightings::collect(grid), fault_trials }
     }
 
     /// Every error code that is registered, has notes, or was returned or due.
-    pub fn all(&self) -> Vec<Explanation<'a>> {
+    pub fn all(&self, notes: &'a CodeNotes) -> Vec<Explanation<'a>> {
         let recorded = self.sightings.returned.keys().chain(self.sightings.missed.keys()).copied();
-        let codes = self.notes.names().map(|(_, code)| code).chain(recorded).filter(|code| *code != Code::SUCCESS);
-        codes.unique().sorted_by_key(|code| code.listing_order()).map(|code| self.explain(code, None)).collect()
+        let codes = notes.names().map(|(_, code)| code).chain(recorded).filter(|code| *code != Code::SUCCESS);
+        let (from, ledger) = (&Returner::Any, &self.grid.catalogue.ledger);
+        let explain = |code| Explanation::new(code, from, self.causes(code, from), notes, ledger);
+        codes.unique().sorted_by_key(|code| code.listing_order()).map(explain).collect()
     }
 
-    pub fn explain(&self, code: Code, function: Option<Function>) -> Explanation<'a> {
-        let concerns = |name: &str| function.is_none_or(|function| function.name == name);
+    /// Each code with each function that has a rule for it, gave it, or should have.
+    pub fn pairs(&self) -> impl Iterator<Item = (Code, &'a str)> {
+        let ruled = self.grid.catalogue.ledger.rules().filter_map(|rule| Some((rule.id.code?, rule.id.function.name)));
+        let seen = self.sightings.returned.iter().chain(&self.sightings.missed);
+        seen.flat_map(|(code, all)| all.iter().map(|seen| (*code, seen.function))).chain(ruled).unique()
+    }
+
+    pub fn causes(&self, code: Code, from: &Returner) -> Causes<'a> {
         let filed = |index: &HashMap<Code, Vec<Sighting<'a>>>| {
-            index.get(&code).into_iter().flatten().filter(|seen| concerns(seen.function)).copied().collect_vec()
+            index.get(&code).into_iter().flatten().filter(|seen| from.may_be(seen.function)).copied().collect_vec()
         };
         let returned = filed(&self.sightings.returned);
         let for_the_call = returned.iter().filter(|seen| !seen.follows_a_fault()).copied().collect_vec();
@@ -105,17 +151,11 @@ impl<'a> Codes<'a> {
             own.unwrap_or_else(|| after_faults(self.sightings.returned.get(&code).map_or(&[], |all| all)));
         let kernel_faults = kernel_fault::by_device(code, &after_faults, &self.fault_trials);
         let rules = self.grid.catalogue.ledger.rules();
-        let rules = rules.filter(|rule| rule.id.code == Some(code) && concerns(rule.id.function.name)).collect_vec();
-        let reported = self.notes.reported_causes(code);
-        let reported =
-            reported.filter(|report| report.functions.is_empty() || report.functions.iter().any(|name| concerns(name)));
-        Explanation {
-            identity: self.identity(code),
+        let rules = rules.filter(|rule| rule.id.code == Some(code) && from.may_be(rule.id.function.name)).collect_vec();
+        Causes {
             returned_by: Evidence::of(returned.iter().map(Sighting::seen)).devices,
-            faults_lead: kernel_faults.iter().flat_map(|fault| &fault.first_calls).any(|name| concerns(name)),
             kernel_faults,
             conditions: causes::conditions(&rules, &for_the_call, self.grid),
-            reported: reported.sorted_by_key(|report| function.is_some() && report.functions.is_empty()).collect(),
             other_causes: causes::others(code, &for_the_call, self.grid),
             replacements: match code.is_unregistered() {
                 true => causes::answers_elsewhere(code, &returned, self.grid),
@@ -136,10 +176,12 @@ impl<'a> Codes<'a> {
         });
         uses.filter(|used| !used.situations.is_empty()).sorted_by_key(|used| used.code.listing_order()).collect()
     }
+}
 
-    fn identity(&self, code: Code) -> Identity<'a> {
-        let (note, registration) = (self.notes.on(code), code.registration());
-        let rules = self.grid.catalogue.ledger.rules().filter(|rule| rule.id.code == Some(code));
+impl<'a> Identity<'a> {
+    fn of(code: Code, notes: &'a CodeNotes, ledger: &Ledger) -> Self {
+        let (note, registration) = (notes.on(code), code.registration());
+        let rules = ledger.rules().filter(|rule| rule.id.code == Some(code));
         let by_note = note.into_iter().flat_map(|note| &note.functions).map(String::as_str);
         Identity {
             value: code,
@@ -154,7 +196,7 @@ impl<'a> Codes<'a> {
             proposed_names: note.map_or(&[], |note| &note.proposed_names),
             owner: registration.map(|known| known.owner).or(note.and_then(|note| note.owner.as_deref())),
             extension: registration.and_then(|known| known.extension),
-            range: self.notes.range_of(code),
+            range: notes.range_of(code),
             meaning: note.map(|note| &*note.meaning),
             check: note.map(|note| &*note.check),
             unprovoked: note.and_then(|note| note.unprovoked.as_deref()),

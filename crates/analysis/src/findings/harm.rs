@@ -1,6 +1,6 @@
 //! How much a deviation can hurt a program.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::offending_line;
 use crate::{
@@ -10,7 +10,9 @@ use crate::{
 };
 
 /// The worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::EnumIter, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::EnumIter, strum::Display, Deserialize,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Harm {

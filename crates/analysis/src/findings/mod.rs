@@ -5,6 +5,8 @@ mod deviation;
 mod grouping;
 mod harm;
 mod knock_ons;
+mod overview;
+mod particulars;
 mod title;
 mod vocabulary;
 
@@ -17,6 +19,8 @@ pub use blocked::Blockage;
 pub use deviation::{Deviation, Symptom, bears_on, dies_waiting, offending_line};
 pub use harm::{Harm, is_left_by_failure};
 use itertools::Itertools;
+pub use overview::{Headline, Overview};
+pub use particulars::Particulars;
 
 use super::{evidence::grouped, grid::Grid};
 use crate::{

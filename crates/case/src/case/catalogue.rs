@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{BinaryOp, Case, Expr};
+use serde::{Deserialize, Serialize};
+
+use super::{BinaryOp, Case, Expr, Tag};
 use crate::spec::rules::Ledger;
 
 pub struct Catalogue {
@@ -15,6 +17,22 @@ pub struct Catalogue {
 pub struct CaseFile {
     pub stem: String,
     pub cases: Vec<Case>,
+}
+
+/// What a case is chosen by.
+#[derive(Serialize, Deserialize)]
+pub struct Listing<'a> {
+    pub id: &'a str,
+    /// Those that it observes.
+    pub functions: Vec<&'a str>,
+    pub is_fault: bool,
+}
+
+impl<'a> Listing<'a> {
+    pub fn of(case: &'a Case) -> Self {
+        let functions = case.observed_calls().map(|call| call.function.name).collect();
+        Self { id: &case.id, functions, is_fault: case.has(Tag::Fault) }
+    }
 }
 
 impl Catalogue {

@@ -15,7 +15,7 @@ mod print;
 use crate::spec::operator;
 pub use block::{Block, BlockKind, MAX_CASE_BYTES, MAX_CASE_ROUNDS, MAX_ROUNDS};
 pub use call::{Argument, Call, OUT_BYTES, Validity};
-pub use catalogue::{CaseFile, Catalogue};
+pub use catalogue::{CaseFile, Catalogue, Listing};
 pub use cost::Control;
 pub use demand::{Demand, Notation, Shape, element_of};
 pub use expectation::{Expectation, Expected};

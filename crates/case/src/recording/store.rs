@@ -88,9 +88,12 @@ impl Store {
         self.ensure_is_not_a_recording()?;
         let mut found: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for layer in layers.iter().filter(|layer| layer.exists()) {
-            for path in layer.files_ending(suffix)? {
-                if let Some((id, file)) = path.iter().map(|part| part.to_string_lossy()).collect_tuple() {
-                    found.entry(id.into_owned()).or_default().push(file[..file.len() - suffix.len()].to_owned());
+            for (id, _) in layer.entries(Path::new(""))?.into_iter().filter(|(_, is_folder)| *is_folder) {
+                let files = layer.entries(Path::new(&id))?.into_iter().filter(|(_, is_folder)| !is_folder);
+                let stems =
+                    files.filter_map(|(file, _)| Some(file.to_str()?.strip_suffix(suffix)?.to_owned())).collect_vec();
+                if !stems.is_empty() {
+                    found.entry(id.to_string_lossy().into_owned()).or_default().extend(stems);
                 }
             }
         }
@@ -239,7 +242,7 @@ impl Store {
         let provenance =
             if self.includes_pending { self.proposed_provenance(id, false)? } else { self.provenance(id)? };
         let mut snapshots = BTreeMap::new();
-        for stem in stems.iter().unique() {
+        for stem in stems.iter().unique().filter(|stem| catalogue.is_whole || catalogue.file(stem).is_some()) {
             let snapshot = self.snapshot(id, stem, catalogue.file(stem), provenance.claims())?;
             snapshots.extend(snapshot.map(|snapshot| (stem.clone(), snapshot)));
         }

@@ -45,15 +45,16 @@ impl Catalogue {
         Self::load_only(project, own_folder, |_| true)
     }
 
+    /// The file that a case's id names, which is much quicker to load than all of them.
+    pub fn load_file_of(project: &Project, own_folder: Option<&Path>, id: &str) -> Result<Self> {
+        let stem = id.split_once('/').map(|(stem, _)| stem.as_ref());
+        Self::load_only(project, own_folder, |file| file.file_stem() == stem)
+    }
+
     /// Reads only the case files whose relative paths are `wanted`.
     pub fn load_only(project: &Project, own_folder: Option<&Path>, wanted: impl Fn(&Path) -> bool) -> Result<Self> {
         let folder = own_folder.map_or(project.cases.clone(), |path| Folder::Disk(path.to_owned()));
-        if project.checkout.is_some() {
-            extensions::declare(&project.cases)?;
-        }
-        if own_folder.is_some() {
-            extensions::declare(&folder)?;
-        }
+        Self::declare_extensions(project, own_folder)?;
         let ledger = Ledger::load(&project.rules)?;
         let all = folder.files_ending("")?.into_iter().filter(|path| is_case_file(path));
         let (paths, unwanted): (Vec<_>, Vec<_>) = all.partition(|path| wanted(path));
@@ -72,6 +73,15 @@ impl Catalogue {
         };
         files.sort_by(|a, b| a.stem.cmp(&b.stem));
         Ok(Self { files, ledger, is_whole: unwanted.is_empty() })
+    }
+
+    /// Those of a checkout and of the user's folder. The built-in ones are declared from the start.
+    pub fn declare_extensions(project: &Project, own_folder: Option<&Path>) -> Result<()> {
+        let checkout = project.checkout.as_ref().map(|_| project.cases.clone());
+        checkout
+            .into_iter()
+            .chain(own_folder.map(|path| Folder::Disk(path.to_owned())))
+            .try_for_each(|it| extensions::declare(&it))
     }
 
     /// The folder of cases that a file or folder belongs to: the nearest with `_shared` or `_extensions`, if any.

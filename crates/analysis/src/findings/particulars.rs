@@ -1,0 +1,115 @@
+//! All that a finding's page and its bug report say of it, but for the C program.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Deviation, Finding, Findings, Symptom};
+use crate::{
+    cell::{Summary, in_words},
+    grid::{CaseLink, Grid},
+    rule_link::RuleLink,
+    spec::Version,
+    subject::Subject,
+    support::text::shell_word,
+};
+
+#[derive(Serialize)]
+pub struct Particulars<'a> {
+    title: &'a str,
+    harm: &'static str,
+    is_violation: bool,
+    /// The driver's version that gave this result, if it is not the recording's.
+    other_version: Option<&'a String>,
+    functions: Vec<&'a str>,
+    /// The leading case, which the fields up to `note` are about.
+    case: &'a CaseLink<'a>,
+    function: &'a str,
+    /// The label of the check that `expected` and `got` are the values of.
+    check: Option<&'a str>,
+    expected: String,
+    got: String,
+    varies: bool,
+    rules: Vec<RuleLink<'a>>,
+    note: Option<&'a str>,
+    /// What this product's other releases, and the newest of the other products, do in the leading case.
+    others: Vec<OtherAnswer<'a>>,
+    backtrace: &'a [String],
+    assertion: Option<&'a str>,
+    cases: Vec<CaseAnswer<'a>>,
+    knock_ons: Vec<CaseAnswer<'a>>,
+    blocked: Vec<&'a CaseLink<'a>>,
+    /// What follows `cl-errata findings` in the command that prints the bug report.
+    arguments: String,
+}
+
+#[derive(Serialize)]
+struct OtherAnswer<'a> {
+    subject: &'a str,
+    id: &'a str,
+    claims: Option<Version>,
+    summary: Summary,
+}
+
+#[derive(Serialize)]
+struct CaseAnswer<'a> {
+    case: &'a CaseLink<'a>,
+    summary: Summary,
+}
+
+impl<'a> Particulars<'a> {
+    pub fn of(grid: &'a Grid, column: usize, findings: &Findings, finding: &'a Finding) -> Self {
+        let lead = finding.lead();
+        let (subject, row) = (&grid.subjects[column], &grid.rows[lead.row]);
+        let answers = |deviations: &[Deviation]| {
+            let rows = deviations.iter().map(|deviation| &grid.rows[deviation.row]);
+            rows.map(|row| CaseAnswer { case: &row.link, summary: row.cells[column].summary() }).collect()
+        };
+        let is_relevant = |other: &Subject| !other.is_superseded || other.newest == subject.newest;
+        let others =
+            grid.subjects.iter().zip(&row.cells).filter(|(other, cell)| {
+                other.id != subject.id && is_relevant(other) && cell.answered().next().is_some()
+            });
+        let other_version = subject.recording.other_versions.get(&lead.case.id);
+        let site = subject.recording.crash_site(&lead.case.id);
+        let (check, expected, got) = match (lead.symptom, lead.mismatch()) {
+            (Symptom::Answer(answer), _) => {
+                (None, lead.expected.map_or("success".to_owned(), in_words), answer.to_string())
+            }
+            (Symptom::Effect(label), Some(values)) => {
+                (Some(label), values.required.to_string(), values.got.to_string())
+            }
+            (Symptom::Effect(label), None) => {
+                (None, label.to_owned(), "something else, whose value was not recorded".to_owned())
+            }
+        };
+        Self {
+            title: &finding.title,
+            harm: finding.harm.heading(),
+            other_version,
+            is_violation: finding.harm.is_violation(),
+            functions: finding.functions(),
+            case: &row.link,
+            function: lead.answering_function,
+            check,
+            expected,
+            got,
+            varies: lead.varies,
+            rules: lead.rules.iter().map(|rule| RuleLink::to(rule)).collect(),
+            note: lead.case.note.as_deref(),
+            others: others
+                .map(|(other, cell)| OtherAnswer {
+                    subject: &other.name,
+                    id: other.id,
+                    claims: other.claims,
+                    summary: cell.summary(),
+                })
+                .collect(),
+            backtrace: site.map_or(&[], |site| &site.frames),
+            assertion: site.and_then(|site| site.assertion.as_deref()),
+            cases: answers(finding.own()),
+            knock_ons: answers(finding.knock_ons()),
+            blocked: findings.blocked_by(finding).into_iter().map(|row| &grid.rows[row].link).collect(),
+            arguments: [subject.id, &finding.name].map(shell_word).iter().join(" "),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The answers that `explain`, `findings` and `run --list` need, each as a few bytes.
+//!
+//! Working one out takes every case and every recording. So a build works out all of them into a [`Book`], and the
+//! program does it again only for files that are not those it was built from.
+
+mod book;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::BTreeMap, sync::OnceLock};
+
+use anyhow::{Context, Result};
+pub use book::Book;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    case::Listing,
+    cell::Summary,
+    codes::{Codes, Returner},
+    findings::Overview,
+    grid::Grid,
+    pitfalls::{self, Pitfall},
+    spec::{Code, Function},
+};
+
+/// Each names the type of its answer.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Topic {
+    /// A [`Listing`] for each.
+    Cases,
+    /// [`Causes`](crate::codes::Causes).
+    Code(Code, Returner),
+    /// The function's [`Pitfall`]s.
+    Function(String),
+    /// The recording's [`Overview`].
+    Findings(String),
+    /// A recording's verdict on a case, in words, if there is such a case. No book has these.
+    Status { recording: String, case: String },
+}
+
+pub struct Answerer<'a> {
+    grid: &'a Grid<'a>,
+    codes: OnceLock<Codes<'a>>,
+    pitfalls: OnceLock<BTreeMap<Function, Vec<Pitfall<'a>>>>,
+}
+
+impl<'a> Answerer<'a> {
+    pub fn new(grid: &'a Grid<'a>) -> Self {
+        Self { grid, codes: OnceLock::new(), pitfalls: OnceLock::new() }
+    }
+
+    pub fn answer(&self, topic: &Topic) -> Result<Vec<u8>> {
+        Ok(match topic {
+            Topic::Cases => postcard::to_stdvec(&self.grid.catalogue.cases().map(Listing::of).collect_vec()),
+            Topic::Code(code, from) => postcard::to_stdvec(&self.codes().causes(*code, from)),
+            Topic::Function(name) => {
+                let all = self.pitfalls.get_or_init(|| pitfalls::all(self.grid));
+                postcard::to_stdvec(Function::named(name).and_then(|it| all.get(&it)).map_or(&[][..], Vec::as_slice))
+            }
+            Topic::Findings(id) => postcard::to_stdvec(&Overview::of(self.grid, self.column(id)?)?),
+            Topic::Status { recording, case } => {
+                let (column, row) = (self.column(recording)?, self.grid.rows.iter().find(|row| row.link.id == *case));
+                let words = |Summary { status, detail, .. }| {
+                    format!("`{status}`{}{detail}", if detail.is_empty() { "" } else { ": " })
+                };
+                postcard::to_stdvec(&row.map(|row| words(row.cells[column].summary())))
+            }
+        }?)
+    }
+
+    fn column(&self, id: &str) -> Result<usize> {
+        self.grid
+            .subjects
+            .iter()
+            .position(|subject| subject.id == id)
+            .with_context(|| format!("nothing is recorded as `{id}`"))
+    }
+
+    fn codes(&self) -> &Codes<'a> {
+        self.codes.get_or_init(|| Codes::new(self.grid))
+    }
+
+    /// All that have an answer of their own.
+    fn topics(&self) -> Vec<Topic> {
+        let of_code = |(code, function): (Code, &str)| {
+            [Returner::Any, Returner::Another, Returner::Function(function.to_owned())]
+                .map(|from| Topic::Code(code, from))
+        };
+        let functions = Function::all().map(|function| Topic::Function(function.name.to_owned()));
+        let findings = self.grid.subjects.iter().map(|subject| Topic::Findings(subject.id.to_owned()));
+        let plain = [Topic::Cases, Topic::Code(book::UNSEEN, Returner::Another)];
+        self.codes().pairs().flat_map(of_code).chain(functions).chain(findings).chain(plain).sorted().dedup().collect()
+    }
+}
