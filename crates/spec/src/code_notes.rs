@@ -66,8 +66,8 @@ pub struct CodeNotes {
 impl CodeNotes {
     pub fn load() -> Result<Self> {
         let damaged = "the built-in notes on codes are damaged";
-        let notes = toml::from_str(include_str!("code-notes.toml")).context(damaged)?;
-        Ok(Self { reports: toml::from_str(include_str!("code-reports.toml")).context(damaged)?, ..notes })
+        let notes = toml::from_str(include_str!("../registry/code-notes.toml")).context(damaged)?;
+        Ok(Self { reports: toml::from_str(include_str!("../registry/code-reports.toml")).context(damaged)?, ..notes })
     }
 
     pub fn reported_causes(&self, code: Code) -> impl Iterator<Item = &ReportedCause> {

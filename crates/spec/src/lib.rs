@@ -3,7 +3,6 @@
 mod code;
 pub mod code_notes;
 pub mod code_question;
-mod constants;
 pub mod cuda;
 mod dispatch;
 mod effect;
@@ -12,8 +11,7 @@ mod extension_file;
 mod function;
 mod names;
 pub mod operator;
-mod registered_codes;
-mod registered_extensions;
+mod registry;
 pub mod rules;
 mod signatures;
 pub mod syntax;
@@ -24,12 +22,11 @@ mod value_names;
 mod version;
 
 pub use code::Code;
-pub use constants::CONSTANTS;
 pub use dispatch::dispatch_slot;
 pub use effect::{Effect, Effects, Role};
 pub use extension::Extension;
 pub use function::{Family, Function, Kind, MAX_PARAMETERS, Origin, Parameter, Returns};
-pub use registered_codes::{REGISTERED, Registered};
+pub use registry::{CONSTANTS, REGISTERED, Registered};
 pub use types::{Handle, Layout, Type};
 pub use value_names::ValueNames;
 pub use version::Version;
@@ -59,7 +56,7 @@ pub fn named_codes() -> impl Iterator<Item = &'static Registered> {
 }
 
 pub fn extension_names() -> impl Iterator<Item = &'static str> {
-    registered_extensions::EXTENSIONS.iter().copied().chain(Extension::all().iter().map(|extension| extension.name))
+    registry::EXTENSIONS.iter().copied().chain(Extension::all().iter().map(|extension| extension.name))
 }
 
 fn built_in_constant(name: &str) -> Option<i128> {
