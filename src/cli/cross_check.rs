@@ -10,13 +10,13 @@ use crate::{
     case::Catalogue,
     pool::{self, DEFAULT_TIMEOUT},
     run::DeviceChoice,
-    spec::rules::Ledger,
+    spec::rules::{Condition, Ledger},
     support::{
         project::Project,
         text::{counted, printable},
     },
     terminal::{self, BOLD},
-    watch::cross_check::{self, Checked, Naming, Reach},
+    watch::cross_check::{self, Checked, Naming},
 };
 
 #[derive(Args)]
@@ -54,21 +54,23 @@ impl CrossCheck {
     }
 
     fn tell_reach(&self, ledger: &Ledger) -> Result<()> {
-        let rules = ledger.rules().filter_map(|rule| Some((rule.id, Reach::of(rule)?))).collect_vec();
-        let count = |wanted: fn(&Reach) -> bool| rules.iter().filter(|(_, reach)| wanted(reach)).count();
+        let core = ledger.rules().filter(|rule| rule.extension.is_none());
+        let (mut before, mut partly, mut after, mut never) = (0, 0, 0, Vec::new());
+        for (id, condition) in core.filter_map(|rule| Some((rule.id, rule.condition.as_ref()?))) {
+            match condition {
+                Condition::Stated { if_refused: None, .. } => before += 1,
+                Condition::Stated { when: Some(_), .. } => partly += 1,
+                Condition::Stated { .. } => after += 1,
+                Condition::Undecidable(why) => never.push(format!("  {id}: {}", printable(why))),
+            }
+        }
         terminal::say(format_args!(
-            "Of {} core rules, {} are evaluated before the call, {} partly so, \
-             {} only after the driver's refusal, and {} never.",
-            rules.len(),
-            count(|reach| matches!(reach, Reach::BeforeCall)),
-            count(|reach| matches!(reach, Reach::PartlyBeforeCall)),
-            count(|reach| matches!(reach, Reach::AfterRefusal)),
-            count(|reach| matches!(reach, Reach::Undecidable(_))),
+            "Of {} core rules, {before} are evaluated before the call, {partly} partly so, \
+             {after} only after the driver's refusal, and {} never.",
+            before + partly + after + never.len(),
+            never.len(),
         ))?;
-        rules.iter().filter(|_| self.verbose).try_for_each(|(id, reach)| match reach {
-            Reach::Undecidable(reason) => terminal::say(format_args!("  {id}: {}", printable(reason))),
-            _ => Ok(()),
-        })
+        never.iter().filter(|_| self.verbose).try_for_each(terminal::say)
     }
 
     /// Gives whether all agree.

@@ -55,11 +55,11 @@ pub struct Finding<'a> {
 }
 
 /// A call that failed at one place, and broke no rule.
+#[derive(PartialEq, Eq, Hash)]
 pub struct Failure {
     pub function: Function,
     pub code: Code,
     pub place: Place,
-    pub count: u64,
 }
 
 /// A queue or a process that died with kernels in flight.
@@ -98,7 +98,8 @@ pub struct Log<'a> {
     places: Places,
     numbers: HashMap<String, HashMap<usize, Numbered>>,
     pub findings: IndexMap<(RuleId, Level, bool, Place), Finding<'a>>,
-    pub failures: IndexMap<(Function, Code, Place), Failure>,
+    /// With their counts.
+    pub failures: IndexMap<Failure, u64>,
     /// Only a process's first, since all that follows is its consequence.
     pub faults: IndexMap<String, Fault>,
     pub silenced: u64,
@@ -134,10 +135,7 @@ impl<'a> Log<'a> {
                     };
                     self.add_fault(&tally, format!("{function} {verb} {code} at {place}"));
                 }
-                let entry = self.failures.entry((function, code, place.clone()));
-                let index = entry.index();
-                entry.or_insert(Failure { function, code, place, count: 0 });
-                Numbered::Failure(index)
+                Numbered::Failure(self.failures.insert_full(Failure { function, code, place }, 0).0)
             }
         };
         self.numbers.entry(process).or_default().insert(number, numbered);
@@ -193,7 +191,7 @@ impl<'a> Log<'a> {
         for (number, numbered) in self.numbers.get(&tally.name).into_iter().flatten() {
             match numbered {
                 Numbered::Finding(index) => self.findings[*index].count += tally.count(*number),
-                Numbered::Failure(index) => self.failures[*index].count += tally.count(*number),
+                Numbered::Failure(index) => self.failures[*index] += tally.count(*number),
                 Numbered::Silenced => self.silenced += tally.count(*number),
                 Numbered::Launch(_) => {}
             }

@@ -103,7 +103,7 @@ impl Report<'_> {
         let findings =
             mistakes.map(|finding| self.finding(finding)).chain(probes.iter().map(|(_, alike)| probes_of_rule(alike)));
         let faults = self.log.faults.values().map(|fault| self.fault(fault));
-        let failures = self.log.failures.values().map(|failure| self.failure(failure));
+        let failures = self.log.failures.iter().map(|(failure, count)| self.failure(failure, *count));
         let unreleased = self.unreleased.iter().map(|(kind, count)| format!("{count} {kind}")).join(", ");
         let unreleased =
             (!unreleased.is_empty()).then(|| format!("{}: never released: {unreleased}", level(Level::Note)));
@@ -165,10 +165,10 @@ impl Report<'_> {
         lines.join("\n")
     }
 
-    fn failure(&self, Failure { function, code, place, count }: &Failure) -> String {
+    fn failure(&self, Failure { function, code, place }: &Failure, count: u64) -> String {
         let mut lines =
             vec![format!("{}: {function} gave {code}, and broke no rule that can be checked", level(Level::Note))];
-        lines.push(field("at", &format!("{place}{}", times(*count))));
+        lines.push(field("at", &format!("{place}{}", times(count))));
         if let Some(note) = self.notes.on(*code) {
             lines.extend([field("meaning", &note.meaning), field("check first", &note.check)]);
         }
@@ -206,7 +206,7 @@ impl Report<'_> {
                 "device": finding.device.as_ref().map(|(_, name)| name),
             })
         };
-        let failure = |Failure { function, code, place, count }: &Failure| json!({ "call": function.name, "code": code, "count": count, "place": place });
+        let failure = |(Failure { function, code, place }, count): (&Failure, _)| json!({ "call": function.name, "code": code, "count": count, "place": place });
         json!({
             "format": FORMAT,
             "calls": self.calls,
@@ -214,7 +214,7 @@ impl Report<'_> {
             "warnings": self.findings(Level::Warning).map(finding).collect_vec(),
             "probes": self.findings(Level::Note).map(finding).collect_vec(),
             "faults": self.log.faults.values().collect_vec(),
-            "failures": self.log.failures.values().map(failure).collect_vec(),
+            "failures": self.log.failures.iter().map(failure).collect_vec(),
             "unreleased": self.unreleased,
             "silenced": self.log.silenced,
         })

@@ -16,23 +16,11 @@ const DEVICE_TYPES: &str = "CL_DEVICE_TYPE_CPU";
 pub fn written(function: Function, values: &[Shown]) -> Vec<String> {
     let value = |Shown { label, number, text, .. }: &Shown| {
         let text = text.clone().or_else(|| named(function, label, *number));
-        format!("{} = {}", with_plain_index(label), text.unwrap_or_else(|| number.to_string()))
+        format!("{label} = {}", text.unwrap_or_else(|| number.to_string()))
     };
     // A loop's index shows in the labels of what it selects.
     let told = values.iter().filter(|value| !["i", "j", "k", "axis"].contains(&&*value.label));
     told.unique_by(|value| &value.label).take(MOST_VALUES).map(value).collect()
-}
-
-/// `properties[2 * 1 + 1]` as `properties[3]`.
-fn with_plain_index(label: &str) -> String {
-    let plain = || {
-        let (list, index) = label.strip_suffix(']')?.rsplit_once('[')?;
-        let product = |term: &str| {
-            term.split('*').map(|factor| factor.trim().parse::<u16>().ok().map(u64::from)).product::<Option<u64>>()
-        };
-        Some(format!("{list}[{}]", index.split('+').map(product).sum::<Option<u64>>()?))
-    };
-    plain().unwrap_or_else(|| label.to_owned())
 }
 
 fn named(function: Function, label: &str, number: i128) -> Option<String> {

@@ -65,9 +65,11 @@ impl Term {
     }
 
     fn element(list: Self, element: Type, index: Self) -> Self {
-        let label = format!("{}[{}]", list.label, index.label);
-        let offset = Self::binary(BinaryOp::Multiply, index, Self::number(element.size() as i128));
-        Self::read(list, offset.node, element, label)
+        let (name, label) = (list.label.clone(), format!("{}[{}]", list.label, index.label));
+        let offset = Self::binary(BinaryOp::Multiply, index.clone(), Self::number(element.size() as i128));
+        let mut node = Self::read(list, offset.node, element, name).node;
+        node.operands.push(index.node);
+        Self::new(node, label)
     }
 }
 

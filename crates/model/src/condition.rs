@@ -125,7 +125,7 @@ pub enum Op {
     Each(Fold, usize),
     /// A value that is computed once in a call, and its place among those.
     Kept(usize),
-    /// A value that a finding tells. `$N` in the label stands for a loop's index.
+    /// A value that a finding tells, and its index if it is an element. `$N` in the label stands for a loop's index.
     Shown(String, Form),
 }
 

@@ -124,7 +124,7 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
             Op::Fact(fact) => self.fact(*fact, operands),
             Op::HasExtension(name) => facts::has_extension(self.call, self.quietly(&operands[0])?, name),
             Op::Each(fold, depth) => self.each(*fold, *depth, &operands[0], &operands[1]),
-            Op::Shown(label, form) => self.show(label, *form, &operands[0]),
+            Op::Shown(label, form) => self.show(label, *form, &operands[0], operands.get(1)),
         }
     }
 
@@ -187,11 +187,12 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
     }
 
     #[cold]
-    fn show(&mut self, label: &str, form: Form, node: &Node) -> Value {
+    fn show(&mut self, label: &str, form: Form, node: &Node, index: Option<&Node>) -> Value {
         let (call, number) = (self.call, self.quietly(node)?);
+        let label = index.and_then(|index| self.quietly(index)).map_or(label.to_owned(), |at| format!("{label}[{at}]"));
         let indices = self.indices.iter().enumerate();
-        let label = indices
-            .fold(label.to_owned(), |label, (depth, index)| label.replace(&format!("${depth}"), &index.to_string()));
+        let label =
+            indices.fold(label, |label, (depth, index)| label.replace(&format!("${depth}"), &index.to_string()));
         // What the program passes must be its own. What the model gives need only be alive.
         let found = (form == Form::Handle).then(|| match node.op {
             Op::Fact(_) => call.model.find(number as usize),

@@ -17,32 +17,10 @@ use crate::{
     pool::Device,
     spec::{
         Effect, Version,
-        rules::{Condition, Ledger, Rule, RuleId},
+        rules::{Condition, Ledger, RuleId},
     },
     support::threads::side_by_side,
 };
-
-/// How far a rule can be evaluated.
-#[derive(Clone, Copy)]
-pub enum Reach<'a> {
-    BeforeCall,
-    /// Some ways to break it show only in the driver's refusal.
-    PartlyBeforeCall,
-    AfterRefusal,
-    Undecidable(&'a str),
-}
-
-impl<'a> Reach<'a> {
-    /// `None` for an extension's rule, and for a guarantee.
-    pub fn of(rule: &'a Rule) -> Option<Self> {
-        Some(match rule.condition.as_ref().filter(|_| rule.extension.is_none())? {
-            Condition::Undecidable(why) => Self::Undecidable(why),
-            Condition::Stated { if_refused: None, .. } => Self::BeforeCall,
-            Condition::Stated { when: None, .. } => Self::AfterRefusal,
-            Condition::Stated { .. } => Self::PartlyBeforeCall,
-        })
-    }
-}
 
 /// For a case whose misuse of a core function must fail on this device.
 #[derive(Clone, Debug, PartialEq)]
@@ -142,11 +120,11 @@ fn judge<'a>(case: &'a Case, run: &Run, claimed: Version, ledger: &Ledger) -> Ch
         _ => false,
     };
     let is_skipped = matches!(run.ending, Some(Ending::Skipped(_) | Ending::Hazard(_) | Ending::Impossible(_)));
-    let reach = |id| Reach::of(ledger.get(id)?);
-    let covered = case.covers.iter().filter(|id| binds(**id) && reach(**id).is_some()).collect_vec();
-    let is_decidable = |id: &RuleId| match reach(*id) {
-        Some(Reach::BeforeCall) => true,
-        Some(Reach::PartlyBeforeCall) => run.failed.iter().any(|(_, code)| *code == id.code),
+    let condition = |id| ledger.get(id).filter(|rule| rule.extension.is_none())?.condition.as_ref();
+    let covered = case.covers.iter().filter(|id| binds(**id) && condition(**id).is_some()).collect_vec();
+    let is_decidable = |id: &RuleId| match condition(*id) {
+        Some(Condition::Stated { if_refused: None, .. }) => true,
+        Some(Condition::Stated { when: Some(_), .. }) => run.failed.iter().any(|(_, code)| *code == id.code),
         _ => false,
     };
     let naming = run.entered.iter().find(is_core_misuse).filter(|_| !is_skipped).map(|_| {

@@ -173,3 +173,12 @@ fn some_rules_are_shown_only_by_the_drivers_refusal() {
     assert_eq!(shown(-11).unwrap(), "clBuildProgram/CL_BUILD_PROGRAM_FAILURE/1");
     assert_eq!(shown(-5), None);
 }
+
+#[test]
+fn an_element_is_told_by_its_index() {
+    let program = Program::new();
+    let properties = ("properties", program.array(&[cl!(CL_QUEUE_PROPERTIES), 0, 7, 0, 0]));
+    let arguments = [("context", program.context), ("device", fake::DEVICE), properties];
+    let breaches = program.breaches("clCreateCommandQueueWithProperties", &arguments);
+    assert!(told(&breaches[0]).contains(&"properties[2] = 7".to_owned()), "{breaches:?}");
+}
