@@ -9,7 +9,7 @@ const COMPRESSION_LEVEL: u8 = 6;
 const STACK_BYTES: usize = 8 << 20;
 
 fn main() -> io::Result<()> {
-    for folder in ["cases", "kernels", "rules", "snapshots"] {
+    for folder in ["cases", "errata", "kernels", "rules", "snapshots"] {
         println!("cargo::rerun-if-changed={folder}");
     }
     // insta would otherwise run `cargo metadata`, and a machine with a GPU may have no Cargo.

@@ -9,6 +9,7 @@ use crate::{
 };
 
 static CASES: Dir = include_dir!("$CARGO_MANIFEST_DIR/cases");
+static ERRATA: Dir = include_dir!("$CARGO_MANIFEST_DIR/errata");
 static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
 static SNAPSHOTS: Dir = include_dir!("$OUT_DIR/snapshots");
@@ -28,6 +29,7 @@ pub fn project() -> Project {
     Project::checkout().unwrap_or(Project {
         checkout: None,
         cases: Folder::BuiltIn("cases", &CASES),
+        errata: Folder::BuiltIn("errata", &ERRATA),
         kernels: Folder::BuiltIn("kernels", &KERNELS),
         rules: Folder::BuiltIn("rules", &RULES),
         snapshots: Folder::Compressed("snapshots", &SNAPSHOTS),

@@ -6,6 +6,7 @@ pub mod code_question;
 pub mod cuda;
 mod dispatch;
 mod effect;
+pub mod errata;
 mod extension;
 mod extension_file;
 mod function;

@@ -13,6 +13,7 @@ pub struct Project {
     /// In a checkout its files are used, so that an edit needs no rebuild.
     pub checkout: Option<PathBuf>,
     pub cases: Folder,
+    pub errata: Folder,
     pub kernels: Folder,
     pub rules: Folder,
     pub snapshots: Folder,
@@ -20,15 +21,15 @@ pub struct Project {
 
 impl Project {
     pub fn at(root: &Path) -> Self {
-        let [cases, kernels, rules, snapshots] =
-            ["cases", "kernels", "rules", "snapshots"].map(|name| Folder::Disk(root.join(name)));
-        Self { checkout: Some(root.to_owned()), cases, kernels, rules, snapshots }
+        let [cases, errata, kernels, rules, snapshots] =
+            ["cases", "errata", "kernels", "rules", "snapshots"].map(|name| Folder::Disk(root.join(name)));
+        Self { checkout: Some(root.to_owned()), cases, errata, kernels, rules, snapshots }
     }
 
     /// Changes when a file on disk does, going by names, sizes and times, as Cargo does.
     pub fn stamp(&self) -> Result<u64> {
         let mut paths = Vec::new();
-        for folder in [&self.cases, &self.kernels, &self.rules, &self.snapshots] {
+        for folder in [&self.cases, &self.errata, &self.kernels, &self.rules, &self.snapshots] {
             let Folder::Disk(root) = folder else { continue };
             paths.extend(folder.files_ending("")?.into_iter().map(|file| (root, file)));
         }

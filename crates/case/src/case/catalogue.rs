@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{BinaryOp, Case, Expr, Tag};
-use crate::spec::rules::Ledger;
+use crate::spec::{errata::Erratum, rules::Ledger};
 
 pub struct Catalogue {
     pub files: Vec<CaseFile>,
     pub ledger: Ledger,
+    pub errata: Vec<Erratum>,
     /// False if only some of the folder's files were asked for.
     pub is_whole: bool,
 }

@@ -51,7 +51,7 @@ impl FromStr for RuleId {
     }
 }
 
-fn function_named(name: &str) -> Result<Function> {
+pub(crate) fn function_named(name: &str) -> Result<Function> {
     let hint = || did_you_mean(name, Function::all().map(|function| function.name));
     Function::named(name).with_context(|| format!("unknown function `{name}`{}", hint()))
 }

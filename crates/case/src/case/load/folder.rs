@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     case::{Case, CaseFile, Catalogue},
-    spec::rules::Ledger,
+    spec::{errata::Erratum, rules::Ledger},
     support::{
         files::{Folder, conflict_marker},
         project::Project,
@@ -72,7 +72,7 @@ impl Catalogue {
             loaded => loaded?,
         };
         files.sort_by(|a, b| a.stem.cmp(&b.stem));
-        Ok(Self { files, ledger, is_whole: unwanted.is_empty() })
+        Ok(Self { files, ledger, errata: Erratum::load_all(&project.errata)?, is_whole: unwanted.is_empty() })
     }
 
     /// Those of a checkout and of the user's folder. The built-in ones are declared from the start.
