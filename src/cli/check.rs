@@ -6,11 +6,13 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
+use cl_errata_model::Compiler;
 use clap::Args;
 use itertools::Itertools;
 
 use crate::{
     case::{Catalogue, Rejection},
+    spec::Function,
     support::{project::Project, text::counted},
     terminal,
 };
@@ -52,9 +54,15 @@ impl Check {
         if let Some(all) = rejections.into_iter().reduce(Rejection::and) {
             return Err(all.into());
         }
+        catalogues.iter().take(1).try_for_each(compile_triggers)?;
         let files = catalogues.iter().flat_map(|catalogue| &catalogue.files).collect_vec();
         ensure!(!files.is_empty() || self.paths.iter().any(|path| path.is_file()), "there are no case files to check");
         let cases = files.iter().map(|file| file.cases.len()).sum();
         terminal::say(format_args!("{} in {}: no mistakes", counted(cases, "case"), counted(files.len(), "file")))
     }
+}
+
+fn compile_triggers(catalogue: &Catalogue) -> Result<()> {
+    let errata = catalogue.errata.iter().collect_vec();
+    Function::all().try_for_each(|function| Compiler::new(&catalogue.ledger, function).triggers(&errata).map(drop))
 }

@@ -80,7 +80,8 @@ impl Watch {
             saving::write_atomically(path, "").and_then(|()| saving::discard(path))?;
         }
         let options = Options { waits_after_launch: self.sync, may_rebuild: !self.no_rebuild, tells_every_call: false };
-        let (folder, mut log) = (SharedFolder::new(&Plan::encode(&ledger, options)?)?, Log::new(&ledger, &silence));
+        let (folder, mut log) =
+            (SharedFolder::new(&Plan::encode(&ledger, &[], options)?)?, Log::new(&ledger, &silence));
         let (process, status) = self.run(&folder, &mut log)?;
 
         let (mut calls, mut processes, mut unreleased) = (0, 0, BTreeMap::new());

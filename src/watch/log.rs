@@ -124,6 +124,7 @@ impl<'a> Log<'a> {
         let (findings, faults) = (self.findings.len(), self.faults.len());
         let numbered = match event {
             Event::Launch => Numbered::Launch(frames),
+            Event::Trigger(_) => return None,
             Event::Breach(breach) => self.add_breach(breach, &frames, device)?,
             Event::Failure { code, may_be_fault } => {
                 let place = self.places.of(&frames);

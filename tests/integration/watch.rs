@@ -208,15 +208,16 @@ fn debians_programs_give_the_same_results_and_no_finding() {
 
 /// Intel's runtime claims the latest version, so the most rules bind on it.
 #[test]
-fn the_cases_and_the_conditions_agree() {
-    let (_, device) = driver(&["intel-cpu", "pocl-cpu-3.1", "pocl"]);
-    let ran = Ran::of(Command::new(PROGRAM).args(["cross-check", "--device", &device]).current_dir(checkout()));
+fn the_cases_agree_with_the_conditions_and_the_triggers() {
+    let ran = Ran::of(Command::new(PROGRAM).args(["cross-check", "--errata"]).current_dir(checkout()));
     // PoCL's wrong answers to queries hide a few misuses from the conditions. Each is a disagreement.
     let hidden = ran.stdout.lines().filter(|line| line.contains(": the misuse does not break ")).count();
-    let most = if device.starts_with("intel") { 0 } else { 3 };
+    let most = if ran.stdout.contains("\nintel-cpu") { 0 } else { 3 };
     assert!(hidden <= most, "{}", ran.stdout);
+    let ran = ran.says(" triggers, 0 disagree with the cases");
     let output = ran.exits((hidden > 0).into()).says(&format!("ran, and {hidden} disagree")).stdout;
-    let figures = output.lines().last().unwrap().split(' ').filter_map(|word| word.parse().ok()).collect::<Vec<u32>>();
+    let named = output.lines().find(|line| line.contains(" core misuses, ")).unwrap();
+    let figures = named.split(' ').filter_map(|word| word.parse().ok()).collect::<Vec<u32>>();
     assert!(figures[0] > 1000 && figures[1] * 100 >= figures[0] * 95, "{output}");
 }
 

@@ -6,6 +6,7 @@ pub mod cell;
 pub mod codes;
 pub mod comparison;
 pub mod coverage;
+pub mod errata;
 pub mod evidence;
 pub mod extensions;
 pub mod faults;

@@ -10,7 +10,7 @@ use crate::{
     optimise,
 };
 
-/// A function's rules, ready to be evaluated.
+/// A function's rules, or its errata's triggers, ready to be evaluated.
 pub struct Checks {
     pub(crate) checks: Vec<Check>,
     /// The conditions for before the call, by their place among the checks.

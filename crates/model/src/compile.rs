@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cl_errata_spec::{
     self as spec, Function, Kind, Type, Version,
+    errata::Erratum,
     operator::{BinaryOp, UnaryOp},
     rules::{Condition, Definition, Definitions, Ledger, Rule},
     syntax::{self, Shape, Syntax},
@@ -91,6 +92,19 @@ impl<'a> Compiler<'a> {
         let rules = self.ledger.of(self.function).filter(|rule| rule.extension.is_none() && !rule.id.is_guarantee());
         let check = |rule: &Rule| self.check(rule).with_context(|| format!("in the condition of {}", rule.id));
         rules.map(check).flatten_ok().collect()
+    }
+
+    /// Of those errata that this function can set off.
+    pub fn triggers(&self, errata: &[&Erratum]) -> Result<Vec<Check>> {
+        let trigger = |erratum: &Erratum, text| {
+            let when = match self.function.extension() {
+                None => self.condition(text),
+                Some(_) => Err(anyhow!("an extension's function is not watched")),
+            };
+            let place = || format!("in {}, under {}, in trigger.{}", erratum.file, erratum.id, self.function);
+            Ok(Check { rule: erratum.id.clone(), code: None, when: Some(when.with_context(place)?), if_refused: None })
+        };
+        errata.iter().filter_map(|erratum| Some(trigger(erratum, erratum.trigger.get(self.function.name)?))).collect()
     }
 
     fn check(&self, rule: &Rule) -> Result<Option<Check>> {

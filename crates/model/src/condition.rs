@@ -143,9 +143,10 @@ impl Node {
     }
 }
 
-/// A rule's conditions, for one function.
+/// A rule's conditions or an erratum's trigger, for one function.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Check {
+    /// Its id, or the erratum's.
     pub rule: String,
     /// `None` where the function fails by returning NULL.
     pub code: Option<Code>,

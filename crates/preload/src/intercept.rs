@@ -6,9 +6,12 @@ use std::{
     sync::atomic::Ordering::Relaxed,
 };
 
-use cl_errata_model::{Begun, Breach, Call, Checks, Words, World};
+use cl_errata_model::{Begun, Breach, Call, Words, World};
 use cl_errata_spec::{Code, Effect, Kind, Returns};
-use cl_errata_watch_protocol::message::{Body, Event};
+use cl_errata_watch_protocol::{
+    message::{Body, Event},
+    plan::Conditions,
+};
 
 use crate::{driver::forward, session::Session};
 
@@ -24,7 +27,7 @@ thread_local! {
 
 struct Watched<'s> {
     session: &'s Session,
-    checks: &'s Checks,
+    checks: &'s Conditions,
     call: Call<'s>,
     begun: Begun,
     is_breach: bool,
@@ -83,7 +86,12 @@ pub fn extension(target: usize, words: &Words) -> usize {
 
 impl Watched<'_> {
     fn before(&mut self) {
-        self.checks.broken_by(&self.call).into_iter().for_each(|breach| self.tell_breach(breach));
+        self.checks.rules.broken_by(&self.call).into_iter().for_each(|breach| self.tell_breach(breach));
+        if !self.is_breach {
+            for met in self.checks.triggers.broken_by(&self.call) {
+                self.session.tell(&self.call, Event::Trigger(met));
+            }
+        }
         if self.refusal.is_none() {
             let launches = self.call.function.does(Effect::Launches);
             self.begun = self.call.begin(launches.then(|| self.session.tell(&self.call, Event::Launch).number));
@@ -94,7 +102,7 @@ impl Watched<'_> {
         let (session, function, has_succeeded) = (self.session, self.call.function, code == Some(Code::SUCCESS));
         if !has_succeeded && !self.is_breach {
             let waits = function.does(Effect::Finishes) || function.does(Effect::Waits) || self.call.blocks();
-            match (self.checks.shown_by_refusal(&self.call, code), code) {
+            match (self.checks.rules.shown_by_refusal(&self.call, code), code) {
                 (Some(breach), _) => self.tell_breach(breach),
                 (None, Some(code)) => self.tell_failure(code, waits && CODES_OF_A_DEAD_QUEUE.contains(&code)),
                 (None, None) => {}

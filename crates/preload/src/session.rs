@@ -10,12 +10,12 @@ use std::{
     },
 };
 
-use cl_errata_model::{Call, Checks, Model};
+use cl_errata_model::{Call, Model};
 use cl_errata_spec::{Code, Function};
 use cl_errata_watch_protocol::{
     FOLDER_VARIABLE,
     message::{Body, Event, Message},
-    plan::{PLAN_FILE, Plan},
+    plan::{Conditions, PLAN_FILE, Plan},
     tally::{MAX_NUMBERS, TallyFile},
 };
 
@@ -55,12 +55,13 @@ pub fn lose_sight() {
 #[derive(PartialEq, Eq, Hash)]
 enum Topic {
     Breach { rule: String, uses_released_handle: bool },
+    Trigger(String),
     Failure(Code),
     Launch,
 }
 
 pub struct Session {
-    checks: Vec<OnceLock<Option<Checks>>>,
+    checks: Vec<OnceLock<Option<Conditions>>>,
     numbers: Mutex<HashMap<(Function, Topic, Callers), usize>>,
     pub plan: Plan<'static>,
     pub tally: &'static TallyFile,
@@ -111,7 +112,7 @@ impl Session {
     }
 
     /// The function at this place among the exports. `None` for an extension's.
-    pub fn checks(&self, export: usize) -> Option<(Function, &Checks)> {
+    pub fn checks(&self, export: usize) -> Option<(Function, &Conditions)> {
         let checks = self.checks.get(export)?.get_or_init(|| self.plan.checks(export));
         Some((self.plan.functions[export].0, checks.as_ref()?))
     }
@@ -122,6 +123,7 @@ impl Session {
             Event::Breach(breach) => {
                 Topic::Breach { rule: breach.rule.clone(), uses_released_handle: breach.uses_released_handle() }
             }
+            Event::Trigger(met) => Topic::Trigger(met.rule.clone()),
             Event::Failure { code, .. } => Topic::Failure(*code),
             Event::Launch => Topic::Launch,
         };

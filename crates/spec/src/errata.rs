@@ -16,6 +16,9 @@ const FORMAT: i64 = 1;
 pub struct Erratum {
     #[serde(skip)]
     pub id: String,
+    /// As a message names it.
+    #[serde(skip)]
+    pub file: String,
     pub title: String,
     /// The trigger in words.
     pub when: String,
@@ -90,17 +93,21 @@ impl Erratum {
     pub fn load_all(folder: &Folder) -> Result<Vec<Self>> {
         let mut all = BTreeMap::new();
         for file in if folder.exists() { folder.files_ending(".toml")? } else { Vec::new() } {
-            let added = Self::add(&folder.read_text(&file)?, &mut all);
+            let added = Self::add(&folder.read_text(&file)?, &folder.show(&file), &mut all);
             added.with_context(|| format!("in {}", folder.show(&file)))?;
         }
         Ok(all.into_values().collect())
     }
 
-    fn add(text: &str, all: &mut BTreeMap<String, Self>) -> Result<()> {
+    fn add(text: &str, file: &str, all: &mut BTreeMap<String, Self>) -> Result<()> {
         let mut tables: toml::Table = text.parse()?;
         ensure!(tables.remove("format") == Some(FORMAT.into()), "expected `format = {FORMAT}`");
         for (id, table) in tables {
-            let erratum = Self { id: id.clone(), ..table.try_into().with_context(|| format!("under {id}"))? };
+            let erratum = Self {
+                id: id.clone(),
+                file: file.to_owned(),
+                ..table.try_into().with_context(|| format!("under {id}"))?
+            };
             erratum.check().with_context(|| format!("under {id}"))?;
             ensure!(all.insert(id.clone(), erratum).is_none(), "{id} is stated twice");
         }

@@ -41,6 +41,8 @@ pub enum Body {
 #[derive(Serialize, Deserialize)]
 pub enum Event {
     Breach(Breach),
+    /// It breaks no rule, and meets an erratum's trigger.
+    Trigger(Breach),
     /// It failed, and broke no rule. For a query of an event's status, the code is that status.
     Failure {
         code: Code,

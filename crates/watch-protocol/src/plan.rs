@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use cl_errata_model::{Checks, Compiler};
-use cl_errata_spec::{Effect, Function, rules::Ledger};
+use cl_errata_spec::{Effect, Function, errata::Erratum, rules::Ledger};
 use serde::{Deserialize, Serialize};
 
 pub const PLAN_FILE: &str = "plan";
@@ -28,10 +28,20 @@ pub struct Plan<'a> {
     pub functions: Vec<(Function, &'a [u8])>,
 }
 
+/// What one function's calls are held against.
+pub struct Conditions {
+    pub rules: Checks,
+    /// Only for a call that breaks no rule.
+    pub triggers: Checks,
+}
+
 impl<'a> Plan<'a> {
-    pub fn encode(ledger: &Ledger, options: Options) -> Result<Vec<u8>> {
+    pub fn encode(ledger: &Ledger, errata: &[&Erratum], options: Options) -> Result<Vec<u8>> {
         let (core, others): (Vec<_>, Vec<_>) = Function::all().partition(|function| function.extension().is_none());
-        let encoded = |function: &Function| Ok(postcard::to_stdvec(&Compiler::new(ledger, *function).checks()?)?);
+        let encoded = |function: &Function| {
+            let compiler = Compiler::new(ledger, *function);
+            Ok(postcard::to_stdvec(&(compiler.checks()?, compiler.triggers(errata)?))?)
+        };
         let checks = core.iter().map(encoded).collect::<Result<Vec<_>>>()?;
         let queries = others.iter().filter(|function| function.does(Effect::Queries)).map(|function| function.name);
         Ok(postcard::to_stdvec(&Plan {
@@ -45,7 +55,8 @@ impl<'a> Plan<'a> {
         postcard::from_bytes(bytes).ok()
     }
 
-    pub fn checks(&self, position: usize) -> Option<Checks> {
-        postcard::from_bytes(self.functions[position].1).ok().map(Checks::new)
+    pub fn checks(&self, position: usize) -> Option<Conditions> {
+        let (rules, triggers) = postcard::from_bytes(self.functions[position].1).ok()?;
+        Some(Conditions { rules: Checks::new(rules), triggers: Checks::new(triggers) })
     }
 }

@@ -1,6 +1,7 @@
 //! Holds the cases and the conditions against each other. A valid call must break no rule. A misuse must break a rule
 //! that it covers, and none whose code it does not allow.
 
+pub mod errata;
 mod session;
 
 use std::sync::Mutex;
@@ -17,6 +18,7 @@ use crate::{
     pool::Device,
     spec::{
         Effect, Version,
+        errata::Erratum,
         rules::{Condition, Ledger, RuleId},
     },
     support::threads::side_by_side,
@@ -39,34 +41,52 @@ pub struct Checked<'a> {
     pub has_run: bool,
     pub naming: Option<Naming>,
     pub disagreements: Vec<String>,
+    /// The errata whose triggers held in its valid calls.
+    pub triggered: Vec<String>,
+    /// Why it did not make all its calls.
+    pub stop: Option<String>,
 }
 
-pub fn run<'a>(cases: &[&'a Case], device: &Device, ledger: &Ledger, jobs: usize) -> Result<Vec<Checked<'a>>> {
-    let plan = Plan::encode(ledger, Options { may_rebuild: true, tells_every_call: true, ..Options::default() })?;
-    // After these calls a process's model no longer knows all SVM, so their cases come last.
-    let clouds_model = |call: &Call| {
-        call.function.extension().is_some() || call.function.does(Effect::Frees) && call.function.does(Effect::Enqueues)
-    };
-    let safe = cases.iter().filter(|case| !case.has(Tag::Fault) && !case.has(Tag::Hazard));
-    let queue = Mutex::new(safe.sorted_by_key(|case| case.script.calls().any(clouds_model)));
-    let lanes = side_by_side(0..jobs, |_| {
-        let (folder, mut worker, mut checked) = (SharedFolder::new(&plan)?, None::<WatchedWorker>, Vec::new());
-        while let Some(case) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-            let usable = worker.take().filter(|worker| worker.is_usable);
-            let worker = worker.insert(usable.map_or_else(|| WatchedWorker::start(device, ledger, &folder), Ok)?);
-            let run = worker.run(&case.script)?;
-            worker.is_usable &= !may_have_done_harm(case, &run, device.info.claims());
-            checked.push(judge(case, &run, device.info.claims(), ledger));
-        }
-        anyhow::Ok(checked)
-    });
-    Ok(lanes
-        .into_iter()
-        .flatten_ok()
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .sorted_by_key(|one| &one.case.id)
-        .collect())
+pub struct Checker<'l> {
+    ledger: &'l Ledger,
+    plan: Vec<u8>,
+    jobs: usize,
+}
+
+impl<'l> Checker<'l> {
+    pub fn new(ledger: &'l Ledger, errata: &[&Erratum], jobs: usize) -> Result<Self> {
+        let options = Options { may_rebuild: true, tells_every_call: true, ..Options::default() };
+        Ok(Self { ledger, plan: Plan::encode(ledger, errata, options)?, jobs })
+    }
+
+    pub fn run<'a>(&self, cases: &[&'a Case], device: &Device) -> Result<Vec<Checked<'a>>> {
+        let Self { ledger, plan, jobs } = self;
+        // After these calls a process's model no longer knows all SVM, so their cases come last.
+        let clouds_model = |call: &Call| {
+            call.function.extension().is_some()
+                || call.function.does(Effect::Frees) && call.function.does(Effect::Enqueues)
+        };
+        let safe = cases.iter().filter(|case| !case.has(Tag::Fault) && !case.has(Tag::Hazard));
+        let queue = Mutex::new(safe.sorted_by_key(|case| case.script.calls().any(clouds_model)));
+        let lanes = side_by_side(0..cases.len().min(*jobs), |_| {
+            let (folder, mut worker, mut checked) = (SharedFolder::new(plan)?, None::<WatchedWorker>, Vec::new());
+            while let Some(case) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+                let usable = worker.take().filter(|worker| worker.is_usable);
+                let worker = worker.insert(usable.map_or_else(|| WatchedWorker::start(device, ledger, &folder), Ok)?);
+                let run = worker.run(&case.script)?;
+                worker.is_usable &= !may_have_done_harm(case, &run, device.info.claims());
+                checked.push(judge(case, &run, device.info.claims(), ledger));
+            }
+            anyhow::Ok(checked)
+        });
+        Ok(lanes
+            .into_iter()
+            .flatten_ok()
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .sorted_by_key(|one| &one.case.id)
+            .collect())
+    }
 }
 
 /// Whether the driver got a call that may have spoilt its process.
@@ -143,5 +163,16 @@ fn judge<'a>(case: &'a Case, run: &Run, claimed: Version, ledger: &Ledger) -> Ch
         let instead = if broken.is_empty() { String::new() } else { format!(", but {broken}") };
         disagreements.push(format!("the misuse does not break {}{instead}", covered.iter().format(" or ")));
     }
-    Checked { case, has_run: !is_skipped, naming, disagreements }
+    let at_valid_calls =
+        run.triggered.iter().filter(|(place, _)| !expected_at(*place).is_some_and(Expected::requires_failure));
+    let triggered = at_valid_calls.map(|(_, id)| id.clone()).unique().collect();
+    let stop = match &run.ending {
+        Some(Ending::Completed) => None,
+        Some(Ending::Skipped(why) | Ending::Hazard(why) | Ending::Impossible(why) | Ending::NoDevice(why)) => {
+            Some(why.clone())
+        }
+        Some(Ending::Stopped(_, answer)) => Some(format!("a call gives {answer}")),
+        None => Some("the process dies or hangs".to_owned()),
+    };
+    Checked { case, has_run: !is_skipped, naming, disagreements, triggered, stop }
 }

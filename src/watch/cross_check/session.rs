@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
-use cl_errata_watch_protocol::message::{self, Body, Event};
+use cl_errata_watch_protocol::message::{self, Body, Event, Message};
 
 use crate::{
     case::Script,
@@ -38,8 +38,11 @@ pub struct Breach {
     pub uses_released_handle: bool,
 }
 
+#[derive(Default)]
 pub struct Run {
     pub breaches: Vec<Breach>,
+    /// Where each erratum's trigger held.
+    pub triggered: Vec<(Place, String)>,
     pub entered: Vec<Place>,
     /// The observed steps whose calls failed, with their codes.
     pub failed: Vec<(usize, Option<Code>)>,
@@ -77,7 +80,7 @@ impl<'a> WatchedWorker<'a> {
     }
 
     pub fn run(&mut self, script: &Script) -> Result<Run> {
-        let mut run = Run { breaches: Vec::new(), entered: Vec::new(), failed: Vec::new(), ending: None };
+        let mut run = Run::default();
         let order = Order {
             device: self.device.address,
             script: Cow::Borrowed(script),
@@ -121,14 +124,17 @@ impl<'a> WatchedWorker<'a> {
                 }
                 last_heard = Instant::now();
             }
-            if let Some((message, stream)) = message
-                && let Body::Call { event: Event::Breach(breach), .. } = message.body
+            let Some((Message { body: Body::Call { event, .. }, .. }, stream)) = message else { continue };
+            let place = run.entered.last().copied().unwrap_or(Place::Starting);
+            if let Event::Trigger(met) = event {
+                run.triggered.push((place, met.rule));
+            } else if let Event::Breach(breach) = event
                 && let Some(rule) = self.ledger.get(breach.rule.parse()?)
             {
                 // The driver is spared the call, since it might die of it.
                 message::write(&stream, &rule.id.code.unwrap_or(Code(-1)));
                 run.breaches.push(Breach {
-                    place: run.entered.last().copied().unwrap_or(Place::Starting),
+                    place,
                     rule: rule.id,
                     values: values::written(rule.id.function, &breach.values).join(", "),
                     is_after_call: breach.is_after_call,
