@@ -31,9 +31,9 @@ fn summary(comparison: &Comparison) -> String {
 
 /// Each side's id, with its labels.
 fn names(comparison: &Comparison) -> [String; 2] {
-    [0, 1].map(|side| match comparison.labels[side] {
-        [] => comparison.ids[side].to_owned(),
-        labels => format!("{} ({})", comparison.ids[side], labels.iter().format(", ")),
+    comparison.sides.map(|side| match &side.provenance.labels[..] {
+        [] => side.id.clone(),
+        labels => format!("{} ({})", side.id, labels.iter().format(", ")),
     })
 }
 
@@ -82,10 +82,10 @@ pub fn json(comparison: &Comparison) -> String {
     });
     let document = json!({
         "format": FORMAT,
-        "from": comparison.ids[0],
-        "to": comparison.ids[1],
-        "from_labels": comparison.labels[0],
-        "to_labels": comparison.labels[1],
+        "from": comparison.sides[0].id,
+        "to": comparison.sides[1].id,
+        "from_labels": comparison.sides[0].provenance.labels,
+        "to_labels": comparison.sides[1].provenance.labels,
         "changes": changes.collect_vec(),
         "same": comparison.same,
         "incomparable": comparison.incomparable,

@@ -9,23 +9,15 @@ use anyhow::{Context, Result};
 use minijinja::context;
 
 use super::render::Renderer;
-use crate::{
-    analysis::coverage::Coverage,
-    support::{files::show_path, saving::write_atomically},
-};
+use crate::{analysis::coverage::Coverage, support::files::show_path};
 
 /// Each document, and the template of the part between its two markers.
 const DOCUMENTS: [(&str, &str); 2] = [("README.md", "readme-figures.md"), ("docs/rules.md", "coverage-figures.md")];
 const START: &str = "<!-- Figures: `cargo run -- report --figures .` rewrites this part. -->";
 const END: &str = "<!-- End of the figures. -->";
 
-pub struct Document {
-    path: PathBuf,
-    text: String,
-}
-
-/// Writes nothing yet, so that a document without markers leaves everything as it was.
-pub fn refreshed(renderer: &Renderer, coverage: &Coverage, checkout: &Path) -> Result<Vec<Document>> {
+/// Each document with its new text. Nothing is written yet, so that a document without markers leaves everything as it was.
+pub fn refreshed(renderer: &Renderer, coverage: &Coverage, checkout: &Path) -> Result<Vec<(PathBuf, String)>> {
     let data = context! { pairs => coverage.pairs.len(), provoked_pairs => coverage.pairs_provoked_on_cpus.len() };
     let refresh = |(name, template)| {
         let path = checkout.join(name);
@@ -35,13 +27,7 @@ pub fn refreshed(renderer: &Renderer, coverage: &Coverage, checkout: &Path) -> R
             parts.with_context(|| format!("{} lacks the lines {START} and {END}", show_path(&path)))?;
         let figures = format!("{START}\n\n{}\n\n{END}", renderer.text(template, data.clone())?.trim());
         let figures = if old.contains("\r\n") { figures.replace('\n', "\r\n") } else { figures };
-        Ok(Document { text: [before, &figures, after].concat(), path })
+        Ok((path, [before, &figures, after].concat()))
     };
     DOCUMENTS.into_iter().map(refresh).collect()
-}
-
-impl Document {
-    pub fn save(self) -> Result<()> {
-        write_atomically(&self.path, self.text)
-    }
 }

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use minijinja::{Value, context, value::merge_maps};
-use serde::Serialize;
 
 use super::{
     paths,
@@ -11,98 +10,50 @@ use super::{
 use crate::{
     analysis::{
         Analysis,
-        findings::{Blockage, Finding, Harm, Headline, Overview, Particulars},
-        grid::CaseLink,
-        subject::Subject,
+        findings::{Finding, Headline, Overview, Particulars},
     },
     case::Case,
-    judge::{Outcome, Verdict},
-    recording::Mark,
+    judge::Outcome,
     repro::{Recorded, c_source},
 };
 
-#[derive(Serialize)]
-pub struct FindingLink<'a> {
-    name: &'a str,
-    title: &'a str,
-    pub page: String,
-    harm: Harm,
-    verdict: Verdict,
-    /// The id of the leading case.
-    case: &'a str,
-    cases: usize,
-    /// What its failed check got and required.
-    values: Option<String>,
-    varies: bool,
-    marks: Vec<MarkView<'a>>,
-}
-
-#[derive(Serialize)]
-struct MarkView<'a> {
-    mark: &'a Mark,
-    words: String,
-    /// How many of the finding's cases have it.
-    cases: usize,
-}
-
-impl<'a> FindingLink<'a> {
-    pub fn to(finding: &'a Finding, subject: &Subject<'a>) -> Self {
-        let marks = finding.marks(subject.recording).into_iter();
-        Self {
-            name: &finding.name,
-            title: &finding.title,
-            page: paths::finding(subject.id, &finding.name),
-            harm: finding.harm,
-            verdict: finding.lead().outcome.verdict,
-            case: &finding.lead().case.id,
-            cases: finding.deviations.len(),
-            values: finding.lead().mismatch().map(ToString::to_string),
-            varies: finding.deviations.iter().any(|deviation| deviation.varies),
-            marks: marks.map(|(mark, cases)| MarkView { mark, words: mark.describe(), cases }).collect(),
+/// One device's findings, as every page lists them, with its blocked cases and its marks.
+pub fn list(analysis: &Analysis, column: usize) -> Value {
+    let (findings, subject) = (&analysis.findings[column], &analysis.grid.subjects[column]);
+    let line = |finding: &Finding| {
+        let (lead, marks) = (finding.lead(), finding.marks(subject.recording).into_iter());
+        context! {
+            name => &finding.name,
+            title => &finding.title,
+            page => paths::finding(subject.id, &finding.name),
+            harm => value(finding.harm),
+            verdict => lead.outcome.verdict.key(),
+            case => &lead.case.id,
+            cases => finding.deviations.len(),
+            values => lead.mismatch().map(ToString::to_string),
+            varies => finding.deviations.iter().any(|deviation| deviation.varies),
+            marks => Value::from_iter(marks.map(|(mark, cases)| context! { mark => value(mark), words => mark.describe(), cases })),
+            // Equal where two devices have one defect.
+            likeness => value((&finding.name, lead.answer(), finding.functions())),
         }
-    }
-}
-
-/// What the pages of a device and of its vendor list.
-#[derive(Serialize)]
-pub struct FindingList<'a> {
-    /// The worst first.
-    violations: Vec<FindingLink<'a>>,
-    unscored_deaths: Vec<FindingLink<'a>>,
-    blockages: Vec<BlockageView<'a>>,
-    /// Each of the recording's marks, after the cases that it is for.
-    marks: Vec<(String, &'a Mark)>,
-}
-
-#[derive(Serialize)]
-struct BlockageView<'a> {
-    words: String,
-    cases: Vec<&'a CaseLink<'a>>,
-    finding: Option<FindingLink<'a>>,
-}
-
-impl<'a> FindingList<'a> {
-    pub fn of(analysis: &'a Analysis, column: usize) -> Self {
-        let (findings, grid) = (&analysis.findings[column], &analysis.grid);
-        let link = |finding| FindingLink::to(finding, &grid.subjects[column]);
-        let blockage = |blockage: &Blockage| BlockageView {
-            words: blockage.describe(),
-            cases: blockage.rows.iter().map(|row| &grid.rows[*row].link).collect(),
-            finding: findings.behind(blockage.rows[0]).map(link),
-        };
-        let (violations, unscored_deaths) = findings.list.iter().map(link).partition(|link| link.harm.is_violation());
-        let marks =
-            grid.subjects[column].recording.marks.iter().map(|(cases, mark)| (cases.to_string(), mark)).collect();
-        Self { violations, unscored_deaths, blockages: findings.blockages.iter().map(blockage).collect(), marks }
-    }
+    };
+    let all: Vec<_> = findings.list.iter().map(line).collect();
+    let (violations, unscored_deaths) = all.split_at(findings.violations().count());
+    let blockages = findings.blockages.iter().map(|one| {
+        let finding = findings.rank_behind(one.rows[0]).map(|rank| &all[rank]);
+        context! { words => &one.because, rows => value(&one.rows), finding }
+    });
+    let marks = subject.recording.marks.iter().map(|(cases, mark)| value((cases.to_string(), mark)));
+    context! { all => &all[..], violations, unscored_deaths, blockages => Value::from_iter(blockages), marks => Value::from_iter(marks) }
 }
 
 /// For the finding's page, and for the bug report on it.
-pub fn page_data(analysis: &Analysis, column: usize, finding: &Finding) -> Value {
-    let (grid, lead, subject) = (&analysis.grid, finding.lead(), &analysis.grid.subjects[column]);
+pub fn page_data(analysis: &Analysis, column: usize, rank: usize) -> Value {
+    let (grid, finding) = (&analysis.grid, &analysis.findings[column].list[rank]);
+    let (lead, subject) = (finding.lead(), &grid.subjects[column]);
     let particulars = value(Particulars::of(grid, column, &analysis.findings[column], finding));
     let program = reproducer(lead.case, &subject.driver_in(lead.case), grid.rows[lead.row].cells[column].outcomes());
-    context! { finding => value(FindingLink::to(finding, subject)), subject => value(subject), ..merge_maps([particulars, program]) }
+    context! { column, rank, subject => value(subject), ..merge_maps([particulars, program]) }
 }
 
 /// Markdown, ready for a tracker. `outcomes` are the recording's in the leading case.

@@ -1,10 +1,6 @@
 //! `report.json`. docs/reports.md describes the format.
 
-use std::collections::HashMap;
-
-use anyhow::Result;
 use itertools::Itertools;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{output::signature, paths};
@@ -13,6 +9,7 @@ use crate::{
         Analysis,
         cell::Cell,
         coverage::{Coverage, RuleCoverage},
+        evidence::grouped,
         findings::Deviation,
         grid::{Grid, Row},
         profile::Profile,
@@ -26,10 +23,10 @@ pub const PATH: &str = "report.json";
 const FORMAT: u32 = 1;
 
 /// One line for each item, so that a change reads well in a diff.
-pub fn document(analysis: &Analysis, profiles: &[Profile], coverage: &Coverage) -> Result<String> {
+pub fn document(analysis: &Analysis, profiles: &[Profile], coverage: &Coverage) -> String {
     let grid = &analysis.grid;
     let common = analysis.standings.common_scores(&(0..grid.device_count()).collect_vec());
-    let devices = grid.subjects.iter().zip(profiles).enumerate().map(|(column, (subject, profile))| {
+    let mut devices = grid.subjects.iter().zip(profiles).enumerate().map(|(column, (subject, profile))| {
         json!({
             "id": subject.id,
             "name": subject.name,
@@ -54,20 +51,16 @@ pub fn document(analysis: &Analysis, profiles: &[Profile], coverage: &Coverage) 
         rule["verdicts"] = json!(verdicts.collect_vec());
         rule
     };
+    let list = |key, items: &mut dyn Iterator<Item = Value>| format!("\"{key}\": [\n{}\n]", items.join(",\n"));
     let lists = [
-        ("devices", lines(devices)?),
-        ("findings", lines(columns().flat_map(|column| findings(analysis, column)))?),
-        ("blocked", lines(columns().flat_map(|column| blockages(analysis, column)))?),
-        ("rules", lines(coverage.conditions.iter().map(rule))?),
-        ("guarantees", lines(coverage.guarantees.iter().map(rule))?),
-        ("cases", lines(grid.rows.iter().map(|row| case(grid, row)))?),
+        list("devices", &mut devices),
+        list("findings", &mut columns().flat_map(|column| findings(analysis, column))),
+        list("blocked", &mut columns().flat_map(|column| blockages(analysis, column))),
+        list("rules", &mut coverage.conditions.iter().map(rule)),
+        list("guarantees", &mut coverage.guarantees.iter().map(rule)),
+        list("cases", &mut grid.rows.iter().map(|row| case(grid, row))),
     ];
-    let lists = lists.iter().map(|(key, lines)| format!("\"{key}\": [\n{lines}\n]")).join(",\n");
-    Ok(format!("{{\"format\": {FORMAT}, \"note\": {},\n{lists}}}\n", json!(signature(PATH))))
-}
-
-fn lines(items: impl Iterator<Item = impl Serialize>) -> Result<String> {
-    Ok(items.map(|item| serde_json::to_string(&item)).collect::<Result<Vec<_>, _>>()?.join(",\n"))
+    format!("{{\"format\": {FORMAT}, \"note\": {},\n{}}}\n", json!(signature(PATH)), lists.join(",\n"))
 }
 
 fn findings(analysis: &Analysis, column: usize) -> impl Iterator<Item = Value> {
@@ -98,9 +91,9 @@ fn blockages(analysis: &Analysis, column: usize) -> impl Iterator<Item = Value> 
     findings.blockages.iter().map(move |blockage| {
         json!({
             "device": device,
-            "because": blockage.describe(),
+            "because": blockage.because,
             "cases": blockage.rows.iter().copied().map(id).collect_vec(),
-            "shown_by": blockage.shown_by().map(id),
+            "shown_by": blockage.shown_by.map(id),
             "finding": findings.behind(blockage.rows[0]).map(|finding| finding.id(device)),
         })
     })
@@ -109,21 +102,13 @@ fn blockages(analysis: &Analysis, column: usize) -> impl Iterator<Item = Value> 
 fn case(grid: &Grid, row: &Row) -> Value {
     // Devices mostly agree, so each distinct result is stated once, with the devices that have it.
     let applicable = row.cells.iter().zip(&grid.subjects).filter(|(cell, _)| !matches!(cell, Cell::NotApplicable));
-    let mut places = HashMap::new();
-    let mut results: Vec<(Cell, Vec<&str>)> = Vec::new();
-    for (cell, subject) in applicable {
-        let place = *places
-            .entry((cell.status(), cell.outcomes(), cell.is_flaky(), cell.why_not_run()))
-            .or_insert(results.len());
-        match results.get_mut(place) {
-            Some((_, devices)) => devices.push(subject.id),
-            None => results.push((*cell, vec![subject.id])),
-        }
-    }
-    let results = results.iter().map(|(cell, devices)| {
-        let outcomes = cell.outcomes().iter().map(outcome).collect_vec();
-        let (flaky, reason) = (cell.is_flaky().then_some(true), cell.why_not_run());
-        without_blanks(json!({ "devices": devices, "status": cell.status(), "outcomes": outcomes, "flaky": flaky, "reason": reason }))
+    let keyed = applicable
+        .map(|(cell, subject)| ((cell.status(), cell.outcomes(), cell.is_flaky(), cell.why_not_run()), subject.id));
+    let results = grouped(keyed).into_iter().map(|((status, outcomes, is_flaky, reason), devices)| {
+        let (outcomes, flaky) = (outcomes.iter().map(outcome).collect_vec(), is_flaky.then_some(true));
+        without_blanks(
+            json!({ "devices": devices, "status": status, "outcomes": outcomes, "flaky": flaky, "reason": reason }),
+        )
     });
     let results = results.collect_vec();
     match row.case {

@@ -8,15 +8,14 @@ pub mod differences;
 mod explain;
 mod figures;
 mod finding_page;
+mod function_page;
 mod json;
 mod legend;
-mod matrix;
 mod output;
 mod pages;
 mod paths;
-mod release_page;
 mod render;
-mod rules;
+mod table;
 
 pub use code_table::{Language, export};
 pub use explain::{FunctionFacts, Reply};

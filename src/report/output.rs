@@ -17,14 +17,11 @@ use super::paths;
 use crate::support::{
     files::{Folder, show_path},
     saving::write_atomically,
-    threads,
+    threads::in_parallel,
 };
 
 /// What makes each file's contents, by its path inside the report.
 pub type Files<'a> = BTreeMap<String, Box<dyn Fn() -> Result<String> + Sync + 'a>>;
-
-/// More would only contend for the disk, and each holds a page in memory.
-const MOST_THREADS: usize = 4;
 
 /// The signature lies within so many bytes of a file's start.
 const HEAD_BYTES: u64 = 1024;
@@ -35,22 +32,23 @@ pub fn signature(path: &str) -> String {
 
 pub fn write_all(files: &Files, folder: &Path) -> Result<()> {
     ensure!(folder.is_dir() || !folder.exists(), "{} is not a folder", show_path(folder));
-    let is_foreign = |path: &&String| folder.join(path).exists() && !is_ours(folder, path);
-    if let Some(path) = files.keys().find(is_foreign) {
+    let files_in_order = Vec::from_iter(files);
+    let is_foreign = |path: &str| folder.join(path).exists() && !is_ours(folder, path);
+    if let Some(path) =
+        in_parallel(&files_in_order, |(path, _)| is_foreign(path).then_some(path)).iter().flatten().next()
+    {
         let path = show_path(&folder.join(path));
         anyhow::bail!("{path} is in the way, and no report wrote it; move it, or choose another folder with --out");
     }
-    let shares = threads::processors().min(MOST_THREADS);
-    let write_share = |share| -> Result<()> {
-        for (path, make) in files.iter().skip(share).step_by(shares) {
-            let (path, contents) = (folder.join(path), make()?);
-            if !fs::read(&path).is_ok_and(|old| old == contents.as_bytes()) {
-                write_atomically(&path, contents)?;
-            }
+    let written = in_parallel(&files_in_order, |(path, make)| {
+        let (path, contents) = (folder.join(path), make()?);
+        if fs::read(&path).is_ok_and(|old| old == contents.as_bytes()) {
+            Ok(())
+        } else {
+            write_atomically(&path, contents)
         }
-        Ok(())
-    };
-    threads::side_by_side(0..shares, write_share).into_iter().collect::<Result<()>>()?;
+    });
+    written.into_iter().collect::<Result<()>>()?;
     for path in candidates(folder)?.iter().filter(|path| !files.contains_key(*path) && is_ours(folder, path)) {
         remove(folder, Path::new(path))?;
     }

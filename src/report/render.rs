@@ -61,15 +61,20 @@ impl Renderer {
             environment.add_template_owned(name, with_plain_line_ends(source))?;
         }
         let mut renderer = Self { environment };
-        renderer.share("legend", legend());
-        renderer.share("statuses", BTreeMap::from(legend().map(|entry| (entry.status, entry))));
-        renderer.share("harms", Harm::iter().map(|harm| (harm, harm.heading())).collect::<Vec<_>>());
+        renderer.share(context! {
+            legend => value(legend()),
+            statuses => value(BTreeMap::from(legend().map(|entry| (entry.status, entry)))),
+            harms => Value::from_iter(Harm::iter().map(|harm| value((harm, harm.heading())))),
+        })?;
         Ok(renderer)
     }
 
     /// Makes the data known to every template.
-    pub fn share(&mut self, name: &'static str, data: impl Serialize) {
-        self.environment.add_global(name, value(data));
+    pub fn share(&mut self, data: Value) -> Result<()> {
+        for name in data.try_iter()? {
+            self.environment.add_global(name.to_string(), data.get_item(&name)?);
+        }
+        Ok(())
     }
 
     /// The template also gets `path`, and `root`, which leads from there to the top of the report.
@@ -82,11 +87,6 @@ impl Renderer {
     pub fn text(&self, template: &str, data: Value) -> Result<String> {
         Ok(self.environment.get_template(template)?.render(data)?)
     }
-}
-
-/// A script or a style sheet.
-pub fn signed_asset(path: &str, text: &str) -> String {
-    format!("/* {} */\n{text}", signature(path))
 }
 
 fn write_escaped(out: &mut Output, state: &mut State, value: &Value) -> Result<(), Error> {

@@ -112,21 +112,6 @@ impl<'a> Cell<'a> {
         self.answered().any(|outcome| outcome.calls().any(|call| !call.is_allowed()))
     }
 
-    /// Whether the driver did what `other` did, as far as this record goes.
-    pub fn agrees_with(self, other: Self) -> bool {
-        let readings = |cell: Self| {
-            let of_outcome = |outcome: &Outcome| {
-                outcome.lines.iter().filter_map(|line| answer_in(&line.without_values())).collect_vec()
-            };
-            cell.answered().map(of_outcome).sorted().collect_vec()
-        };
-        let (own, others) = (readings(self), readings(other));
-        match (&own[..], &others[..]) {
-            ([own], [others]) if self.is_cut_short() => others.starts_with(own),
-            _ => own == others,
-        }
-    }
-
     pub fn summary(self) -> Summary {
         let shown = self.gravest().filter(|_| self.answered().next().is_some());
         let describe = |outcome: &Outcome| outcome.lines.iter().filter_map(answer_in).join(", ");
@@ -160,7 +145,7 @@ fn answer_in(line: &Line) -> Option<String> {
         Line::Check { held: true, .. } => None,
         Line::Check { label, mismatch: Some(mismatch), .. } => Some(format!("not true: {label} ({mismatch})")),
         Line::Check { label, .. } => Some(format!("not true: {label}")),
-        Line::Record { label, value } => Some(format!("{}: {value}", paraphrase::label(label))),
+        Line::Record { label, value } => Some(format!("{label}: {value}")),
         Line::Blocker { function, answer, .. } => Some(format!("a valid call of {function} gives {answer}")),
         Line::CleanUp { function, answer } => Some(format!("{answer} in the final {function}")),
         Line::Because(reason) => Some(paraphrase::reason(reason)),

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::{
     judge::{Change, Line, Outcome, Verdict},
-    recording::{Label, Recording},
+    recording::Recording,
 };
 
 pub struct Difference<'a> {
@@ -19,8 +19,7 @@ pub struct Difference<'a> {
 }
 
 pub struct Comparison<'a> {
-    pub ids: [&'a str; 2],
-    pub labels: [&'a [Label]; 2],
+    pub sides: [&'a Recording; 2],
     /// Regressions first, then fixes. In each class, those that only one side runs come last.
     pub differences: Vec<Difference<'a>>,
     pub same: usize,
@@ -30,8 +29,7 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn of(a: &'a Recording, b: &'a Recording) -> Self {
-        let (ids, labels) = ([&*a.id, &b.id], [&*a.provenance.labels, &b.provenance.labels]);
-        let mut comparison = Self { ids, labels, differences: Vec::new(), same: 0, incomparable: 0 };
+        let mut comparison = Self { sides: [a, b], differences: Vec::new(), same: 0, incomparable: 0 };
         let names = |recording: &'a Recording| {
             recording.snapshots.iter().flat_map(|(stem, snapshot)| snapshot.keys().map(move |name| (stem, name)))
         };
@@ -39,7 +37,7 @@ impl<'a> Comparison<'a> {
             let case = format!("{stem}/{name}");
             match [a, b].map(|recording| recording.snapshots.get(stem).and_then(|snapshot| snapshot.get(name))) {
                 [Some(old), Some(new)] if old.hash == new.hash && !a.marks.skips(&case) && !b.marks.skips(&case) => {
-                    comparison.add(a, case, &old.outcomes, &new.outcomes)
+                    comparison.add(case, &old.outcomes, &new.outcomes)
                 }
                 _ => comparison.incomparable += 1,
             }
@@ -48,13 +46,13 @@ impl<'a> Comparison<'a> {
         comparison
     }
 
-    fn add(&mut self, baseline: &Recording, case: String, before: &'a [Outcome], after: &'a [Outcome]) {
+    fn add(&mut self, case: String, before: &'a [Outcome], after: &'a [Outcome]) {
         let Some(change) = Change::between(before, after) else {
             self.same += 1;
             return;
         };
         let is_skipped = |side: &[Outcome]| side.iter().all(|outcome| outcome.verdict == Verdict::Skipped);
-        let is_flaky = baseline.marks.of(&case).is_some_and(|mark| mark.flaky);
+        let is_flaky = self.sides[0].marks.of(&case).is_some_and(|mark| mark.flaky);
         let is_excused = is_flaky && !after.iter().any(|outcome| Change::is_beyond(before, outcome));
         let change = if is_flaky && !is_excused { Change::Regression } else { change };
         let fails_a_run = !is_excused && !after.iter().all(|outcome| outcome.matches_any(before));

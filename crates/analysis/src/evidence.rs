@@ -111,12 +111,7 @@ impl<'a> DeviceName<'a> {
 
 /// The groups are in the order of their first items.
 pub fn grouped<K: Eq + std::hash::Hash, T>(items: impl IntoIterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
-    items
-        .into_iter()
-        .fold(indexmap::IndexMap::<K, Vec<T>>::new(), |mut groups, (key, item)| {
-            groups.entry(key).or_default().push(item);
-            groups
-        })
-        .into_iter()
-        .collect()
+    let mut groups = indexmap::IndexMap::<K, Vec<T>>::new();
+    items.into_iter().for_each(|(key, item)| groups.entry(key).or_default().push(item));
+    groups.into_iter().collect()
 }

@@ -6,13 +6,14 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
-    cell::{Cell, Summary},
-    evidence::grouped,
+    cell::{Cell, failed_check},
+    evidence::{Trial, grouped},
     paraphrase,
     subject::{Lineup, Subject},
 };
 use crate::{
     case::{Case, Catalogue, Tag},
+    judge::{Answer, Line, Outcome},
     recording::{Entry, Mark, Recording},
     support::threads::in_parallel,
 };
@@ -45,11 +46,13 @@ pub struct CaseLink<'a> {
     pub about: String,
 }
 
-/// A row of a table of cases by device.
-#[derive(Serialize)]
-pub struct TableRow<'a> {
-    case: &'a CaseLink<'a>,
-    cells: Vec<Summary>,
+/// What a driver did in one step.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Reading<'a> {
+    Answer(&'a Answer),
+    FailedStep(Option<usize>),
+    Value(i128),
+    CleanUp(&'a str, &'a Answer),
 }
 
 impl<'a> Grid<'a> {
@@ -58,7 +61,8 @@ impl<'a> Grid<'a> {
         let row = |case: &'a Case| {
             Row::new(case.id.clone(), Some(case), subjects.iter().map(|subject| cell(subject, case)).collect())
         };
-        let rows = catalogue.cases().map(row).chain(strays(catalogue, &subjects)).collect();
+        let files = in_parallel(&catalogue.files, |file| file.cases.iter().map(row).collect_vec());
+        let rows = files.into_iter().flatten().chain(strays(catalogue, &subjects)).collect();
         Self { catalogue, lineup: Lineup::of(&subjects), subjects, rows }
     }
 
@@ -76,6 +80,21 @@ impl<'a> Grid<'a> {
         self.rows.iter().filter_map(|row| Some((row, row.case?)))
     }
 
+    /// The same, by their numbers.
+    pub fn numbered_cases(&self) -> impl Iterator<Item = (usize, &'a Case)> {
+        self.rows.iter().map_while(|row| row.case).enumerate()
+    }
+
+    pub fn rows_where(&self, is_wanted: impl Fn(&Case) -> bool) -> Vec<usize> {
+        self.numbered_cases().filter(|(_, case)| is_wanted(case)).map(|(row, _)| row).collect()
+    }
+
+    /// The outcomes in which one of the catalogue's cases got as far as its question.
+    pub fn trials(&'a self, row: usize, column: usize) -> impl Iterator<Item = Trial<'a>> {
+        let (Row { case, cells, .. }, subject) = (&self.rows[row], &self.subjects[column]);
+        cells[column].answered().filter_map(move |outcome| Some(Trial { column, subject, case: (*case)?, outcome }))
+    }
+
     /// How many of the catalogue's cases the subject has not recorded, or has recorded for an older definition.
     pub fn unrecorded(&self, column: usize) -> usize {
         self.cases().filter(|(row, _)| matches!(row.cells[column], Cell::Missing | Cell::Outdated(_))).count()
@@ -83,12 +102,7 @@ impl<'a> Grid<'a> {
 
     /// Each reason for which the subject does not run cases of the catalogue, and how many.
     pub fn not_run(&self, column: usize) -> Vec<(&'a str, usize)> {
-        self.cases()
-            .filter_map(|(row, _)| row.cells[column].why_not_run())
-            .sorted()
-            .dedup_with_count()
-            .map(|(count, reason)| (reason, count))
-            .collect()
+        self.cases().filter_map(|(row, _)| row.cells[column].why_not_run()).counts().into_iter().sorted().collect()
     }
 
     /// All whose answers some case observes, by name.
@@ -106,13 +120,6 @@ impl<'a> Grid<'a> {
     pub fn device_count(&self) -> usize {
         self.subjects.partition_point(|subject| !subject.is_loader())
     }
-
-    pub fn table_row<'g>(&self, row: &'g Row) -> TableRow<'g> {
-        TableRow {
-            case: &row.link,
-            cells: row.cells[..self.device_count()].iter().map(|cell| cell.summary()).collect(),
-        }
-    }
 }
 
 impl<'a> Row<'a> {
@@ -128,16 +135,29 @@ impl<'a> Row<'a> {
     /// For each subject, a number that is equal for equal answers, or `None` if the case did not get as far as its
     /// question. Verdicts play no part, as they depend on the version that a device claims.
     pub fn answer_classes(&self) -> Vec<Option<usize>> {
-        let mut classes = vec![None; self.cells.len()];
-        let mut known: Vec<Cell> = Vec::new();
-        let answered = self.cells.iter().enumerate().filter(|(_, cell)| cell.answered().next().is_some());
+        let readings = |outcome: &'a Outcome| {
+            let reading = |line: &'a Line| match line {
+                Line::Check { held: true, .. } => None,
+                Line::Check { .. } => Some(Reading::FailedStep(self.case.and_then(|case| failed_check(case, outcome)))),
+                Line::Record { value, .. } => Some(Reading::Value(*value)),
+                Line::CleanUp { function, answer } => Some(Reading::CleanUp(function, answer)),
+                _ => line.answer().map(Reading::Answer),
+            };
+            outcome.lines.iter().filter_map(reading).collect_vec()
+        };
+        let (mut classes, mut known) = (vec![None; self.cells.len()], Vec::<Vec<Vec<_>>>::new());
         // A record that was cut short may agree with several whole ones, so those found the classes.
-        for (column, cell) in answered.sorted_by_key(|(_, cell)| cell.is_cut_short()) {
-            let class = known.iter().position(|first| cell.agrees_with(*first)).unwrap_or(known.len());
-            if class == known.len() {
-                known.push(*cell);
+        for (column, cell) in self.cells.iter().enumerate().sorted_by_cached_key(|(_, cell)| cell.is_cut_short()) {
+            let own = cell.answered().map(readings).sorted().collect_vec();
+            let agrees = |others: &Vec<Vec<_>>| match (&own[..], &others[..]) {
+                ([own], [others]) if cell.is_cut_short() => others.starts_with(own),
+                _ => own == *others,
+            };
+            if !own.is_empty() {
+                let class = known.iter().position(agrees);
+                classes[column] = class.or(Some(known.len()));
+                known.extend(class.is_none().then_some(own));
             }
-            classes[column] = Some(class);
         }
         classes
     }
@@ -177,17 +197,15 @@ fn marked<'a>(cell: Cell<'a>, mark: Option<&'a Mark>) -> Cell<'a> {
 }
 
 fn strays<'a>(catalogue: &Catalogue, subjects: &[Subject<'a>]) -> impl Iterator<Item = Row<'a>> + use<'a> {
-    let known: HashSet<&str> = catalogue.cases().map(|case| &*case.id).collect();
+    let known: HashSet<_> = catalogue.cases().map(|case| (case.stem(), case.name())).collect();
     let mut strays = BTreeMap::new();
-    for (column, subject) in subjects.iter().enumerate() {
-        for (stem, snapshot) in &subject.recording.snapshots {
-            for (name, record) in snapshot {
+    for (column, Subject { recording, .. }) in subjects.iter().enumerate() {
+        for (stem, snapshot) in &recording.snapshots {
+            for (name, record) in snapshot.iter().filter(|(name, _)| !known.contains(&(stem, name))) {
                 let id = format!("{stem}/{name}");
-                if !known.contains(&*id) {
-                    let unmarked = Cell::Recorded { outcomes: &record.outcomes, is_flaky: false };
-                    let cell = marked(unmarked, subject.recording.marks.of(&id));
-                    strays.entry(id).or_insert_with(|| vec![Cell::Missing; subjects.len()])[column] = cell;
-                }
+                let cell =
+                    marked(Cell::Recorded { outcomes: &record.outcomes, is_flaky: false }, recording.marks.of(&id));
+                strays.entry(id).or_insert_with(|| vec![Cell::Missing; subjects.len()])[column] = cell;
             }
         }
     }

@@ -20,6 +20,8 @@ pub mod releases;
 pub mod rule_link;
 pub mod score;
 pub mod subject;
+#[cfg(test)]
+mod tests;
 pub mod unfollowed;
 
 use cl_errata_case::{case, device, judge, recording};

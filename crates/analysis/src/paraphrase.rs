@@ -13,11 +13,6 @@ pub fn without_row(about: &str) -> &str {
     split.filter(|(_, row)| !row.contains(' ')).map_or(about, |(text, _)| text)
 }
 
-/// The label of a recorded value.
-pub fn label(text: &str) -> &str {
-    if text == "guard changed" { "nearby memory changed" } else { text }
-}
-
 /// Why a case was skipped. An unmet requirement is recorded as it was written.
 pub fn reason(text: &str) -> String {
     match text.strip_prefix("needs ") {

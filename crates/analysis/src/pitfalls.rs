@@ -48,6 +48,8 @@ struct Mishap<'a> {
     trial: Trial<'a>,
     function: &'a str,
     rule: Option<RuleId>,
+    /// Where there is no rule.
+    situation: Option<&'a str>,
     when: &'a str,
     harm: Harm,
     result: String,
@@ -67,18 +69,18 @@ pub fn by_newest_harm(mut pitfalls: Vec<Pitfall>) -> Vec<Pitfall> {
 
 /// A faulting kernel is no pitfall of the call that meets it, and a blocked case has another that names its cause.
 fn mishaps<'a>(grid: &'a Grid<'a>) -> impl Iterator<Item = Mishap<'a>> {
-    grid.subjects.iter().enumerate().flat_map(move |(column, subject)| {
-        let deviations = Deviation::all(grid, column).into_iter();
-        let own = deviations.filter(|one| !one.case.has(Tag::Fault) && one.outcome.verdict != Verdict::Blocked);
-        own.map(move |one| {
-            Mishap::of(&one, Trial { column, subject, case: one.case, outcome: one.outcome }, &grid.catalogue.ledger)
-        })
-    })
+    let of_column = |column| {
+        let (subject, deviations) = (&grid.subjects[column], Deviation::all(grid, column));
+        let own = deviations.iter().filter(|one| !one.case.has(Tag::Fault) && one.outcome.verdict != Verdict::Blocked);
+        let trial = |one: &Deviation<'a>| Trial { column, subject, case: one.case, outcome: one.outcome };
+        own.map(|one| Mishap::of(one, trial(one), &grid.catalogue.ledger)).collect_vec()
+    };
+    grid.for_each_column(of_column).into_iter().flatten()
 }
 
 fn ranked<'a>(mishaps: impl Iterator<Item = Mishap<'a>>) -> Vec<Pitfall<'a>> {
-    let groups = grouped(mishaps.map(|mishap| ((mishap.rule, mishap.when), mishap)));
-    let pitfalls = groups.into_iter().map(|((rule, when), mut mishaps)| {
+    let groups = grouped(mishaps.map(|mishap| ((mishap.rule, mishap.situation), mishap)));
+    let pitfalls = groups.into_iter().map(|((rule, _), mut mishaps)| {
         mishaps.sort_by_key(|mishap| (mishap.harm, mishap.trial.subject.is_superseded));
         let alike = grouped(mishaps.iter().map(|mishap| ((mishap.harm, &mishap.result), mishap.seen()))).into_iter();
         let behaviours = alike.map(|((harm, result), seen)| Behaviour {
@@ -89,7 +91,7 @@ fn ranked<'a>(mishaps: impl Iterator<Item = Mishap<'a>>) -> Vec<Pitfall<'a>> {
         Pitfall {
             harm: mishaps[0].harm,
             newest_harm: mishaps.iter().find(|mishap| !mishap.trial.subject.is_superseded).map(|mishap| mishap.harm),
-            when,
+            when: mishaps[0].when,
             rule: rule.map(|id| id.to_string()),
             behaviours: behaviours.collect(),
             cases: Evidence::of(mishaps.iter().map(Mishap::seen)).cases,
@@ -115,11 +117,11 @@ impl<'a> Mishap<'a> {
         // The mistake is the same on a device whose version the rule does not bind.
         let mut covered =
             trial.rules(deviation.function, ledger).filter(|rule| rule.id.is_guarantee() == harm.is_on_valid_call());
-        let (rule, when) = match deviation.rules.first().copied().or_else(|| covered.next()) {
+        let (rule, situation, when) = match deviation.rules.first().copied().or_else(|| covered.next()) {
             // It would otherwise be listed once for every way to make the call fail.
-            _ if harm == Harm::SideEffect => (None, "The call fails"),
-            Some(rule) => (Some(rule.id), &*rule.says),
-            None => (None, without_row(&deviation.case.about)),
+            _ if harm == Harm::SideEffect => (None, None, "The call fails"),
+            Some(rule) => (Some(rule.id), None, &*rule.says),
+            None => (None, Some(deviation.case.situation_or_sweep()), without_row(&deviation.case.about)),
         };
         let later_death = trial.outcome.lines.iter().find_map(|line| match line {
             Line::CleanUp { function, answer } => Some(format!("{answer} later, in {function}")),
@@ -130,7 +132,7 @@ impl<'a> Mishap<'a> {
             (_, _, Symptom::Answer(answer)) => (deviation.function, answer.to_string()),
             (_, _, Symptom::Effect(label)) => (deviation.function, format!("breaks \"{label}\"")),
         };
-        Self { trial, function, rule, when, harm, result }
+        Self { trial, function, rule, situation, when, harm, result }
     }
 
     fn seen(&self) -> (Trial<'a>, &'a str) {

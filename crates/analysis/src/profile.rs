@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use super::{
     Analysis,
-    cell::{Cell, Status, Summary},
+    cell::{Cell, Status},
     codes::{Codes, Unregistered},
-    extensions::{self, ExtensionSummary},
+    extensions::{self, Distinct, ExtensionSummary},
     faults::{self, FaultSummary, Kind},
-    grid::CaseLink,
+    grid::Grid,
     score::Score,
 };
 
@@ -29,21 +29,22 @@ pub struct Profile<'a> {
     findings: usize,
     valid_call_findings: usize,
     unregistered: Vec<Unregistered<'a>>,
-    pub faults: FaultSummary<'a>,
-    extensions: ExtensionSummary<'a>,
-    strays: Vec<(&'a CaseLink<'a>, Summary)>,
+    faults: FaultSummary<'a>,
+    extensions: ExtensionSummary,
+    /// The rows of the cases that it has recorded and the catalogue lacks.
+    strays: Vec<usize>,
 }
 
 impl<'a> Profile<'a> {
     pub fn of(analysis: &'a Analysis, column: usize, kinds: &'a [Kind], codes: &Codes<'a>) -> Self {
         let Analysis { grid, standings, findings } = analysis;
         let cells = grid.cases().map(|(row, _)| row.cells[column]).filter(|cell| !matches!(cell, Cell::NotApplicable));
-        let statuses = cells.counts_by(Cell::status);
-        let strays = grid.rows.iter().filter(|row| row.case.is_none() && !matches!(row.cells[column], Cell::Missing));
+        let strays =
+            grid.rows.iter().positions(|row| row.case.is_none() && !matches!(row.cells[column], Cell::Missing));
         Self {
             score: standings.score(column),
             guarantees: standings.guarantee_score(column),
-            statuses: statuses.into_iter().collect(),
+            statuses: cells.counts_by(Cell::status).into_iter().collect(),
             unrecorded: grid.unrecorded(column),
             not_run: grid.not_run(column),
             findings: findings[column].violations().count(),
@@ -51,7 +52,13 @@ impl<'a> Profile<'a> {
             unregistered: codes.unregistered(column),
             faults: faults::summarise(grid, kinds, column),
             extensions: extensions::summarise(grid, column),
-            strays: strays.map(|row| (&row.link, row.cells[column].summary())).collect(),
+            strays: strays.collect(),
         }
     }
+}
+
+/// For each implementation that has an answer: whether its newest releases tell unsupported from malformed.
+pub fn telling(grid: &Grid, profiles: &[Profile]) -> Vec<Distinct> {
+    let of = |columns: Vec<usize>| Distinct::of_all(columns.iter().filter_map(|it| profiles[*it].extensions.distinct));
+    grid.implementations().into_iter().filter_map(of).collect()
 }

@@ -1,14 +1,18 @@
 //! What got worse and what was fixed between releases of one implementation.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use serde::Serialize;
-use strum::IntoEnumIterator;
 
-use super::{Analysis, cell::Cell, findings::Finding};
-use crate::judge::{Change, Verdict};
+use super::{Analysis, cell::Cell};
+use crate::{
+    judge::{Change, Verdict},
+    support::threads::in_parallel,
+};
 
 /// How a case's result moved. A gate's [`Change`] asks only whether it may pass; a page must also say what is true now.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::EnumIter)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Shift {
     Regression,
@@ -22,28 +26,29 @@ pub enum Shift {
 
 /// Two recordings, by their columns.
 #[derive(Serialize)]
-pub struct ReleasePair<'a> {
+pub struct ReleasePair {
     pub before: usize,
     pub after: usize,
-    /// Of cases, for each [`Shift`] in turn.
-    counts: Vec<usize>,
+    /// Of cases.
+    counts: HashMap<Shift, usize>,
     /// The cases that one of them, or both, did not run or has no current record of.
     incomparable: usize,
     /// By shift, and then the worst first.
-    #[serde(skip)]
-    pub groups: Vec<ChangeGroup<'a>>,
+    groups: Vec<ChangeGroup>,
 }
 
 /// Cases that changed for one reason.
-pub struct ChangeGroup<'a> {
-    pub shift: Shift,
-    /// The defect that they showed, or show now, with the column that has it.
-    pub finding: Option<(usize, &'a Finding<'a>)>,
-    pub rows: Vec<usize>,
+#[derive(Serialize)]
+struct ChangeGroup {
+    shift: Shift,
+    /// The defect that they showed, or show now: the column that has it, and its place among that one's findings.
+    column: usize,
+    finding: Option<usize>,
+    rows: Vec<usize>,
 }
 
 /// Each release against the next, and the oldest against the newest. The latest come first.
-pub fn all<'a>(analysis: &'a Analysis<'a>) -> Vec<ReleasePair<'a>> {
+pub fn all(analysis: &Analysis) -> Vec<ReleasePair> {
     let subjects = &analysis.grid.subjects;
     let mut pairs = Vec::new();
     for newest in analysis.grid.lineup.leading.iter().chain(&analysis.grid.lineup.unranked) {
@@ -53,30 +58,31 @@ pub fn all<'a>(analysis: &'a Analysis<'a>) -> Vec<ReleasePair<'a>> {
             pairs.push((first, last));
         }
     }
-    pairs.into_iter().map(|(before, after)| ReleasePair::of(analysis, before, after)).collect()
+    in_parallel(&pairs, |(before, after)| ReleasePair::of(analysis, *before, *after))
 }
 
-impl<'a> ReleasePair<'a> {
-    fn of(analysis: &'a Analysis<'a>, before: usize, after: usize) -> Self {
+impl ReleasePair {
+    fn of(analysis: &Analysis, before: usize, after: usize) -> Self {
         let rows = analysis.grid.cases().map(|(row, _)| [row.cells[before], row.cells[after]]).enumerate();
         let (comparable, incomparable): (Vec<_>, Vec<_>) = rows
             .filter(|(_, [old, _])| !matches!(old, Cell::NotApplicable))
             .partition(|(_, cells)| cells.iter().all(|cell| !cell.outcomes().is_empty()));
-        let placed = comparable.into_iter().filter_map(|(row, [old, new])| {
-            let shift = Shift::between(old, new)?;
-            let column = if shift.leaves_a_finding_behind() { before } else { after };
-            Some(((shift, column, analysis.findings[column].rank_behind(row)), row))
+        let shifts = comparable.iter().filter_map(|(row, [old, new])| Some((Shift::between(*old, *new)?, *row)));
+        let shifts = shifts.collect_vec();
+        let placed = shifts.iter().map(|&(shift, row)| {
+            let column = if matches!(shift, Shift::Fix | Shift::BetterUnscored | Shift::Went) { before } else { after };
+            ((shift, column, analysis.findings[column].rank_behind(row)), row)
         });
-        let groups =
-            placed.into_group_map().into_iter().sorted_by_key(|((shift, _, rank), _)| (*shift, rank.is_none(), *rank));
-        let group = |((shift, column, rank), rows): ((Shift, usize, Option<usize>), _)| ChangeGroup {
-            shift,
-            finding: rank.map(|rank| (column, &analysis.findings[column].list[rank])),
-            rows,
-        };
-        let groups = groups.map(group).collect_vec();
-        let count = |shift| groups.iter().filter(|group| group.shift == shift).map(|group| group.rows.len()).sum();
-        Self { before, after, counts: Shift::iter().map(count).collect(), incomparable: incomparable.len(), groups }
+        let groups = placed.into_group_map().into_iter();
+        let groups = groups.map(|((shift, column, finding), rows)| ChangeGroup { shift, column, finding, rows });
+        let groups = groups.sorted_by_key(|group| (group.shift, group.finding.is_none(), group.finding)).collect();
+        Self {
+            before,
+            after,
+            counts: shifts.iter().counts_by(|(shift, _)| *shift),
+            incomparable: incomparable.len(),
+            groups,
+        }
     }
 }
 
@@ -97,9 +103,5 @@ impl Shift {
             Change::Fix if !new.is_flaky() && is_always(new, Verdict::Observed) => Self::BetterUnscored,
             _ => Self::Other,
         })
-    }
-
-    fn leaves_a_finding_behind(self) -> bool {
-        matches!(self, Self::Fix | Self::BetterUnscored | Self::Went)
     }
 }

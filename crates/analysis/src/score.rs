@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::Serialize;
+use strum::IntoEnumIterator;
 
 use super::{
     cell::precedence,
@@ -17,6 +18,7 @@ use crate::{
         Family, Version,
         rules::{Rule, RuleId},
     },
+    support::threads::in_parallel,
 };
 
 /// Every error condition and guarantee of the ledger.
@@ -46,13 +48,6 @@ pub struct Score {
     pub verdicts: BTreeMap<Verdict, usize>,
 }
 
-#[derive(Serialize)]
-pub struct FamilyScores {
-    pub family: Family,
-    /// One for each device.
-    pub scores: Vec<Option<Score>>,
-}
-
 impl Standing<'_> {
     pub fn verdict(&self, column: usize) -> Option<Verdict> {
         self.evidence[column].map(|(verdict, _)| verdict)
@@ -61,14 +56,10 @@ impl Standing<'_> {
 
 impl<'a> Standings<'a> {
     pub fn measure(grid: &Grid<'a>, findings: &[Findings]) -> Self {
-        let covering = grid
-            .rows
-            .iter()
-            .enumerate()
-            .flat_map(|(at, row)| row.case.iter().flat_map(|case| &case.covers).map(move |id| (*id, at)));
-        let mut covering = covering.into_group_map();
-        let standing = |rule: &'a Rule| {
-            let rows = covering.remove(&rule.id).unwrap_or_default();
+        let covering = grid.numbered_cases().flat_map(|(row, case)| case.covers.iter().map(move |id| (*id, row)));
+        let covering = covering.into_group_map();
+        let standing = |&rule: &&'a Rule| {
+            let rows = covering.get(&rule.id).cloned().unwrap_or_default();
             let evidence = grid.subjects.iter().enumerate().map(|(column, subject)| {
                 let own = rows.iter().filter(|row| !findings[column].is_knock_on(**row));
                 let outcomes =
@@ -82,7 +73,9 @@ impl<'a> Standings<'a> {
         };
         let ledger = &grid.catalogue.ledger;
         Self {
-            rules: ledger.rules().chain(ledger.guarantees()).map(standing).collect(),
+            rules: in_parallel(&ledger.rules().chain(ledger.guarantees()).collect_vec(), standing)
+                .into_iter()
+                .collect(),
             wrong_effects: findings.iter().map(|own| own.list.iter().filter_map(wrong_effect).collect()).collect(),
             is_ranked: grid.subjects.iter().map(|subject| subject.is_ranked).collect(),
         }
@@ -105,7 +98,9 @@ impl<'a> Standings<'a> {
     }
 
     fn tally(&self, column: usize, verdicts: impl Iterator<Item = Verdict>) -> Option<Score> {
-        self.is_ranked[column].then(|| Score::of(verdicts))
+        let verdicts = BTreeMap::from_iter(verdicts.counts());
+        let (kept, decided) = (verdicts.get(&Verdict::Conforms).copied().unwrap_or(0), verdicts.values().sum());
+        self.is_ranked[column].then(|| Score { kept, decided, percent: (100 * kept).checked_div(decided), verdicts })
     }
 
     pub fn guarantee_score(&self, column: usize) -> Option<Score> {
@@ -123,14 +118,11 @@ impl<'a> Standings<'a> {
         columns.iter().map(score).collect()
     }
 
-    /// The families in which some device has a verdict.
-    pub fn by_family(&self, devices: usize) -> Vec<FamilyScores> {
-        let families = self.conditions().map(|standing| standing.rule.id.function.family).sorted().dedup();
-        let scored = families.map(|family| FamilyScores {
-            family,
-            scores: (0..devices).map(|column| self.score_in(column, |own| own == family)).collect(),
-        });
-        scored.filter(|row| row.scores.iter().flatten().any(|score| score.decided > 0)).collect()
+    /// The families in which some of the first columns has a verdict, with the score of each.
+    pub fn by_family(&self, columns: usize) -> Vec<(Family, Vec<Option<Score>>)> {
+        let scores = |family| (0..columns).map(|column| self.score_in(column, |own| own == family)).collect_vec();
+        let scored = Family::iter().map(|family| (family, scores(family)));
+        scored.filter(|(_, scores)| scores.iter().flatten().any(|score| score.decided > 0)).collect()
     }
 }
 
@@ -160,13 +152,5 @@ fn verdict_on(rule: &Rule, case: &Case, outcome: &Outcome, claims: Option<Versio
             Some(if rule.id.is_guarantee() { Verdict::WrongEffect } else { Verdict::Conforms })
         }
         Some(_) => None,
-    }
-}
-
-impl Score {
-    fn of(verdicts: impl Iterator<Item = Verdict>) -> Self {
-        let verdicts = BTreeMap::from_iter(verdicts.counts());
-        let (kept, decided) = (verdicts.get(&Verdict::Conforms).copied().unwrap_or(0), verdicts.values().sum());
-        Self { kept, decided, percent: (100 * kept).checked_div(decided), verdicts }
     }
 }

@@ -1,6 +1,6 @@
 //! Whom the report is about: the recorded devices and ICD loaders, and their vendors.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::HashMap};
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -78,12 +78,13 @@ impl<'a> Subject<'a> {
     /// GPUs first, then other devices, unranked ones and loaders. A product's releases stand together, ascending.
     pub fn all(recordings: &'a [Recording]) -> Vec<Self> {
         let mut subjects = recordings.iter().map(Self::new).sorted_by_cached_key(Self::place).collect_vec();
-        for at in 0..subjects.len() {
-            let newest = subjects.iter().rposition(|other| other.series() == subjects[at].series()).unwrap_or(at);
-            (subjects[at].newest, subjects[at].is_superseded) = (newest, newest != at);
-            let siblings = subjects.iter().filter(|other| other.implementation == subjects[at].implementation);
-            if !siblings.map(Self::kind).all_equal() {
-                subjects[at].product = format!("{} {}", subjects[at].maker, subjects[at].kind_in_words());
+        let newest: HashMap<_, _> = subjects.iter().map(Self::series).zip(0..).collect();
+        let kinds = subjects.iter().map(|it| (it.implementation.clone(), it.kind())).into_group_map();
+        for (at, subject) in subjects.iter_mut().enumerate() {
+            subject.newest = newest[&subject.series()];
+            subject.is_superseded = subject.newest != at;
+            if !kinds[&subject.implementation].iter().all_equal() {
+                subject.product = format!("{} {}", subject.maker, subject.kind_in_words());
             }
         }
         let refinements: [fn(&Self) -> String; 3] = [
@@ -97,12 +98,15 @@ impl<'a> Subject<'a> {
                 subject.release = refine(subject);
             }
         }
-        for at in 0..subjects.len() {
-            let (earlier, [subject, ..]) = subjects.split_at_mut(at) else { break };
+        let mut drivers = HashMap::new();
+        for (at, subject) in subjects.iter_mut().enumerate() {
             subject.name = subject.full_name();
             subject.is_named_by_hardware = subject.release.ends_with(&format!("({})", subject.hardware));
-            subject.same_driver_as =
-                earlier.iter().position(|other| !other.is_superseded && other.driver() == subject.driver());
+            let driver = (subject.product.clone(), version(subject.provenance), subject.label.clone());
+            subject.same_driver_as = drivers.get(&driver).copied();
+            if !subject.is_superseded {
+                drivers.entry(driver).or_insert(at);
+            }
         }
         subjects
     }
@@ -151,13 +155,9 @@ impl<'a> Subject<'a> {
     }
 
     /// Equal for the releases of one product: an implementation, on one kind of hardware, recorded in one way.
-    fn series(&self) -> impl Ord + use<'a> {
+    fn series(&self) -> (String, String, Option<String>) {
         let name = self.implementation.clone().unwrap_or_else(|| self.maker.to_lowercase());
         (name, self.hardware.clone(), self.label.clone())
-    }
-
-    fn driver(&self) -> impl Eq + use<'_> {
-        (&self.product, version(self.provenance), &self.label)
     }
 
     fn place(&self) -> impl Ord + use<'a> {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Analysis, findings::offending_line, grid::Grid, partition::Partition};
+use super::{Analysis, findings::offending_line, partition::Partition};
 use crate::{
     case::{Case, Expected},
     judge::{Line, Outcome},
@@ -13,26 +13,12 @@ use crate::{
 };
 
 /// One mistake, however many functions and values it is made with.
+#[derive(Serialize)]
 pub struct Unfollowed {
     /// Of the cases that every leading device with a verdict gets wrong, the most widely tried first.
     pub rows: Vec<usize>,
     /// How many implementations reached a verdict on the first.
     pub implementations: usize,
-}
-
-#[derive(Serialize)]
-pub struct Tally {
-    /// How many are recorded.
-    implementations: usize,
-    /// The mistakes that were tried on all of them, and those that were tried on fewer.
-    by_all: usize,
-    by_fewer: usize,
-}
-
-pub fn tally(grid: &Grid, mistakes: &[Unfollowed]) -> Tally {
-    let implementations = grid.implementations().len();
-    let by_all = mistakes.iter().filter(|mistake| mistake.implementations == implementations).count();
-    Tally { implementations, by_all, by_fewer: mistakes.len() - by_all }
 }
 
 /// Cases that share any of these are one mistake. In doubt they are joined, since the count must not be too high.
@@ -54,7 +40,7 @@ fn keys(case: &Case) -> Vec<Key<'_>> {
 
 /// The most widely tried first.
 pub fn all(analysis: &Analysis) -> Vec<Unfollowed> {
-    let cases = analysis.grid.cases().enumerate().map(|(row, (_, case))| (row, case, failing(analysis, row)));
+    let cases = analysis.grid.numbered_cases().map(|(row, case)| (row, case, failing(analysis, row)));
     // One implementation's failure says nothing about the rule, so it takes two.
     let failed = cases.filter(|(.., implementations)| *implementations > 1).collect_vec();
     let describe = |mut members: Vec<usize>| {

@@ -10,9 +10,9 @@ fn kind(name: &str) -> String {
          {{ call = 'clCreateBuffer', args = {{ context = 'context', size = 64 }}, misuse = {{ size = 32 }} }},\n\
          {{ when = '{{value}}', call = 'clFinish', args = {{ command_queue = 'queue' }}, expect = 'any' }},\n\
          {{ when = '!{{value}}', call = 'clWaitForEvents', args = {{ event_list = ['done_event'] }}, expect = 'any' }},\n\
-         {{ when = '!{{value}}', as = 'new context', call = 'clCreateContext', args = {{ devices = ['device'] }}, expect = 'any' }},\n\
-         {{ when = '!{{value}}', as = 'new process', call = 'clFinish', args = {{ command_queue = 'queue' }}, expect = 'any' }},\n\
-         {{ when = '!{{value}}', record = '1', as = 'guard changed' }},\n]\n"
+         {{ when = '!{{value}}', as = 'a', shows = 'new-context', call = 'clCreateContext', args = {{ devices = ['device'] }}, expect = 'any' }},\n\
+         {{ when = '!{{value}}', as = 'b', shows = 'new-process', call = 'clFinish', args = {{ command_queue = 'queue' }}, expect = 'any' }},\n\
+         {{ when = '!{{value}}', record = '1', as = 'c', shows = 'nearby-memory-changed' }},\n]\n"
     )
 }
 
@@ -20,20 +20,19 @@ fn kind(name: &str) -> String {
 fn the_questions_about_faults_are_answered_from_the_snapshots() {
     let mut cases = vec![case("gl", "GL", "")];
     cases.extend(["far", "null", "trap", "near", "half", "freed"].map(kind));
-    let fixture = Fixture::new("kernel-fault", &cases);
+    let fixture = Fixture::new("m", &cases);
     let finish = |answer: &str| format!("observed\n    clFinish -> {answer} | expected any");
     let wait = |answer: &str| {
         format!(
             "observed\n    clWaitForEvents -> {answer} | expected any\n    \
-             clCreateContext \"new context\" -> {answer} | expected any\n    \
-             clFinish \"new process\" -> CL_SUCCESS (0) | expected any"
+             clCreateContext \"a\" -> {answer} | expected any\n    \
+             clFinish \"b\" -> CL_SUCCESS (0) | expected any"
         )
     };
     let (spoiled, fine) = (finish("CL_INVALID_COMMAND_QUEUE (-36)"), finish("CL_SUCCESS (0)"));
     let (catch_all, trapped) = (wait("unregistered (-9999)"), wait("CL_OUT_OF_RESOURCES (-5)"));
-    let then_catch_all =
-        format!("{spoiled}\n    clCreateContext \"new context\" -> unregistered (-9999) | expected any");
-    let unnoticed = wait("CL_SUCCESS (0)") + "\n    record \"guard changed\" -> 1";
+    let then_catch_all = format!("{spoiled}\n    clCreateContext \"a\" -> unregistered (-9999) | expected any");
+    let unnoticed = wait("CL_SUCCESS (0)") + "\n    record \"c\" -> 1";
     let refused = "observed\n    clCreateBuffer -> CL_INVALID_KERNEL_ARGS (-52) | expected any";
     let waits =
         [("far.wait", &*catch_all), ("null.wait", &catch_all), ("trap.wait", &trapped), ("near.wait", &unnoticed)];

@@ -10,10 +10,14 @@ use crate::{
     case::Expected,
     evidence::{Evidence, grouped, trials},
     grid::Grid,
-    spec::{Code, rules::Rule},
+    paraphrase::without_row,
+    spec::{
+        Code,
+        rules::{Rule, RuleId},
+    },
 };
 
-/// A condition for which the specification lists the code. Rules of several functions that read alike are one.
+/// A condition for which the specification lists the code. The rules of one family are one.
 #[derive(Serialize, Deserialize)]
 pub struct Condition<'a> {
     pub says: &'a str,
@@ -52,9 +56,25 @@ pub enum Standing {
     GivenElsewhere,
 }
 
+/// What causes are grouped by.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Topic<'a> {
+    Family(&'a str),
+    Rule(RuleId),
+    Situation(&'a str),
+    SetUp,
+}
+
+impl<'a> Topic<'a> {
+    fn of(rule: &'a Rule) -> Self {
+        rule.name.as_deref().map_or(Self::Rule(rule.id), Self::Family)
+    }
+}
+
 /// Those that drivers do report come first: the ones that most functions have, and then those that most drivers report.
 pub fn conditions<'a>(rules: &[&'a Rule], returned: &[Sighting<'a>], grid: &Grid) -> Vec<Condition<'a>> {
-    let condition = |(says, rules): (&'a str, Vec<&'a Rule>)| {
+    let condition = |(_, rules): (_, Vec<&'a Rule>)| {
+        let says = &rules[0].says;
         let seen = returned.iter().filter(|seen| rules.iter().any(|rule| meets(seen, rule))).collect_vec();
         // A loader answers for every device.
         let reach = match seen.iter().any(|seen| seen.trial.subject.is_loader()) {
@@ -66,7 +86,7 @@ pub fn conditions<'a>(rules: &[&'a Rule], returned: &[Sighting<'a>], grid: &Grid
         let rules = rules.iter().map(|rule| rule.id.to_string()).collect();
         (rank, Condition { says, rules, functions, seen: Evidence::of(seen.into_iter().map(Sighting::seen)) })
     };
-    let alike = grouped(rules.iter().map(|rule| (&*rule.says, *rule)));
+    let alike = grouped(rules.iter().map(|rule| (Topic::of(rule), *rule)));
     alike.into_iter().map(condition).sorted_by_key(|(rank, _)| *rank).map(|(_, condition)| condition).collect()
 }
 
@@ -84,20 +104,21 @@ pub fn others<'a>(code: Code, returned: &[Sighting<'a>], grid: &Grid<'a>) -> Vec
         if rules.iter().any(|rule| rule.id.code == Some(code) && meets(seen, rule)) {
             return None;
         }
-        let about = &*seen.trial.case.about;
-        let mistake = rules.iter().find(|rule| !rule.id.is_guarantee()).map_or(about, |rule| &rule.says);
-        let (is_valid, what, specified) = match seen.expected {
-            None => (false, "A valid call that other cases build on", "success is required".to_owned()),
+        let about = (Topic::Situation(seen.trial.case.situation_or_sweep()), without_row(&seen.trial.case.about));
+        let mistake =
+            rules.iter().find(|rule| !rule.id.is_guarantee()).map_or(about, |rule| (Topic::of(rule), &rule.says));
+        let (is_valid, (topic, what), specified) = match seen.expected {
+            None => (false, (Topic::SetUp, "A valid call that other cases build on"), "success is required".to_owned()),
             Some(Expected::Anything) => (false, about, "the answer is left open".to_owned()),
             Some(Expected::Error) => (false, mistake, "any error will do".to_owned()),
             Some(expected) if expected.codes().contains(&code) => (false, about, "this code is allowed".to_owned()),
             Some(expected) if !expected.requires_failure() => (true, about, "success is required".to_owned()),
             Some(expected) => (false, mistake, format!("{expected} is due")),
         };
-        Some(((is_valid, what, specified), seen.seen()))
+        Some(((is_valid, topic, specified), (what, seen.seen())))
     });
-    let causes = grouped(keyed).into_iter().map(|((is_valid, what, specified), seen)| {
-        let seen = Evidence::of(seen);
+    let causes = grouped(keyed).into_iter().map(|((is_valid, _, specified), seen)| {
+        let (what, seen) = (seen[0].0, Evidence::of(seen.into_iter().map(|(_, seen)| seen)));
         // A case is more exact than its rule.
         let what = seen.cases.iter().map(|case| case.about).all_equal_value().unwrap_or(what);
         (is_valid, OtherCause { what, specified, seen })

@@ -1,6 +1,6 @@
 //! A code that tells of a kernel which faulted earlier, and not of the call that returns it.
 
-use std::{cmp::Reverse, collections::HashSet};
+use std::{cmp::Reverse, collections::HashSet, ptr};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::sightings::Sighting;
 use crate::spec::Code;
 use crate::{
-    cell::is_error,
+    case::Aftermath,
     evidence::{CaseName, DeviceName, Trial, grouped},
-    faults::{AFTERMATH, cuda},
+    faults::{ATTEMPTS, cuda, failures},
 };
 
 const FINDING_THE_LINE: &str = "Call clFinish after each launch, to learn which kernel it is. Then run the program under \
@@ -51,22 +51,18 @@ pub fn by_device<'a>(code: Code, after_faults: &[Sighting<'a>], fault_trials: &[
 impl<'a> KernelFault<'a> {
     fn of(code: Code, seen: &[Sighting<'a>], fault_trials: &[Trial<'a>]) -> Self {
         let Trial { column, subject, .. } = seen[0].trial;
-        // Only the first call after the launch has no label.
-        let first = seen.iter().filter(|seen| seen.label.is_none());
+        let is_first =
+            |seen: &&Sighting| seen.trial.outcome.calls().next().is_some_and(|it| ptr::eq(&it.answer, seen.answer));
+        let first = seen.iter().filter(is_first);
         let uses = first.clone().counts_by(|seen| seen.function);
         let first = first.sorted_by_key(|seen| Reverse(uses[seen.function])).collect_vec();
         let first_calls = first.iter().map(|seen| seen.function).unique().collect_vec();
         let later_calls = seen.iter().map(|seen| seen.function).unique().filter(|name| !first_calls.contains(name));
         let kinds: HashSet<_> = seen.iter().map(|seen| seen.trial.case.sweep()).collect();
         let alike = fault_trials.iter().filter(|trial| trial.column == column && kinds.contains(trial.case.sweep()));
-        let calls = alike.flat_map(|trial| trial.outcome.calls()).collect_vec();
-        let always_fails = |label: &str| {
-            let attempts = calls.iter().filter(|call| call.label.as_deref() == Some(label));
-            attempts.map(|call| is_error(&call.answer) || call.answer.is_death()).all_equal_value().ok()
-        };
-        let attempts = |fails| {
-            AFTERMATH.iter().filter(|(label, _)| always_fails(label) == Some(fails)).map(|(_, words)| *words).collect()
-        };
+        let alike = alike.copied().collect_vec();
+        let always = |attempt, fails| failures(&alike, attempt) == Some((fails, fails));
+        let attempts = |fails| ATTEMPTS.iter().filter(|(it, _)| always(*it, fails)).map(|(_, words)| *words).collect();
         // A kind of fault is a sweep. The cases outside one repeat a kind.
         let faults =
             first.into_iter().chain(seen).map(|seen| seen.trial).filter(|trial| trial.case.sweep() != trial.case.id);
@@ -79,7 +75,7 @@ impl<'a> KernelFault<'a> {
             faults: faults.map(|case| CaseName { id: &case.id, about: &case.about }).collect(),
             lost: attempts(true),
             survives: attempts(false),
-            ends_the_process: always_fails("new context") == Some(true),
+            ends_the_process: always(Aftermath::NewContext, true),
             through_cuda: cuda::behind(code, &cuda::pairings(own_trials.map(|trial| (trial.case, trial.outcome)))),
             finding_the_line: FINDING_THE_LINE,
             tool: OCLGRIND,

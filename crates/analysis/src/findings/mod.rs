@@ -90,7 +90,7 @@ impl<'a> Finding<'a> {
 pub struct Findings<'a> {
     /// The worst first.
     pub list: Vec<Finding<'a>>,
-    pub blockages: Vec<Blockage<'a>>,
+    pub blockages: Vec<Blockage>,
     /// For a row of the grid: its place in `list`, with whether it is a knock-on there, and its place in `blockages`.
     places: HashMap<usize, (usize, bool)>,
     blocked: HashMap<usize, usize>,
@@ -103,7 +103,7 @@ impl<'a> Findings<'a> {
         let blocked = blockages.iter().enumerate().flat_map(|(at, one)| one.rows.iter().map(move |row| (*row, at)));
         let blocked: HashMap<_, _> = blocked.collect();
         // A death that blocks a case is told by the finding of the case that requires the call.
-        deviations.retain(|one| blocked.get(&one.row).is_none_or(|at| blockages[*at].shown_by().is_none()));
+        deviations.retain(|one| blocked.get(&one.row).is_none_or(|at| blockages[*at].shown_by.is_none()));
 
         let origins = knock_ons::origins(&deviations);
         let own = origins.iter().positions(Option::is_none).collect_vec();
@@ -138,13 +138,13 @@ impl<'a> Findings<'a> {
 
     /// For a blocked case, the row of the one that requires the call which failed.
     pub fn shown_by(&self, row: usize) -> Option<usize> {
-        self.blockages[*self.blocked.get(&row)?].shown_by()
+        self.blockages[*self.blocked.get(&row)?].shown_by
     }
 
     /// The rows of the cases that the finding keeps from running.
     pub fn blocked_by(&self, finding: &Finding) -> Vec<usize> {
         let is_its = |row| self.rank_behind(row) == self.rank_behind(finding.lead().row);
-        let caused = self.blockages.iter().filter(|blockage| blockage.shown_by().is_some_and(is_its));
+        let caused = self.blockages.iter().filter(|blockage| blockage.shown_by.is_some_and(is_its));
         caused.flat_map(|blockage| blockage.rows.iter().copied()).collect()
     }
 

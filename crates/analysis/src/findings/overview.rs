@@ -57,7 +57,7 @@ impl Overview {
         }
         let blockage = |blockage: &Blockage| {
             let cause = all.behind(blockage.rows[0]).map(|finding| format!("; see {}", finding.name));
-            format!("{} ({}){}", blockage.describe(), counted(blockage.rows.len(), "case"), cause.unwrap_or_default())
+            format!("{} ({}){}", blockage.because, counted(blockage.rows.len(), "case"), cause.unwrap_or_default())
         };
         let not_run = grid
             .not_run(column)

@@ -32,28 +32,15 @@ pub struct Particulars<'a> {
     rules: Vec<RuleLink<'a>>,
     note: Option<&'a str>,
     /// What this product's other releases, and the newest of the other products, do in the leading case.
-    others: Vec<OtherAnswer<'a>>,
+    /// Each has its name, its id and the version that it claims.
+    others: Vec<(&'a str, &'a str, Option<Version>, Summary)>,
     backtrace: &'a [String],
     assertion: Option<&'a str>,
-    cases: Vec<CaseAnswer<'a>>,
-    knock_ons: Vec<CaseAnswer<'a>>,
+    cases: Vec<(&'a CaseLink<'a>, Summary)>,
+    knock_ons: Vec<(&'a CaseLink<'a>, Summary)>,
     blocked: Vec<&'a CaseLink<'a>>,
     /// What follows `cl-errata findings` in the command that prints the bug report.
     arguments: String,
-}
-
-#[derive(Serialize)]
-struct OtherAnswer<'a> {
-    subject: &'a str,
-    id: &'a str,
-    claims: Option<Version>,
-    summary: Summary,
-}
-
-#[derive(Serialize)]
-struct CaseAnswer<'a> {
-    case: &'a CaseLink<'a>,
-    summary: Summary,
 }
 
 impl<'a> Particulars<'a> {
@@ -62,7 +49,7 @@ impl<'a> Particulars<'a> {
         let (subject, row) = (&grid.subjects[column], &grid.rows[lead.row]);
         let answers = |deviations: &[Deviation]| {
             let rows = deviations.iter().map(|deviation| &grid.rows[deviation.row]);
-            rows.map(|row| CaseAnswer { case: &row.link, summary: row.cells[column].summary() }).collect()
+            rows.map(|row| (&row.link, row.cells[column].summary())).collect()
         };
         let is_relevant = |other: &Subject| !other.is_superseded || other.newest == subject.newest;
         let others =
@@ -96,14 +83,7 @@ impl<'a> Particulars<'a> {
             varies: lead.varies,
             rules: lead.rules.iter().map(|rule| RuleLink::to(rule)).collect(),
             note: lead.case.note.as_deref(),
-            others: others
-                .map(|(other, cell)| OtherAnswer {
-                    subject: &other.name,
-                    id: other.id,
-                    claims: other.claims,
-                    summary: cell.summary(),
-                })
-                .collect(),
+            others: others.map(|(other, cell)| (&*other.name, other.id, other.claims, cell.summary())).collect(),
             backtrace: site.map_or(&[], |site| &site.frames),
             assertion: site.and_then(|site| site.assertion.as_deref()),
             cases: answers(finding.own()),
