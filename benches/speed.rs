@@ -34,11 +34,6 @@ fn main() {
         println!("{id}");
         compare(&alone_with(library));
     }
-    println!("commands");
-    for command in [&["check"][..], &["explain", "-9999"], &["explain", "clSetKernelArg", "-30"], &["run", "--list"]] {
-        let sandbox = Sandbox::new();
-        println!("  {}: {:.2} s", command.join(" "), median(|| measure(&sandbox, command).seconds));
-    }
     if let Some((id, library)) = drivers.first() {
         scale(&alone_with(library), id);
     }
