@@ -5,11 +5,12 @@ use std::{ffi::OsString, path::PathBuf};
 use clap::{Arg, Command, Parser};
 
 use crate::{
+    case::Catalogue,
     recording::Store,
     support::{project::Project, text::shell_word},
 };
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Snapshots {
     /// The folder of recordings [default: snapshots/]
     #[arg(id = "snapshots", long = "snapshots", value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
@@ -19,6 +20,28 @@ pub struct Snapshots {
 impl Snapshots {
     pub fn open(&self, project: &Project) -> Store {
         Store::open(project, self.folder.as_deref())
+    }
+}
+
+/// The cases, and what is recorded of them.
+#[derive(Default, clap::Args)]
+pub struct Folders {
+    /// This folder of cases, instead of the catalogue
+    #[arg(long, value_name = "DIR", env = "CL_ERRATA_CASES")]
+    pub cases: Option<PathBuf>,
+    #[command(flatten)]
+    pub snapshots: Snapshots,
+}
+
+impl Folders {
+    pub fn catalogue(&self, project: &Project) -> anyhow::Result<Catalogue> {
+        Catalogue::load(project, self.cases.as_deref())
+    }
+
+    /// The built-in recordings know nothing of a user's own cases.
+    pub fn store(&self, project: &Project) -> Store {
+        let store = self.snapshots.open(project);
+        if self.cases.is_some() { store.without_built_in() } else { store }
     }
 }
 

@@ -6,7 +6,7 @@
 use std::{
     mem,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc, Mutex,
         atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst},
     },
     thread,
@@ -14,7 +14,7 @@ use std::{
 };
 
 use super::in_harness;
-use crate::case::CALLBACK_ARGUMENTS;
+use crate::{case::CALLBACK_ARGUMENTS, support::threads::locked};
 
 const ROW: usize = 24;
 const COUNTERS: usize = ROW * ROW;
@@ -35,7 +35,7 @@ pub fn with_callback_handler<T>(handler: Handler, work: impl FnOnce() -> T) -> T
 
     impl Drop for Installed {
         fn drop(&mut self) {
-            *HANDLER.lock().unwrap_or_else(PoisonError::into_inner) = None;
+            *locked(&HANDLER) = None;
             while Arc::get_mut(&mut self.0).is_none() {
                 thread::sleep(Duration::from_micros(100));
             }
@@ -44,7 +44,7 @@ pub fn with_callback_handler<T>(handler: Handler, work: impl FnOnce() -> T) -> T
 
     // SAFETY: before the borrow ends, dropping `installed` withdraws the handler and waits for the calls in progress.
     let installed = Installed(Arc::new(unsafe { mem::transmute::<Handler, Handler<'static>>(handler) }));
-    *HANDLER.lock().unwrap_or_else(PoisonError::into_inner) = Some(installed.0.clone());
+    *locked(&HANDLER) = Some(installed.0.clone());
     work()
 }
 
@@ -102,7 +102,7 @@ impl CountingCallback {
     #[inline(never)]
     fn called(self, arguments: [usize; CALLBACK_ARGUMENTS]) {
         ARGUMENTS[self.0].iter().zip(arguments).for_each(|(kept, argument)| kept.store(argument, SeqCst));
-        let handler = HANDLER.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let handler = locked(&HANDLER).clone();
         if let Some(handler) = handler {
             in_harness(|| handler(self));
         }

@@ -1,8 +1,8 @@
 //! Asks the one driver that the loader sees for its devices.
 
-use std::{env, mem};
+use std::{env, mem::ManuallyDrop};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use libloading::Library;
 use opencl3::{
     device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device},
@@ -34,15 +34,11 @@ pub enum Description {
 }
 
 pub fn describe(library: &str) -> Description {
-    in_driver(|| match Loader::open() {
-        Ok(loader) => {
-            let description = find_devices(&loader, library);
-            // Unloading it would run the driver's destructors.
-            mem::forget(loader);
-            description.unwrap_or_else(|error| Description::Unusable(error.root_cause().to_string()))
-        }
-        Err(_) => Description::NoLoader,
-    })
+    // Unloading the loader would run the driver's destructors.
+    let described = in_driver(|| Some(find_devices(&ManuallyDrop::new(Loader::open()?), library)));
+    described
+        .unwrap_or(Ok(Description::NoLoader))
+        .unwrap_or_else(|it| Description::Unusable(it.root_cause().to_string()))
 }
 
 fn find_devices(loader: &Loader, library: &str) -> Result<Description> {
@@ -68,7 +64,7 @@ fn find_devices(loader: &Loader, library: &str) -> Result<Description> {
     let Some(platform) = platforms.first() else {
         // Loaders keep quiet about why, so try for ourselves.
         // SAFETY: this runs the initialisers that the loader has just run.
-        mem::forget(unsafe { Library::new(library) }.map_err(|error| anyhow!(error))?);
+        let _ = ManuallyDrop::new(unsafe { Library::new(library) }?);
         return Ok(Description::NoDevice { platform: None, reason: answer_to(loader, "clGetPlatformIDs", &[]) });
     };
     let reason = answer_to(loader, "clGetDeviceIDs", &[platform.id() as usize, CL_DEVICE_TYPE_ALL as usize]);

@@ -39,7 +39,7 @@ impl LoadedDevice {
     }
 
     fn find(address: DeviceAddress) -> Result<Self> {
-        let loader = Loader::open()?;
+        let loader = Loader::open().context("the ICD loader is gone")?;
         let platform = *get_platforms().unwrap_or_default().get(address.platform).context("its platform is gone")?;
         let devices = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
         let device = Device::new(*devices.get(address.device).context("its device is gone")?);

@@ -7,10 +7,6 @@ use libloading::Library;
 use super::blame::in_driver;
 use crate::{device::LoaderInfo, os, spec};
 
-#[derive(Debug, thiserror::Error)]
-#[error("no OpenCL ICD loader ({}) could be loaded", os::LOADER_LIBRARY)]
-pub struct NoLoader;
-
 /// A C function of the loader or the driver.
 #[derive(Clone, Copy)]
 pub enum Entry {
@@ -62,9 +58,9 @@ impl Entry {
 pub(super) struct Loader(Library);
 
 impl Loader {
-    pub fn open() -> Result<Self, NoLoader> {
+    pub fn open() -> Option<Self> {
         // SAFETY: this runs the loader's initialisers, as linking against it would.
-        unsafe { Library::new(os::LOADER_LIBRARY) }.map(Self).map_err(|_| NoLoader)
+        unsafe { Library::new(os::LOADER_LIBRARY) }.ok().map(Self)
     }
 
     pub fn symbol(&self, name: &str) -> Option<Entry> {

@@ -66,7 +66,7 @@ impl Arena {
         let needed = (bytes + LIST_SLACK).next_multiple_of(PAGE);
         if self.free_in_slab.len() < needed {
             let slab = self.map(SLAB + HOST_SLACK)?;
-            self.free_in_slab = slab.address()..slab.address() + SLAB;
+            self.free_in_slab = slab.range().start..slab.range().start + SLAB;
             self.pages.push(slab);
         }
         self.free_in_slab.start += needed;
@@ -82,12 +82,12 @@ impl Arena {
         let pages = match is_small.then(|| self.spare.pop()).flatten() {
             Some(pages) => {
                 // SAFETY: the pages are ours and writable, and are known by address only.
-                unsafe { ptr::write_bytes(pages.address() as *mut u8, 0, pages.end() - pages.address()) };
+                unsafe { ptr::write_bytes(pages.range().start as *mut u8, 0, pages.range().len()) };
                 pages
             }
             None => self.map(bytes + HOST_SLACK)?,
         };
-        let address = pages.address();
+        let address = pages.range().start;
         if is_small { &mut self.small } else { &mut self.pages }.push(pages);
         Ok(address)
     }
@@ -104,11 +104,11 @@ impl Arena {
     pub fn guarded(&mut self, contents: &[u8], is_writable: bool) -> Result<usize> {
         self.spend(contents.len())?;
         let pages = self.map(contents.len())?;
-        let address = pages.end() - contents.len();
+        let address = pages.range().end - contents.len();
         // SAFETY: the pages are writable, and hold at least that many bytes.
         unsafe { write_bytes(address, contents) };
         if !is_writable {
-            pages.forbid_writes()?;
+            pages.set_writable(false)?;
         }
         self.pages.push(pages);
         Ok(address)

@@ -18,6 +18,6 @@ pub use callbacks::{CountingCallback, with_callback_handler};
 pub use discovery::{Description, describe};
 pub use dispatch::Route;
 pub use loaded::LoadedDevice;
-pub use loader::{Entry, NoLoader, text_of};
+pub use loader::{Entry, text_of};
 pub use memory::{Arena, OverBudget, read_bytes, read_c_string, read_element, write_bytes};
 pub use sources::{Source, sources};

@@ -47,16 +47,10 @@ pub fn sources() -> Vec<Result<Source, String>> {
         Ok(Source { library: library.display().to_string(), registered_in: variable.into() })
     };
     let mut found = match variable("OCL_ICD_VENDORS").map(PathBuf::from) {
-        None => system_folders
-            .into_iter()
-            .chain(os::own_vendors_folder())
-            .flat_map(|folder| in_folder(&folder, "icd"))
-            .chain(
-                os::registered_drivers()
-                    .into_iter()
-                    .map(|driver| named(driver.library.as_ref(), &driver.registered_in)),
-            )
-            .collect(),
+        None => {
+            let files = system_folders.into_iter().chain(os::own_vendors_folder()).flat_map(|it| in_folder(&it, "icd"));
+            files.chain(os::registered_drivers().iter().map(|(library, key)| named(library.as_ref(), key))).collect()
+        }
         Some(folder) if folder.is_dir() => in_folder(&folder, "icd"),
         Some(file) if has_extension(&file, "icd") => {
             let registered =

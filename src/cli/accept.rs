@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::{
     flags::Snapshots,
     judge::Change,
-    recording::{PendingCase, Provenance, Reason, Review, Store},
+    recording::{PendingCase, Reason, Review, Store},
     run::{DeviceChoice, selection},
     support::{
         files::show_path,
@@ -69,47 +69,37 @@ impl Accept {
         if !self.dry_run {
             store.remove_stranded_provenance()?;
         }
-        pending
-            .iter()
-            .filter(|id| !chosen.contains(id))
-            .try_for_each(|id| terminal::say(format_args!("{}: left pending", printable(id))))
+        let mut left = pending.iter().filter(|id| !chosen.contains(id));
+        left.try_for_each(|id| terminal::say(format_args!("{}: left pending", printable(id))))
     }
 
     fn chosen_among(&self, pending: &[String], store: &Store) -> Result<Vec<String>> {
         let (selectors, recorded) = (&self.device.selectors, store.ids()?);
         let known = || pending.iter().chain(&recorded);
-        let selects = |selector: &String, id: &String, from: Option<&Provenance>| match known().any(|id| id == selector)
-        {
-            true => id == selector,
-            false => {
+        let selects = |selector: &String, id: &String| {
+            let device = || store.latest_provenance(id).ok()?.device;
+            let is_like = || {
                 id.to_lowercase().starts_with(&selector.to_lowercase())
-                    || from.and_then(|from| from.device.as_ref()).is_some_and(|device| device.matches(selector))
-            }
+                    || device().is_some_and(|it| it.matches(selector))
+            };
+            if known().contains(selector) { id == selector } else { is_like() }
         };
-        let is_idle =
-            |selector: &&String| !known().any(|id| selects(selector, id, store.latest_provenance(id).ok().as_ref()));
-        if let Some(selector) = selectors.iter().find(is_idle) {
+        if let Some(selector) = selectors.iter().find(|selector| !known().any(|id| selects(selector, id))) {
             let known = known().sorted().dedup().join(", ");
             bail!("no recording matches `{selector}`; there are: {}", if known.is_empty() { "none" } else { &known });
         }
-        let (mut chosen, mut loaders) = (Vec::new(), Vec::new());
-        for id in pending {
-            let from = store.latest_provenance(id)?;
-            if selectors.is_empty() || selectors.iter().any(|selector| selects(selector, id, Some(&from))) {
-                chosen.push(id.clone());
-                // A run on any device also tries its loader, and those answers belong to the same review.
-                loaders.push(from.loader.id());
-            }
-        }
+        let mut chosen = pending.to_vec();
+        chosen.retain(|id| selectors.is_empty() || selectors.iter().any(|selector| selects(selector, id)));
+        // A run on any device also tries its loader, and those answers belong to the same review.
+        let loaders: Vec<_> =
+            chosen.iter().map(|id| store.latest_provenance(id).map(|it| it.loader.id())).try_collect()?;
         Ok(chosen.into_iter().chain(loaders.into_iter().filter(|id| pending.contains(id))).unique().collect())
     }
 
     fn describe(&self, id: &str, review: &Review) -> String {
         let verb = if self.dry_run { "would accept" } else { "accepted" };
-        let mut lines = vec![match review.snapshots {
-            0 => format!("{BOLD}{}{BOLD:#}: {verb} nothing", printable(id)),
-            count => format!("{BOLD}{}{BOLD:#}: {verb} {}", printable(id), counted(count, "snapshot")),
-        }];
+        let what = if review.snapshots == 0 { "nothing".to_owned() } else { counted(review.snapshots, "snapshot") };
+        let mut lines = vec![format!("{BOLD}{}{BOLD:#}: {verb} {what}", printable(id))];
         for (reason, cases) in by_reason(&review.taken) {
             let style = if reason == Reason::Changed(Change::Regression) { RED } else { anstyle::Style::new() };
             lines.push(format!("  {style}{}{style:#}", count_of(reason, cases.len())));

@@ -1,9 +1,6 @@
 //! `cl-errata check`
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -28,26 +25,17 @@ impl Check {
         let mut by_folder: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
         for path in &self.paths {
             ensure!(path.exists(), "there is no file or folder {}", path.display());
-            ensure!(
-                path.is_dir() || Catalogue::is_toml(path),
-                "{} is not a case file: those end in .toml",
-                path.display()
-            );
+            let is_case_file = path.is_dir() || Catalogue::is_toml(path);
+            ensure!(is_case_file, "{} is not a case file: those end in .toml", path.display());
             let path = dunce::canonicalize(path)?;
             let folder = Catalogue::folder_of(&path);
             by_folder.entry(folder.to_owned()).or_default().push(path.strip_prefix(folder)?.to_owned());
         }
         let load = |(folder, inside): (&PathBuf, &Vec<PathBuf>)| {
-            Catalogue::load_only(project, Some(folder), |file: &Path| {
-                inside.iter().any(|wanted| file.starts_with(wanted))
-            })
+            Catalogue::load_only(project, Some(folder), |file| inside.iter().any(|wanted| file.starts_with(wanted)))
         };
-        let loaded = if by_folder.is_empty() {
-            vec![Catalogue::load(project, None)]
-        } else {
-            by_folder.iter().map(load).collect()
-        };
-        let (catalogues, errors): (Vec<_>, Vec<_>) = loaded.into_iter().partition_result();
+        let loaded = by_folder.iter().map(load).chain(by_folder.is_empty().then(|| Catalogue::load(project, None)));
+        let (catalogues, errors): (Vec<_>, Vec<_>) = loaded.partition_result();
         let rejections: Vec<Rejection> = errors.into_iter().map(anyhow::Error::downcast).try_collect()?;
         if let Some(all) = rejections.into_iter().reduce(Rejection::and) {
             return Err(all.into());

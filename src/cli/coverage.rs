@@ -13,7 +13,7 @@ use crate::{
         coverage::{self, RuleCoverage, Status, Totals, Witness},
     },
     case::Catalogue,
-    recording::Store,
+    flags::Snapshots,
     support::{
         project::Project,
         saving::{is_standard_output, write_atomically},
@@ -29,9 +29,8 @@ pub struct Coverage {
     /// Write each rule's status as JSON; `-` is standard output
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-    /// The folder of recordings to count verdicts in
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
-    snapshots: Option<PathBuf>,
+    #[command(flatten)]
+    snapshots: Snapshots,
     /// Also list the untestable rules with their reasons, those that only knock-ons reach, and the pairs that no CPU driver returned
     #[arg(long, short)]
     verbose: bool,
@@ -41,7 +40,7 @@ impl Coverage {
     /// Fails if a core rule has neither a case nor a reason.
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
         let catalogue = Catalogue::load(project, None)?;
-        let recordings = Store::open(project, self.snapshots.as_deref()).recordings(&catalogue)?;
+        let recordings = self.snapshots.open(project).recordings(&catalogue)?;
         let coverage = coverage::Coverage::measure(&Analysis::new(&catalogue, &recordings));
         if let Some(path) = &self.json {
             let [rules, guarantees] =

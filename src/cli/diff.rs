@@ -1,16 +1,13 @@
 //! `cl-errata diff`
 
-use std::{
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{path::Path, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
 use crate::{
-    analysis::comparison::Comparison, case::Catalogue, recording::Store, report::differences, run::FailOn,
-    support::project::Project, terminal,
+    analysis::comparison::Comparison, case::Catalogue, flags::Folders, recording::Store, report::differences,
+    run::FailOn, support::project::Project, terminal,
 };
 
 #[derive(Args)]
@@ -24,12 +21,8 @@ pub struct Diff {
     /// Exit with 1 where a run that gave the later answers would fail against the earlier recording
     #[arg(long, value_enum, value_name = "WHAT")]
     fail_on: Option<FailOn>,
-    /// The folder of recordings
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
-    snapshots: Option<PathBuf>,
-    /// The folder of cases that the recordings were made with, instead of the catalogue
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_CASES")]
-    cases: Option<PathBuf>,
+    #[command(flatten)]
+    folders: Folders,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -48,7 +41,7 @@ impl Diff {
         let stems = [store.stems(&id)?, later_store.stems(&later_id)?].concat();
         let is_recorded =
             |file: &Path| file.file_stem().is_some_and(|stem| stems.iter().any(|recorded| stem == recorded.as_str()));
-        let catalogue = Catalogue::load_only(project, self.cases.as_deref(), is_recorded)?;
+        let catalogue = Catalogue::load_only(project, self.folders.cases.as_deref(), is_recorded)?;
         let (old, mut new) = (store.recording(&id, &catalogue)?, later_store.recording(&later_id, &catalogue)?);
         if self.b.is_none() {
             new.id += " (pending)";
@@ -79,8 +72,7 @@ impl Diff {
             let id = folder.file_name().unwrap_or_default().to_string_lossy();
             return Ok((Store::open(project, folder.parent()), id.into_owned()));
         }
-        let store = Store::open(project, self.snapshots.as_deref());
-        let store = if self.cases.is_some() { store.without_built_in() } else { store };
+        let store = self.folders.store(project);
         store.resolve(name).map(|id| (store, id))
     }
 }

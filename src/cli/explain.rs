@@ -1,6 +1,6 @@
 //! `cl-errata explain`
 
-use std::{ffi::OsString, path::PathBuf};
+use std::ffi::OsString;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
@@ -13,6 +13,7 @@ use crate::{
         look_up::Topic,
     },
     case::Catalogue,
+    flags::{Folders, Snapshots},
     report::{FunctionFacts, Reply},
     spec::{Function, code_notes::CodeNotes, code_question::Question, rules::Ledger},
     support::{
@@ -32,9 +33,8 @@ pub struct Explain {
     verbose: bool,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// The folder of recordings
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
-    snapshots: Option<PathBuf>,
+    #[command(flatten)]
+    snapshots: Snapshots,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -70,8 +70,10 @@ impl Explain {
         let notes = CodeNotes::load()?;
         let line = self.words.iter().map(|word| word.trim()).join(" ");
         let Question { code, function, .. } = understood(&line, &notes)?;
-        let (sources, ledger) =
-            (Sources { snapshots: self.snapshots, ..Sources::default() }, Ledger::load(&project.rules)?);
+        let (sources, ledger) = (
+            Sources { folders: Folders { cases: None, snapshots: self.snapshots }, pending: false },
+            Ledger::load(&project.rules)?,
+        );
         let answers = sources.answers(project)?;
         let from = function.map_or(Returner::Any, |function| Returner::Function(function.to_string()));
         let causes = code.map(|code| answers.to(Topic::Code(code, from.clone()))).transpose()?;

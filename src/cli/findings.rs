@@ -49,7 +49,7 @@ impl ListFindings {
                 }
             }
         };
-        let catalogue = Catalogue::load_file_of(project, self.sources.cases.as_deref(), &finding.cases[0])?;
+        let catalogue = Catalogue::load_file_of(project, self.sources.folders.cases.as_deref(), &finding.cases[0])?;
         let case = catalogue.cases().find(|case| case.id == finding.cases[0]).context("its case is gone")?;
         let snapshot = store.baseline(&id, &catalogue.files[0], store.provenance(&id)?.claims())?;
         let text =

@@ -1,13 +1,12 @@
 //! `cl-errata rejudge`
 
-use std::{path::PathBuf, process::ExitCode};
+use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::{
-    case::Catalogue,
-    flags::Snapshots,
+    flags::Folders,
     support::{
         files::show_path,
         project::Project,
@@ -22,29 +21,21 @@ pub struct Rejudge {
     #[arg(long)]
     check: bool,
     #[command(flatten)]
-    snapshots: Snapshots,
-    /// The folder of cases that the recordings were made with, instead of the catalogue
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_CASES")]
-    cases: Option<PathBuf>,
+    folders: Folders,
 }
 
 impl Rejudge {
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
-        let store = self.snapshots.open(project).without_built_in();
+        let store = self.folders.store(project).without_built_in();
         ensure!(!store.ids()?.is_empty(), "nothing is recorded in {}", show_path(&store.root));
-        let stale = store.rejudge(&Catalogue::load(project, self.cases.as_deref())?, self.check)?;
-        if stale.is_empty() {
-            terminal::say("every snapshot is up to date")?;
-        } else if self.check {
-            stale.iter().try_for_each(|path| terminal::say(printable(&show_path(path))))?;
-            terminal::say(format_args!(
-                "{} out of date; `cl-errata rejudge` rewrites them",
-                counted(stale.len(), "snapshot")
-            ))?;
-            return Ok(ExitCode::FAILURE);
-        } else {
-            terminal::say(format_args!("rewrote {}", counted(stale.len(), "snapshot")))?;
-        }
-        Ok(ExitCode::SUCCESS)
+        let stale = store.rejudge(&self.folders.catalogue(project)?, self.check)?;
+        let (count, fails) = (counted(stale.len(), "snapshot"), self.check && !stale.is_empty());
+        stale.iter().filter(|_| fails).try_for_each(|path| terminal::say(printable(&show_path(path))))?;
+        terminal::say(match fails {
+            true => format!("{count} out of date; `cl-errata rejudge` rewrites them"),
+            false if stale.is_empty() => "every snapshot is up to date".to_owned(),
+            false => format!("rewrote {count}"),
+        })?;
+        Ok(ExitCode::from(u8::from(fails)))
     }
 }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::sources::listings;
 use crate::{
     case::{Case, Catalogue, Listing},
-    recording::Store,
+    flags::Snapshots,
     repro::{Recorded, c_source, c_source_with_control, describe_steps},
     support::{
         files::show_path,
@@ -45,9 +45,8 @@ pub struct Repro {
     /// Make the valid calls first, as the harness does. Implied if they fail on a recorded device
     #[arg(long, conflicts_with = "steps")]
     control: bool,
-    /// The folder of recordings, whose results go into the header
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
-    snapshots: Option<PathBuf>,
+    #[command(flatten)]
+    snapshots: Snapshots,
 }
 
 impl Repro {
@@ -61,11 +60,7 @@ impl Repro {
         if self.toml {
             return terminal::say(cases[0].to_toml(&catalogue.ledger).trim_end());
         }
-        let recordings = if self.steps {
-            Vec::new()
-        } else {
-            Store::open(project, self.snapshots.as_deref()).recordings(&catalogue)?
-        };
+        let recordings = if self.steps { Vec::new() } else { self.snapshots.open(project).recordings(&catalogue)? };
         let source = |case: &Case| {
             let run = recordings.iter().filter(|it| !it.marks.skips(&case.id));
             let recorded = run.map(|it| Recorded { device: &it.id, outcomes: it.entry(case).outcomes() });

@@ -2,13 +2,13 @@
 
 use std::{collections::HashSet, mem::ManuallyDrop, panic, process::ExitCode, thread};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use clap::Args;
 use itertools::Itertools;
 
 use super::sources::listings;
 use crate::{
-    case::{Case, Catalogue, Listing},
+    case::{Case, Listing},
     pool,
     run::{Export, RunOptions, Session, first_run, selection::Selection, summary, with_exports},
     support::{project::Project, text::printable},
@@ -42,7 +42,7 @@ impl Run {
         let depends_on_device = options.quick || !options.verdicts.is_empty() || !options.device.selectors.is_empty();
         let timeout = options.workers.timeout;
         if self.list && !depends_on_device && options.workers.wrap.is_none() {
-            let cases = listings(project, options.cases.as_deref())?;
+            let cases = listings(project, options.folders.cases.as_deref())?;
             selection.check(&cases)?;
             let chosen = cases.iter().filter(|case| selection.includes(case) && !(options.no_faults && case.is_fault));
             return list(chosen.map(|case| case.id));
@@ -50,12 +50,15 @@ impl Run {
         // Drivers load while the cases are read. A bad case file does not wait for them.
         let survey = thread::spawn(move || pool::survey(timeout));
         // The process ends with the run, and freeing thousands of cases would only delay that.
-        let catalogue = ManuallyDrop::new(Catalogue::load(project, options.cases.as_deref())?);
-        selection.check(&catalogue.cases().map(Listing::of).collect_vec())?;
-        let only = options.workers.wrap.is_some().then(|| the_one_case(&catalogue, selection)).transpose()?;
-        let wanted = |_: &str, case: &Case| {
-            only.map_or_else(|| selection.includes(&Listing::of(case)), |only| only.id == case.id)
+        let catalogue = ManuallyDrop::new(options.folders.catalogue(project)?);
+        let cases = catalogue.cases().map(Listing::of).collect_vec();
+        selection.check(&cases)?;
+        let chosen = cases.iter().filter(|case| selection.includes(case)).map(|case| case.id);
+        let chosen: HashSet<_> = match options.workers.wrap {
+            Some(_) => [the_one_case(&chosen.collect_vec(), &selection.filters)?].into(),
+            None => chosen.collect(),
         };
+        let wanted = |_: &str, case: &Case| chosen.contains(&*case.id);
 
         let survey = survey.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?;
         let session = Session { wanted: &wanted, ..Session::open(project, &catalogue, options, &survey)? };
@@ -88,14 +91,8 @@ fn list<'a>(ids: impl Iterator<Item = &'a str>) -> Result<ExitCode> {
 }
 
 /// For `--wrap`. A whole id means that case, even if other ids contain it.
-fn the_one_case<'a>(catalogue: &'a Catalogue, selection: &Selection) -> Result<&'a Case> {
-    let chosen = catalogue.cases().filter(|case| selection.includes(&Listing::of(case))).collect_vec();
-    match (&chosen[..], chosen.iter().find(|case| selection.filters == [&*case.id])) {
-        ([only], _) | (_, Some(only)) => Ok(only),
-        _ => bail!(
-            "--wrap runs one case, and {} are chosen; name one:\n  {}",
-            chosen.len(),
-            chosen.iter().take(MATCHES_LISTED).map(|case| &case.id).join("\n  ")
-        ),
-    }
+fn the_one_case<'a>(ids: &[&'a str], filters: &[String]) -> Result<&'a str> {
+    let listed = || ids.iter().take(MATCHES_LISTED).join("\n  ");
+    let only = ids.iter().find(|id| ids.len() == 1 || filters == [**id]).copied();
+    only.with_context(|| format!("--wrap runs one case, and {} are chosen; name one:\n  {}", ids.len(), listed()))
 }

@@ -1,9 +1,6 @@
 //! The cases and the recordings that a command is about, and the answers that follow from them.
 
-use std::{
-    cell::OnceCell,
-    path::{Path, PathBuf},
-};
+use std::{cell::OnceCell, path::Path};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -16,19 +13,15 @@ use crate::{
     },
     built_in,
     case::{Catalogue, Listing},
-    flags,
+    flags::{self, Folders},
     recording::{Recording, Store},
     support::{files::show_path, project::Project},
 };
 
 #[derive(Args, Default)]
 pub struct Sources {
-    /// The folder of recordings
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
-    pub snapshots: Option<PathBuf>,
-    /// The folder of cases that the recordings were made with, instead of the catalogue
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_CASES")]
-    pub cases: Option<PathBuf>,
+    #[command(flatten)]
+    pub folders: Folders,
     /// Take pending results as if they had been accepted
     #[arg(long)]
     pub pending: bool,
@@ -37,7 +30,8 @@ pub struct Sources {
 impl Sources {
     /// For a suggested command, which must read the same recordings.
     pub fn as_flags(&self) -> String {
-        let folders = flags::with_path("--snapshots", &self.snapshots) + &flags::with_path("--cases", &self.cases);
+        let folders = flags::with_path("--snapshots", &self.folders.snapshots.folder)
+            + &flags::with_path("--cases", &self.folders.cases);
         folders + if self.pending { " --pending" } else { "" }
     }
 
@@ -53,14 +47,13 @@ impl Sources {
     }
 
     fn open(&self, project: &Project) -> Store {
-        let store = Store::open(project, self.snapshots.as_deref());
-        let store = if self.cases.is_some() { store.without_built_in() } else { store };
+        let store = self.folders.store(project);
         if self.pending { store.including_pending() } else { store }
     }
 
     /// They are never freed: the process ends with the command, and freeing would only delay that.
     pub fn load(&self, project: &Project) -> Result<(&'static Catalogue, &'static [Recording])> {
-        let catalogue: &Catalogue = Box::leak(Catalogue::load(project, self.cases.as_deref())?.into());
+        let catalogue: &Catalogue = Box::leak(self.folders.catalogue(project)?.into());
         Ok((catalogue, self.open(project).recordings(catalogue)?.leak()))
     }
 

@@ -20,8 +20,8 @@ use wildmatch::WildMatch;
 use crate::{
     analysis::grid::Grid,
     case::Catalogue,
+    flags::Snapshots,
     os,
-    recording::Store,
     spec::{Type, code_notes::CodeNotes, rules::Ledger},
     support::{
         project::Project,
@@ -63,9 +63,8 @@ pub struct Watch {
     /// Never build a private copy of a program to learn its kernels' argument types, and so check fewer arguments
     #[arg(long)]
     no_rebuild: bool,
-    /// The folder of recordings
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_SNAPSHOTS")]
-    snapshots: Option<PathBuf>,
+    #[command(flatten)]
+    snapshots: Snapshots,
     /// The program and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -167,7 +166,7 @@ impl Watch {
             let json = |path: &PathBuf| saving::write_atomically(path, format!("{:#}\n", report.json()));
             self.json.as_ref().map_or(Ok(()), json)
         };
-        let store = Store::open(project, self.snapshots.as_deref());
+        let store = self.snapshots.open(project);
         let has_mistake = report.log.findings.values().any(|finding| finding.level != Level::Note);
         // Loading the cases is most of the time that the command itself takes.
         if !has_mistake || store.ids().is_ok_and(|ids| ids.is_empty()) {

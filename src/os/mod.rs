@@ -7,15 +7,15 @@
 )))]
 compile_error!("cl-errata runs on 64-bit little-endian Linux, and on Windows for x86-64; a port starts in src/os");
 
-#[cfg(target_os = "linux")]
-mod linux;
-#[cfg(windows)]
-mod windows;
+mod pages;
+#[cfg_attr(windows, path = "windows/mod.rs")]
+#[cfg_attr(not(windows), path = "linux/mod.rs")]
+mod system;
 
-#[cfg(target_os = "linux")]
-pub use linux::*;
-#[cfg(windows)]
-pub use windows::*;
+use std::time::Duration;
+
+pub use pages::GuardedPages;
+pub use system::*;
 
 /// What a worker has to say as it dies.
 pub enum DeathEvent<'a> {
@@ -25,10 +25,11 @@ pub enum DeathEvent<'a> {
     Frame { library: &'a str, offset: usize },
 }
 
-/// A driver that the system itself lists, with no `.icd` file.
-pub struct Registration {
-    pub library: String,
-    pub registered_in: String,
+#[derive(Default)]
+pub struct Activity {
+    pub processor_time: Duration,
+    /// Some thread is running, or waiting for a processor or the disk.
+    pub wants_to_run: bool,
 }
 
 /// After this long a worker dies of its first signal or exception, with or without a backtrace.

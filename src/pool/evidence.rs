@@ -10,10 +10,8 @@ use crate::{recording::CrashSite, support::text::printable};
 
 const FRAMES_IN_A_SITE: usize = 8;
 /// A death passes through these, but seldom begins in them.
-const RUNTIME_LIBRARIES: &[&str] =
-    &["libc.so", "libc-", "libpthread", "libgcc_s", "libstdc++", "libc++", "libm.so", "ld-linux"];
-const WINDOWS_RUNTIME_LIBRARIES: &[&str] =
-    &["ntdll.", "kernel32.", "kernelbase.", "ucrtbase.", "vcruntime", "msvcp", "msvcrt."];
+const RUNTIME_LIBRARIES: &str = "libc.so libc- libpthread libgcc_s libstdc++ libc++ libm.so ld-linux \
+    ntdll. kernel32. kernelbase. ucrtbase. vcruntime msvcp msvcrt.";
 const RUNTIME_SYMBOLS: &[&str] =
     &["std::", "core::", "<std::", "<core::", "rust_panic", "rust_begin_unwind", "__rust", "panic_abort"];
 /// How C libraries and Rust begin or word the last thing that they print.
@@ -41,8 +39,7 @@ impl Frame {
     pub const NO_LIBRARY: &str = "?";
 
     fn is_in_runtime(&self) -> bool {
-        RUNTIME_LIBRARIES.iter().any(|name| self.library.starts_with(name))
-            || WINDOWS_RUNTIME_LIBRARIES.iter().any(|name| self.library.to_lowercase().starts_with(name))
+        RUNTIME_LIBRARIES.split(' ').any(|name| self.library.to_lowercase().starts_with(name))
             || self.symbol.as_ref().is_some_and(|symbol| RUNTIME_SYMBOLS.iter().any(|name| symbol.starts_with(name)))
     }
 }

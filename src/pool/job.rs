@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{
     case::{Action, Case, Expected, Tag},
     device::DeviceKind,
-    judge::{Answer, Fact, ObservedCall, Outcome, Verdict},
+    judge::{Answer, Fact, ObservedCall, Outcome, StepCursor, Verdict},
     spec::Code,
     worker::{CHECK_WAIT, RECORD_WAIT},
 };
@@ -29,17 +29,18 @@ impl Job<'_> {
 
     /// The longest that it waits for a callback that never comes, going by the baseline.
     pub(super) fn vain_wait(self) -> Duration {
-        let is_false = |wanted: &str| {
-            let mut facts = self.recorded.iter().flat_map(|outcome| &outcome.transcript.0);
-            facts.any(|fact| matches!(fact, Fact::Value { label, value: 0, .. } if label == wanted))
+        let longest = |outcome: &Outcome| {
+            let mut cursor = StepCursor::new(self.case);
+            let steps = outcome.transcript.0.iter().filter_map(|fact| Some((fact, cursor.advance_to(fact)?.1)));
+            let failed = steps.filter(|(fact, _)| matches!(fact, Fact::Value { value: 0, .. }));
+            let waits = failed.filter_map(|(_, step)| match &step.action {
+                Action::Check { condition, .. } => condition.reads_a_callback().then_some(CHECK_WAIT),
+                Action::Record { value, .. } => value.reads_a_callback().then_some(RECORD_WAIT),
+                _ => None,
+            });
+            waits.max()
         };
-        let waits = self.case.script.steps.iter().filter_map(|step| match &step.action {
-            Action::Check { condition, label } => Some((condition, label, CHECK_WAIT)),
-            Action::Record { value, label } => Some((value, label, RECORD_WAIT)),
-            _ => None,
-        });
-        let vain = waits.filter(|(value, label, _)| value.reads_a_callback() && is_false(label));
-        vain.map(|(.., wait)| wait).max().unwrap_or_default()
+        self.recorded.iter().filter_map(longest).max().unwrap_or_default()
     }
 
     /// Whether the worker that runs it will have to be thrown away, going by the baseline.

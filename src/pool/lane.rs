@@ -67,7 +67,7 @@ impl<'a> Lane<'a> {
     }
 
     fn run_warm(&mut self, job: Job<'a>) -> Result<Attempt> {
-        let mut worker = self.warm.take().map_or_else(|| self.start(), Ok)?;
+        let mut worker = self.warm.take().map_or_else(|| self.start(Venue::Warm), Ok)?;
         if worker.is_untouched() {
             self.history.clear();
         }
@@ -79,12 +79,12 @@ impl<'a> Lane<'a> {
     }
 
     fn run_fresh(&mut self, job: Job) -> Result<Attempt> {
-        let mut worker = self.start()?;
+        let mut worker = self.start(Venue::Fresh)?;
         let (mut attempt, observation) = self.run_in(&mut worker, job)?;
         // Drop a used worker before starting the next, so that only one is alive.
         self.unused = Some(worker).filter(|worker| worker.is_usable() && worker.is_untouched());
         if let Some(script) = job.case.new_process.as_ref().filter(|_| !observation.ending.is_skip()) {
-            let mut second = self.start()?;
+            let mut second = self.start(Venue::Fresh)?;
             attempt.outcome = self.judged(job, &[observation, second.run(script, false, self.limit(job))]);
             attempt.evidence = attempt.evidence.or_else(|| second.process.evidence());
         }
@@ -93,7 +93,7 @@ impl<'a> Lane<'a> {
 
     /// Runs the jobs in one fresh worker, for as long as it lasts.
     pub fn run_in_sequence(&mut self, jobs: &[Job]) -> Result<Vec<Attempt>> {
-        let mut worker = self.start()?;
+        let mut worker = self.start(Venue::Fresh)?;
         jobs.iter().map_while(|job| worker.is_usable().then(|| Ok(self.run_in(&mut worker, *job)?.0))).collect()
     }
 
@@ -102,16 +102,12 @@ impl<'a> Lane<'a> {
         let (script, limit) = (Script::making_a_context(), TimeLimit::for_loading(self.pool.settings.timeout));
         self.failures_to_reach = 0;
         loop {
-            let reason = match self.start()?.run(&script, false, limit).ending {
-                Ending::Completed => break,
-                Ending::Stopped(Place::Step(..), answer) => format!("creating a context gives {answer}"),
-                Ending::Stopped(_, answer) => format!("loading the driver: {answer}"),
-                Ending::Skipped(why) | Ending::Hazard(why) | Ending::NoDevice(why) | Ending::Impossible(why) => why,
-            };
-            self.note_failure_to_reach(reason)?;
+            let ending = self.start(Venue::Fresh)?.run(&script, false, limit).ending;
+            self.note_reach(failure_to_reach(&ending))?;
+            if self.failures_to_reach == 0 {
+                return Ok(());
+            }
         }
-        self.failures_to_reach = 0;
-        Ok(())
     }
 
     fn run_in(&mut self, worker: &mut Worker, job: Job) -> Result<(Attempt, Observation)> {
@@ -137,24 +133,20 @@ impl<'a> Lane<'a> {
     /// Without this, every remaining case would be recorded as blocked, and offered for acceptance.
     fn ensure_device_is_there(&mut self, script: &Script, ending: &Ending) -> Result<()> {
         match ending {
-            Ending::NoDevice(why) => self.note_failure_to_reach(why.clone())?,
-            Ending::Stopped(Place::Starting, answer) => {
-                self.note_failure_to_reach(format!("loading the driver: {answer}"))?
-            }
-            Ending::Stopped(Place::Step(_, step), code @ Answer::Code(_)) if makes_usual_context(script, *step) => {
-                self.note_failure_to_reach(format!("creating a context gives {code}"))?
-            }
             // A skip needs no context, so it shows nothing either way.
-            _ if ending.is_skip() => {}
-            _ => self.failures_to_reach = 0,
+            _ if ending.is_skip() => Ok(()),
+            Ending::NoDevice(_) | Ending::Stopped(Place::Starting, _) => self.note_reach(failure_to_reach(ending)),
+            Ending::Stopped(Place::Step(_, step), Answer::Code(_)) if makes_usual_context(script, *step) => {
+                self.note_reach(failure_to_reach(ending))
+            }
+            _ => self.note_reach(None),
         }
-        Ok(())
     }
 
-    fn note_failure_to_reach(&mut self, reason: String) -> Result<(), DeviceLost> {
-        self.failures_to_reach += 1;
-        let is_lost = self.failures_to_reach >= MOST_FAILURES_TO_REACH;
-        if is_lost { Err(DeviceLost { id: self.pool.device.id.clone(), reason }) } else { Ok(()) }
+    fn note_reach(&mut self, failure: Option<String>) -> Result<()> {
+        self.failures_to_reach = if failure.is_some() { self.failures_to_reach + 1 } else { 0 };
+        let lost = failure.filter(|_| self.failures_to_reach >= MOST_FAILURES_TO_REACH);
+        lost.map_or(Ok(()), |reason| Err(DeviceLost { id: self.pool.device.id.clone(), reason }.into()))
     }
 
     fn judged(&self, job: Job, observations: &[Observation]) -> Outcome {
@@ -167,9 +159,21 @@ impl<'a> Lane<'a> {
         TimeLimit { per_step: self.pool.settings.timeout, expects_hang, builds: false }
     }
 
-    fn start(&mut self) -> Result<Worker<'a>> {
-        self.unused.take().map_or_else(|| Worker::start(self.pool), Ok)
+    /// What must be fresh always starts alike, as the layout of the heap decides what a use of freed memory does.
+    fn start(&mut self, venue: Venue) -> Result<Worker<'a>> {
+        let ready = || (venue == Venue::Warm).then(|| self.pool.device.take_finder()).flatten();
+        self.unused.take().map_or_else(|| Worker::start(self.pool, ready()), Ok)
     }
+}
+
+/// In words, for a script that ended no later than its first context.
+fn failure_to_reach(ending: &Ending) -> Option<String> {
+    Some(match ending.clone() {
+        Ending::Completed => return None,
+        Ending::Stopped(Place::Step(..), answer) => format!("creating a context gives {answer}"),
+        Ending::Stopped(_, answer) => format!("loading the driver: {answer}"),
+        Ending::Skipped(why) | Ending::Hazard(why) | Ending::NoDevice(why) | Ending::Impossible(why) => why,
+    })
 }
 
 /// Whether the step makes the script's first context, a shared one that asks for nothing but the device. Any other may

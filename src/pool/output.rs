@@ -2,17 +2,14 @@
 
 use std::{
     io::{self, PipeWriter, Read, Write},
-    sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
-        mpsc::{self, Receiver},
-    },
+    sync::{Arc, Mutex, mpsc},
     thread,
     time::Duration,
 };
 
 use itertools::Itertools;
 
-use crate::terminal::plain_lines;
+use crate::{support::threads::locked, terminal::plain_lines};
 
 const BYTES_KEPT: usize = 4096;
 const LINES_SHOWN: usize = 10;
@@ -22,7 +19,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(1);
 pub struct DriverOutput {
     tail: Arc<Mutex<Vec<u8>>>,
     /// Disconnects when the pipe is at its end.
-    is_drained: Receiver<()>,
+    is_drained: mpsc::Receiver<()>,
 }
 
 impl DriverOutput {
@@ -57,8 +54,4 @@ impl DriverOutput {
         let text = plain_lines(&String::from_utf8_lossy(&locked(&self.tail)));
         text.lines().filter(|line| !line.trim().is_empty()).tail(LINES_SHOWN).join("\n")
     }
-}
-
-fn locked(tail: &Mutex<Vec<u8>>) -> MutexGuard<'_, Vec<u8>> {
-    tail.lock().unwrap_or_else(PoisonError::into_inner)
 }

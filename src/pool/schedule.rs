@@ -49,7 +49,7 @@ pub fn run_on(
     }
     // Without a worker that only lists the devices and then idles, a GPU's driver shuts down after each process and
     // wakes for the next, which takes an H100 0.13 s. If the driver fails to load, the cases will say so.
-    let mut idler = (!is_cpu && faults.len() + costly.len() > 1).then(|| Worker::start(pool)).transpose()?;
+    let mut idler = (!is_cpu && faults.len() + costly.len() > 1).then(|| Worker::start(pool, None)).transpose()?;
     idler.iter_mut().for_each(|idler| drop(idler.process.describe(&device.source, settings.timeout)));
 
     let (warm, run) = (batches(&warm, lanes), Run { pool, jobs, on_done, results });

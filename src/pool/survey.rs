@@ -1,6 +1,9 @@
 //! Asks each installed driver for its devices, each in a process of its own.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
@@ -8,24 +11,38 @@ use serde::{Deserialize, Serialize};
 
 use super::process::Process;
 use crate::{
-    api::{self, Description, NoLoader, Source},
+    api::{self, Description, Source},
     device::{DeviceAddress, DeviceInfo, LoaderInfo},
-    os,
-    support::{text::printable, threads::side_by_side},
+    os::{HOW_TO_INSTALL_A_DRIVER, HOW_TO_INSTALL_A_LOADER, LOADER_LIBRARY},
+    support::{
+        text::printable,
+        threads::{locked, side_by_side},
+    },
     terminal,
 };
 
 /// rusticl shows its CPU device only when told to, and then hides the GPUs that Mesa enables by default.
 const RUSTICL_SWITCH: (&str, &str) = ("RUSTICL_ENABLE", "llvmpipe");
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+type Environment = Vec<(String, String)>;
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Device {
     pub id: String,
     pub info: DeviceInfo,
     pub loader: LoaderInfo,
     pub source: Source,
     pub address: DeviceAddress,
-    pub environment: Vec<(String, String)>,
+    pub environment: Environment,
+    /// The process that found it, which has the driver loaded, and so can save a warm worker's start.
+    #[serde(skip)]
+    finder: Arc<Mutex<Option<Process>>>,
+}
+
+impl Device {
+    pub(super) fn take_finder(&self) -> Option<Process> {
+        locked(&self.finder).take()
+    }
 }
 
 /// A driver that is registered, and gave no device.
@@ -57,17 +74,23 @@ pub struct Survey {
 
 pub fn survey(timeout: Duration) -> Result<Survey> {
     let (sources, unreadable): (Vec<_>, Vec<String>) = api::sources().into_iter().partition_result();
-    let unreadable =
-        unreadable.into_iter().map(|message| AbsentDriver { source: None, is_broken: true, platform: None, message });
-    let mut survey = Survey { absent: unreadable.collect(), ..Survey::default() };
-    let probe_in_each = |source| side_by_side(&environments(source), |variables| probe(source, variables, timeout));
+    let broken = |message| AbsentDriver { source: None, is_broken: true, platform: None, message };
+    let mut survey = Survey { absent: unreadable.into_iter().map(broken).collect(), ..Survey::default() };
+    let probe_in_each = |source| side_by_side(environments(source), |variables| probe(source, variables, timeout));
     for probed in side_by_side(&sources, probe_in_each) {
-        let (found, absent): (Vec<_>, Vec<_>) = probed.into_iter().process_results(|all| all.partition_result())?;
-        let absent = absent.into_iter().filter(|driver| driver.is_broken || found.is_empty());
-        survey.absent.extend(absent.max_by_key(|driver| driver.is_broken).map(|driver| *driver));
+        let (found, absent): (Vec<_>, Vec<_>) = probed.into_iter().process_results(|all| all.unzip())?;
+        let absent = absent.into_iter().flatten().filter(|driver| driver.is_broken || found.iter().all(Vec::is_empty));
+        survey.absent.extend(absent.max_by_key(|driver| driver.is_broken));
         for (earlier, devices) in found.iter().enumerate() {
-            let is_new = |device: &&Device| found[..earlier].iter().flatten().all(|other| other.id != device.id);
-            devices.iter().filter(is_new).for_each(|device| survey.add(device.clone()));
+            for device in devices.iter().filter(|device| found[..earlier].iter().flatten().all(|it| it.id != device.id))
+            {
+                // Identical devices would give the same answers, and write the same files.
+                let Device { id, source, .. } = device;
+                match survey.devices.iter().any(|earlier| earlier.id == *id) {
+                    true => survey.notes.push(format!("a further {id} (from {}) is left out", source.registered_in)),
+                    false => survey.devices.push(device.clone()),
+                }
+            }
         }
     }
     survey.devices.sort_by(|a, b| a.id.cmp(&b.id));
@@ -75,28 +98,35 @@ pub fn survey(timeout: Duration) -> Result<Survey> {
 }
 
 /// The settings under which a driver is asked for its devices.
-fn environments(source: &Source) -> Vec<Vec<(String, String)>> {
+fn environments(source: &Source) -> Vec<Environment> {
     let (variable, value) = RUSTICL_SWITCH;
     let has_switch = source.file_name().to_lowercase().contains("rusticl") && std::env::var_os(variable).is_none();
     [Vec::new()].into_iter().chain(has_switch.then(|| vec![(variable.to_owned(), value.to_owned())])).collect()
 }
 
-/// The outer error is one that no driver could get past.
-fn probe(
-    source: &Source,
-    environment: &[(String, String)],
-    timeout: Duration,
-) -> Result<Result<Vec<Device>, Box<AbsentDriver>>> {
-    let mut process = Process::start(source, environment, None)?;
+/// The driver's devices, or why it has none. An error is one that no driver could get past.
+fn probe(source: &Source, environment: Environment, timeout: Duration) -> Result<(Vec<Device>, Option<AbsentDriver>)> {
+    let mut process = Process::start(source, &environment, None)?;
     let (is_broken, platform, reason) = match process.describe(source, timeout) {
         Ok(Description::Devices(loader, found)) => {
+            let mut process = Some(process);
             let device = |(address, info): (_, DeviceInfo)| {
-                let (loader, source, environment) = (loader.clone(), source.clone(), environment.to_vec());
-                Device { id: info.id(), info, loader, source, address, environment }
+                let (loader, source, environment) = (loader.clone(), source.clone(), environment.clone());
+                Device {
+                    id: info.id(),
+                    info,
+                    loader,
+                    source,
+                    address,
+                    environment,
+                    finder: Arc::new(process.take().into()),
+                }
             };
-            return Ok(Ok(found.into_iter().map(device).collect()));
+            return Ok((found.into_iter().map(device).collect(), None));
         }
-        Ok(Description::NoLoader) => bail!("{NoLoader}\n{}", os::HOW_TO_INSTALL_A_LOADER),
+        Ok(Description::NoLoader) => {
+            bail!("no OpenCL ICD loader ({LOADER_LIBRARY}) could be loaded\n{HOW_TO_INSTALL_A_LOADER}")
+        }
         Ok(Description::NoDevice { platform, reason }) => (false, platform, reason),
         Ok(Description::Unusable(reason)) => (true, None, reason),
         Err(death) => (true, None, death.to_string()),
@@ -104,19 +134,10 @@ fn probe(
     let state = if is_broken { "did not load" } else { "has no device" };
     let printed = process.last_words().map(|line| format!("; it printed: {line}")).unwrap_or_default();
     let message = printable(&format!("{} (from {}) {state}: {reason}{printed}", source.library, source.registered_in));
-    Ok(Err(Box::new(AbsentDriver { source: Some(source.clone()), is_broken, platform, message })))
+    Ok((Vec::new(), Some(AbsentDriver { source: Some(source.clone()), is_broken, platform, message })))
 }
 
 impl Survey {
-    fn add(&mut self, device: Device) {
-        // Identical devices would give the same answers, and write the same files.
-        if self.devices.iter().any(|earlier| earlier.id == device.id) {
-            self.notes.push(format!("a further {} (from {}) is left out", device.id, device.source.registered_in));
-        } else {
-            self.devices.push(device);
-        }
-    }
-
     /// The devices that any of the selectors matches, or all if there is none. An exact id selects only itself. Warns
     /// of each driver that did not load, whose devices are not known.
     pub fn select(&self, selectors: &[String]) -> Result<Vec<&Device>> {
@@ -124,7 +145,7 @@ impl Survey {
         broken.iter().for_each(|driver| terminal::warn(printable(&driver.message)));
         let deviceless: String = deviceless.iter().map(|driver| format!("\n{}", driver.message)).collect();
         if self.devices.is_empty() {
-            bail!("no OpenCL device was found{deviceless}\n{}", os::HOW_TO_INSTALL_A_DRIVER);
+            bail!("no OpenCL device was found{deviceless}\n{HOW_TO_INSTALL_A_DRIVER}");
         }
         let selects = |selector: &String, device: &Device| match self.devices.iter().any(|any| any.id == *selector) {
             true => device.id == *selector,
@@ -137,6 +158,9 @@ impl Survey {
         }
         let is_wanted =
             |device: &&Device| selectors.is_empty() || selectors.iter().any(|selector| selects(selector, device));
-        Ok(self.devices.iter().filter(is_wanted).collect())
+        let chosen = self.devices.iter().filter(is_wanted).collect_vec();
+        // The others would wait through that one's cases, which may upset a driver.
+        self.devices.iter().filter(|other| other.id != chosen[0].id).for_each(|other| drop(other.take_finder()));
+        Ok(chosen)
     }
 }

@@ -20,16 +20,15 @@ pub fn cached_survey(timeout: Duration) -> Result<Survey> {
     let Ok(path) = env::current_exe().map(|program| program.with_extension("devices")) else { return survey(timeout) };
     let age = fs::metadata(&path).and_then(|file| file.modified()).ok().and_then(|written| written.elapsed().ok());
     let stored = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<(u64, Survey)>(&bytes).ok());
-    let circumstances = circumstances();
-    match stored {
-        Some((key, cached)) if key == circumstances && age.is_some_and(|age| age < SHELF_LIFE) => Ok(cached),
-        _ => {
-            let found = survey(timeout)?;
-            // Failing to keep it only costs time.
-            let _ = write_atomically(&path, serde_json::to_vec(&(circumstances, &found))?);
-            Ok(found)
-        }
+    if let Some((_, cached)) =
+        stored.filter(|(key, _)| *key == circumstances() && age.is_some_and(|it| it < SHELF_LIFE))
+    {
+        return Ok(cached);
     }
+    let found = survey(timeout)?;
+    // Failing to keep it only costs time.
+    let _ = write_atomically(&path, serde_json::to_vec(&(circumstances(), &found))?);
+    Ok(found)
 }
 
 /// Changes when a driver is registered, rebuilt or upgraded, or when a variable that may steer one is set.

@@ -4,14 +4,14 @@ use std::{
     collections::BTreeMap,
     fs::File,
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
 };
 
 use itertools::Itertools;
 use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
 
 use super::Frame;
-use crate::os;
+use crate::{os, support::threads::locked};
 
 /// A library's path, and an offset in it.
 pub type Address = (PathBuf, usize);
@@ -23,7 +23,7 @@ pub fn frames(addresses: &[Address]) -> Vec<Frame> {
     // All but the first are return addresses, which may lie just past their function's end.
     let inside = |(depth, (library, offset)): (usize, &Address)| (library.clone(), offset.saturating_sub(depth.min(1)));
     let inside = addresses.iter().enumerate().map(inside).collect_vec();
-    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut names = locked(&NAMES);
     for (library, offsets) in inside.iter().filter(|address| !names.contains_key(address)).cloned().into_group_map() {
         let found = names_in(&library, &offsets, true).unwrap_or_default();
         names.extend(offsets.into_iter().map(|offset| ((library.clone(), offset), found.get(&offset).cloned())));

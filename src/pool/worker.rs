@@ -22,6 +22,11 @@ pub struct Worker<'a> {
     pub process: Process,
     pub passed_controls: HashSet<Control>,
     pool: Pool<'a>,
+    past: Past,
+}
+
+#[derive(Default)]
+struct Past {
     is_spent: bool,
     needs_clean_up: bool,
     has_made_a_step: bool,
@@ -31,49 +36,41 @@ pub struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn start(pool: Pool<'a>) -> Result<Self> {
+    /// `ready` is a process that has only listed the devices.
+    pub fn start(pool: Pool<'a>, ready: Option<Process>) -> Result<Self> {
         pool.costs.processes.fetch_add(1, Ordering::Relaxed);
         let Device { source, environment, .. } = pool.device;
-        Ok(Self {
-            process: Process::start(source, environment, pool.settings.wrap.as_deref())?,
-            passed_controls: HashSet::new(),
-            pool,
-            is_spent: false,
-            needs_clean_up: false,
-            has_made_a_step: false,
-            has_built: false,
-            may_report_late: false,
-            abandoned_contexts: 0,
-        })
+        let process = ready.map_or_else(|| Process::start(source, environment, pool.settings.wrap.as_deref()), Ok)?;
+        Ok(Self { process, pool, passed_controls: HashSet::new(), past: Past::default() })
     }
 
     pub fn is_usable(&self) -> bool {
-        self.process.is_alive() && !self.is_spent
+        self.process.is_alive() && !self.past.is_spent
     }
 
     pub fn is_cluttered(&self) -> bool {
-        self.pool.device.info.kind != DeviceKind::Cpu && self.abandoned_contexts >= MOST_ABANDONED_GPU_CONTEXTS
+        self.pool.device.info.kind != DeviceKind::Cpu && self.past.abandoned_contexts >= MOST_ABANDONED_GPU_CONTEXTS
     }
 
     /// It has only queried the device, so it is as good as a new one.
     pub fn is_untouched(&self) -> bool {
-        !self.has_made_a_step
+        !self.past.has_made_a_step
     }
 
     pub fn run(&mut self, script: &Script, skips_control: bool, mut limit: TimeLimit) -> Observation {
         // What a process does in its first case is recorded, so that must have its place however it dies.
-        self.may_report_late = self.has_made_a_step;
+        self.past.may_report_late = self.past.has_made_a_step;
         let order = Order {
             device: self.pool.device.address,
             script: Cow::Borrowed(script),
             allow_hazards: self.pool.settings.allow_hazards,
             skips_control,
-            allows_delay: self.may_report_late,
+            allows_delay: self.past.may_report_late,
             is_watched: false,
         };
         self.process.forget_output();
         self.process.send(&Request::Run(order));
-        self.needs_clean_up = false;
+        self.past.needs_clean_up = false;
         let (mut readings, mut place) = (Vec::new(), Place::Starting);
         let ending = loop {
             let loading = (place == Place::Starting).then(|| TimeLimit::for_loading(limit.per_step));
@@ -89,20 +86,20 @@ impl<'a> Worker<'a> {
                 }
                 Ok(Reply::Read(step, reading)) => readings.push((step, reading)),
                 Ok(Reply::Finished { ending, is_spent, needs_clean_up }) => {
-                    (self.is_spent, self.needs_clean_up) = (is_spent, needs_clean_up);
+                    (self.past.is_spent, self.past.needs_clean_up) = (is_spent, needs_clean_up);
                     break ending;
                 }
                 other => break self.died(place, other.err(), script),
             }
         };
         let was_set_up = matches!(place, Place::Step(..) | Place::AfterControl);
-        self.abandoned_contexts += usize::from(was_set_up && script.may_fail_an_event());
+        self.past.abandoned_contexts += usize::from(was_set_up && script.may_fail_an_event());
         Observation { readings, ending, clean_up: Ending::Completed }
     }
 
     /// Finishes the commands of the script that has just run and releases its objects, unless the worker has done so.
     pub fn clean_up(&mut self, script: &Script, limit: TimeLimit) -> Ending {
-        if !mem::take(&mut self.needs_clean_up) {
+        if !mem::take(&mut self.past.needs_clean_up) {
             return Ending::Completed;
         }
         self.process.send(&Request::CleanUp);
@@ -119,7 +116,7 @@ impl<'a> Worker<'a> {
     /// With no `death`, the worker has said something out of turn, and is ended.
     fn died(&mut self, place: Place, death: Option<Death>, script: &Script) -> Ending {
         let Death { answer, in_harness } = death.unwrap_or_else(|| Death { in_harness: true, ..self.process.end() });
-        if !in_harness && self.may_report_late && answer != Answer::Hang && !self.process.announced_its_death() {
+        if !in_harness && self.past.may_report_late && answer != Answer::Hang && !self.process.announced_its_death() {
             return Ending::Impossible(format!("{answer}, at a call that is not known"));
         }
         if !in_harness {
@@ -135,9 +132,9 @@ impl<'a> Worker<'a> {
     }
 
     fn count_step(&mut self, builds: bool) {
-        self.has_made_a_step = true;
+        self.past.has_made_a_step = true;
         if builds {
-            let is_first = !mem::replace(&mut self.has_built, true);
+            let is_first = !mem::replace(&mut self.past.has_built, true);
             self.pool.costs.builds.fetch_add(1, Ordering::Relaxed);
             self.pool.costs.first_builds.fetch_add(is_first.into(), Ordering::Relaxed);
         }

@@ -5,7 +5,7 @@ use crate::{
     case::{Case, Tag},
     judge::{Change, Mismatch, Outcome},
     pool::Confirmed,
-    recording::{CrashSite, CrashSites, Reason, Record},
+    recording::{CrashSites, Reason, Record},
 };
 
 /// What a run has for a case.
@@ -85,8 +85,8 @@ pub fn compare<'a>(
     let outcome = outcomes.iter().rev().max_by_key(urgency).expect("every case has an outcome").clone();
     let mut result = CaseResult { case, seen, outcome, record, status, pending, failure: None, mark, is_excused };
     if let Some(sites) = sites.filter(|_| result.status == Status::Unchanged) {
-        let known = sites.get(&case.id).cloned().map(CrashSite::without_private_parts);
-        let lacks_detail = result.record.outcomes != recorded || result.site().is_some_and(|site| Some(site) != known);
+        let lacks_detail =
+            result.record.outcomes != recorded || result.site().is_some_and(|site| Some(&site) != sites.get(&case.id));
         result.pending = pending.or(lacks_detail.then_some(Reason::Refreshed));
     }
     CaseResult { failure: failure(&result, options), ..result }

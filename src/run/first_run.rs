@@ -51,12 +51,12 @@ fn ending(session: &Session, results: &RecordingResults) -> Option<String> {
     }
 
     let (options, id) = (session.options, shell_word(&results.baseline.id));
-    let cases = flags::with_path("--cases", &options.cases);
+    let cases = flags::with_path("--cases", &options.folders.cases);
     if all.len() > DEFECTS_SHOWN {
         lines.push(format!("  To list them all:    {}", options.command(&format!("findings {id} --pending{cases}"))));
     }
     lines.push(format!("  To open its report:  {}", options.command(&format!("report --open {id} --pending{cases}"))));
-    if options.cases.is_none() {
+    if options.folders.cases.is_none() {
         lines.push(format!("  To contribute it:    {}", options.command(&format!("pack {id}"))));
     }
     Some(lines.join("\n") + "\n")

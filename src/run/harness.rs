@@ -55,7 +55,7 @@ fn run(mut libtest: Arguments, mut filters: Vec<String>, options: &RunOptions, e
     let (project, is_narrow) = (crate::built_in::project(), libtest.exact && !filters.is_empty());
     let stems = filters.iter().filter_map(|name| Some(name.split_once('/')?.1)).collect_vec();
     let is_needed = |file: &Path| !is_narrow || stems.iter().any(|stem| file.file_stem() == Some(stem.as_ref()));
-    let catalogue = Catalogue::load_only(&project, options.cases.as_deref(), is_needed)?;
+    let catalogue = Catalogue::load_only(&project, options.folders.cases.as_deref(), is_needed)?;
     let survey = if libtest.list || is_narrow { pool::cached_survey } else { pool::survey }(options.workers.timeout)?;
     let session = Session::open(&project, &catalogue, options, &survey)?;
 

@@ -13,7 +13,7 @@ pub fn nearest(
     is_wanted: impl Fn(&Case) -> bool,
 ) -> Result<Option<Baseline>> {
     // A team's own folder starts out empty.
-    let published = session.options.cases.is_none().then(|| Store::of_project(session.project));
+    let published = session.options.folders.cases.is_none().then(|| Store::of_project(session.project));
     for (store, own) in [(&session.store, own)].into_iter().chain(published.iter().map(|store| (store, ""))) {
         let mut relatives = store.devices()?;
         relatives.retain(|(id, other, _)| id != own && *id == other.id() && other.is_same_driver(device));

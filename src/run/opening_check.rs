@@ -16,7 +16,7 @@ use crate::{
 pub fn inability(session: &Session, device: &Device, id: &str) -> Result<Option<Label>> {
     let (options, is_whole) = (session.options, session.catalogue.is_whole);
     let is_idle = !session.catalogue.cases().any(|case| (session.wanted)(id, case));
-    if is_idle || options.cases.is_some() || options.workers.wrap.is_some() {
+    if is_idle || options.folders.cases.is_some() || options.workers.wrap.is_some() {
         return Ok(None);
     } else if device.info.is_simulated {
         return Ok(Some(Label::NoHardware));

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 use crate::{
-    flags::{self, Snapshots},
+    flags::{self, Folders},
     judge::{Change, Verdict},
     pool::{Device, Settings},
     recording::Store,
@@ -45,11 +45,8 @@ impl FailOn {
 pub struct RunOptions {
     #[command(flatten)]
     pub device: DeviceChoice,
-    /// Run this folder of cases instead of the catalogue
-    #[arg(long, value_name = "DIR", env = "CL_ERRATA_CASES")]
-    pub cases: Option<PathBuf>,
     #[command(flatten)]
-    pub snapshots: Snapshots,
+    pub folders: Folders,
     /// Write the results as JSON; `-` is standard output
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
@@ -130,7 +127,7 @@ impl RunOptions {
     /// A command of ours that reads the same folder of recordings as this run.
     pub fn command(&self, words: &str) -> String {
         let program = if std::env::var_os("CARGO_MANIFEST_DIR").is_some() { "cargo run --" } else { "cl-errata" };
-        format!("{program} {words}{}", flags::with_path("--snapshots", &self.snapshots.folder))
+        format!("{program} {words}{}", flags::with_path("--snapshots", &self.folders.snapshots.folder))
     }
 }
 

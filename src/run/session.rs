@@ -50,10 +50,8 @@ impl<'a> Session<'a> {
         options: &'a RunOptions,
         survey: &'a Survey,
     ) -> Result<Self> {
-        let devices = survey.select(&options.device.selectors)?;
-        let store = options.snapshots.open(project);
-        let store = if options.cases.is_some() { store.without_built_in() } else { store };
-        let devices = options.with_recordings(devices, &store)?;
+        let store = options.folders.store(project);
+        let devices = options.with_recordings(survey.select(&options.device.selectors)?, &store)?;
         let missing = missing(survey, &options.device.selectors, [&store, &Store::of_project(project)])?;
         Ok(Self { project, catalogue, options, survey, store, devices, missing, wanted: &|_, _| true })
     }
@@ -191,7 +189,7 @@ impl<'a> Session<'a> {
         };
         let mut names =
             snapshot.iter().flat_map(|it| it.keys()).filter(|name| lacks(file, name)).cloned().collect_vec();
-        if !names.is_empty() && options.cases.is_some() && options.snapshots.folder.is_none() {
+        if !names.is_empty() && options.folders.cases.is_some() && options.folders.snapshots.folder.is_none() {
             // And the reverse: the default folder also holds the catalogue's records.
             let has_stem = |path: &Path| path.file_stem().is_some_and(|stem| *stem == *file.stem);
             let built_in = Catalogue::load_only(self.project, None, has_stem)?;

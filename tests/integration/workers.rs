@@ -136,15 +136,15 @@ fn alive_during_the_last_case(mock: &Mock) -> Vec<bool> {
 
 #[test]
 fn a_warm_worker_ends_when_only_isolated_cases_are_left() {
-    // The first process finds the devices.
-    assert_eq!(alive_during_the_last_case(&Mock::new()), [false, false, false, false, true]);
+    // The process that finds the devices goes on as the warm worker.
+    assert_eq!(alive_during_the_last_case(&Mock::new()), [false, false, false, true]);
 }
 
 #[test]
 fn an_idle_process_keeps_a_gpu_awake_between_workers() {
     let mut mock = Mock::new();
     mock.set("MOCK_GPUS", "1");
-    assert_eq!(alive_during_the_last_case(&mock), [false, true, false, false, false, true]);
+    assert_eq!(alive_during_the_last_case(&mock), [false, true, false, false, true]);
 }
 
 #[test]

@@ -66,10 +66,10 @@ impl Folder {
         Ok(found)
     }
 
-    pub fn exists(&self) -> bool {
+    pub fn has_folder(&self, inside: &Path) -> bool {
         match self {
-            Self::Disk(root) => root.is_dir(),
-            Self::BuiltIn(..) | Self::Compressed(..) => true,
+            Self::Disk(root) => root.join(inside).is_dir(),
+            Self::BuiltIn(_, dir) | Self::Compressed(_, dir) => built_in_folder(dir, inside).is_some(),
         }
     }
 

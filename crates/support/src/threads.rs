@@ -1,7 +1,10 @@
 //! Scoped threads.
 
 use std::{
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread::{self, ScopedJoinHandle},
 };
 
@@ -10,6 +13,11 @@ const STACK_BYTES: usize = 8 << 20;
 
 pub fn processors() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Even if a thread has panicked with it: that panic is the one to report.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The thread's result. A panic in it goes on in the caller.

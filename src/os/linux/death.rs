@@ -6,6 +6,7 @@
 use std::{
     ffi::{CStr, c_int, c_void},
     mem,
+    path::PathBuf,
     process::Child,
     ptr,
     sync::{
@@ -126,10 +127,15 @@ fn report(is_in_handler: bool) {
     unsafe { backtrace::trace_unsynchronized(visit) };
 }
 
+/// The file that is mapped at this address, with links resolved.
+pub fn library_at(address: usize) -> Option<PathBuf> {
+    std::fs::canonicalize(library_of(address as _)?.0).ok()
+}
+
 /// The path and the load address of the library that holds the address.
 fn library_of(address: *const c_void) -> Option<(&'static str, usize)> {
     // SAFETY: all zeros is a valid `Dl_info`. On success its name is a C string that lasts while the library is
-    // loaded, and this process is about to end.
+    // loaded, and a worker unloads none.
     unsafe {
         let mut info: libc::Dl_info = mem::zeroed();
         if libc::dladdr(address, &mut info) == 0 || info.dli_fname.is_null() {

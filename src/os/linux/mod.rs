@@ -2,17 +2,15 @@
 
 mod death;
 mod displays;
-mod pages;
+pub(super) mod memory;
 mod process;
 
 use std::{env, fs, path::PathBuf};
 
-pub use death::{ask_where_it_waits, watch_for_abort_again, watch_for_death};
+pub use death::{ask_where_it_waits, library_at, watch_for_abort_again, watch_for_death};
 pub use displays::may_drive_a_display;
-pub use pages::{GuardedPages, expect_many_allocations, is_readable};
+pub use memory::{expect_many_allocations, is_readable};
 pub use process::*;
-
-use super::Registration;
 
 pub const LOADER_LIBRARY: &str = "libOpenCL.so.1";
 pub const CUDA_LIBRARY: &str = "libcuda.so.1";
@@ -33,7 +31,7 @@ pub fn own_vendors_folder() -> Option<PathBuf> {
 }
 
 /// Linux has only `.icd` and `.lay` files.
-pub fn registered_drivers() -> Vec<Registration> {
+pub fn registered_drivers() -> Vec<(String, String)> {
     Vec::new()
 }
 
@@ -67,14 +65,4 @@ pub fn system_name() -> String {
 pub fn is_loaded(library: &str) -> bool {
     // SAFETY: with this flag nothing is loaded, so no code runs.
     unsafe { libloading::os::unix::Library::open(Some(library), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_ok()
-}
-
-/// The file that is mapped at this address, with links resolved.
-pub fn library_at(address: usize) -> Option<PathBuf> {
-    let maps = fs::read_to_string("/proc/self/maps").ok()?;
-    maps.lines().find_map(|line| {
-        let (start, end) = line.split(' ').next()?.split_once('-')?;
-        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
-        range.contains(&address).then_some(line[line.find('/')?..].into())
-    })
 }

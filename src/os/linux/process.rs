@@ -16,6 +16,8 @@ use std::{
     time::Duration,
 };
 
+use crate::os::Activity;
+
 pub type Child = std::process::Child;
 pub type Socket = UnixStream;
 
@@ -156,13 +158,6 @@ pub fn describe_death(status: ExitStatus) -> String {
         Some(other) => return format!("signal {other}"),
     };
     name.to_owned()
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Activity {
-    pub processor_time: Duration,
-    /// Some thread is running, or waiting for a processor or the disk.
-    pub wants_to_run: bool,
 }
 
 pub fn activity(worker: &Child) -> Activity {

@@ -11,18 +11,12 @@ use windows_sys::{
 };
 
 use super::{Child, wine_version};
+use crate::os::Activity;
 
 /// The kernel's states Ready, Running, Standby, Transition and DeferredReady.
 const RUNNABLE_STATES: [u32; 5] = [1, 2, 3, 6, 7];
 /// Where the user and kernel times lie in `Reserved1`, each in units of 100 ns.
 const TIMES_OFFSET: usize = 32;
-
-#[derive(Clone, Copy, Default)]
-pub struct Activity {
-    pub processor_time: Duration,
-    /// Some thread is running, or waiting for a processor or the disk.
-    pub wants_to_run: bool,
-}
 
 pub fn activity(worker: &Child) -> Activity {
     let mut activity = process_list().and_then(|list| activity_in(&list, worker.id())).unwrap_or_default();

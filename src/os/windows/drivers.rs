@@ -12,8 +12,6 @@ use windows_sys::{
     core::GUID,
 };
 
-use crate::os::Registration;
-
 const VENDORS_KEY: &str = r"SOFTWARE\Khronos\OpenCL\Vendors";
 const LAYERS_KEY: &str = r"SOFTWARE\Khronos\OpenCL\Layers";
 const CLASSES_KEY: &str = r"SYSTEM\CurrentControlSet\Control\Class";
@@ -21,11 +19,12 @@ const CLASSES_KEY: &str = r"SYSTEM\CurrentControlSet\Control\Class";
 const DEVICE_CLASSES: [GUID; 3] =
     [GUID_DEVCLASS_DISPLAY, GUID_DEVCLASS_SOFTWARECOMPONENT, GUID_DEVCLASS_COMPUTEACCELERATOR];
 
-pub fn registered_drivers() -> Vec<Registration> {
+/// Each one's library, and the key that names it.
+pub fn registered_drivers() -> Vec<(String, String)> {
     let mut found: Vec<_> =
         DEVICE_CLASSES.into_iter().flat_map(keys_of_present_devices).filter_map(driver_of).collect();
     let enabled = numbers_in(VENDORS_KEY).into_iter().filter(|(_, is_disabled)| *is_disabled == 0);
-    found.extend(enabled.map(|(library, _)| Registration { library, registered_in: format!(r"HKLM\{VENDORS_KEY}") }));
+    found.extend(enabled.map(|(library, _)| (library, format!(r"HKLM\{VENDORS_KEY}"))));
     found
 }
 
@@ -59,10 +58,10 @@ fn keys_of_present_devices(class: GUID) -> Vec<String> {
     keys
 }
 
-fn driver_of(device_key: String) -> Option<Registration> {
+fn driver_of(device_key: String) -> Option<(String, String)> {
     let path = format!(r"{CLASSES_KEY}\{device_key}");
     let library = first_text(&LOCAL_MACHINE.open(&path).ok()?, "OpenCLDriverName")?;
-    Some(Registration { library, registered_in: format!(r"HKLM\{path}") })
+    Some((library, format!(r"HKLM\{path}")))
 }
 
 /// Some drivers write one string, and some a list.

@@ -54,7 +54,7 @@ pub(super) fn hide_other_drivers() {
     let Some(driver) = env::var_os("OCL_ICD_FILENAMES") else { return };
     let mut layers: Vec<_> = env::split_paths(&env::var_os("OPENCL_LAYERS").unwrap_or_default()).collect();
     layers.extend(registered_layers().into_iter().map(PathBuf::from));
-    let unwanted = registered_drivers().into_iter().map(|driver| driver.library.into()).chain([SORTING_LIBRARY.into()]);
+    let unwanted = registered_drivers().into_iter().map(|(library, _)| library.into()).chain([SORTING_LIBRARY.into()]);
     CHOICE.get_or_init(|| Choice { driver: driver.into(), layers, unwanted: unwanted.collect() });
     // SAFETY: this runs the loader's initialisers, as linking against it would. It is never unloaded.
     let loader = unsafe { LoadLibraryW(wide(LOADER_LIBRARY).as_ptr()) };

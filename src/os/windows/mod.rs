@@ -4,7 +4,7 @@ mod activity;
 mod death;
 mod drivers;
 mod isolation;
-mod pages;
+pub(super) mod memory;
 mod pipe;
 mod process;
 mod stack;
@@ -20,11 +20,11 @@ use std::{
     path::PathBuf,
 };
 
-pub use activity::{Activity, activity};
+pub use activity::activity;
 pub use death::{ask_where_it_waits, describe_death, ended_abnormally, watch_for_abort_again, watch_for_death};
 pub use drivers::{registered_drivers, registered_layers};
 pub use isolation::loader_problem;
-pub use pages::{GuardedPages, expect_many_allocations, is_readable};
+pub use memory::{expect_many_allocations, is_readable};
 pub use pipe::{Socket, read_within};
 pub use process::*;
 use windows_registry::LOCAL_MACHINE;
@@ -85,7 +85,7 @@ pub fn wine_version() -> Option<String> {
 /// The file that is mapped at this address.
 pub fn library_at(address: usize) -> Option<PathBuf> {
     let mut name = vec![0; 1 << 15];
-    Some(OsString::from_wide(library_name(pages::library_base(address)?, &mut name)).into())
+    Some(OsString::from_wide(library_name(memory::library_base(address)?, &mut name)).into())
 }
 
 /// Empty if no library is loaded there.

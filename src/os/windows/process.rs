@@ -30,7 +30,8 @@ use windows_sys::Win32::{
     },
 };
 
-use super::{NULL_DEVICE, Socket, checked, isolation, owned};
+use super::{Socket, checked, isolation, owned};
+use crate::support::locks::NULL_DEVICE;
 
 /// What a worker that is ended from outside exits with.
 const KILLED: u32 = 1;

@@ -6,7 +6,7 @@ use windows_sys::Win32::System::Diagnostics::Debug::{
     CONTEXT, RtlLookupFunctionEntry, RtlVirtualUnwind, UNW_FLAG_NHANDLER,
 };
 
-use super::{is_readable, library_name, pages::library_base};
+use super::{is_readable, library_name, memory::library_base};
 use crate::os::{DeathEvent, MOST_FRAMES};
 
 /// A longer path is cut, which loses only its file name.

@@ -75,7 +75,9 @@ impl Harm {
 
 /// Whether what broke is that a failed call gave an object or an event, which the judge looks for in every case.
 pub fn is_left_by_failure(case: &Case, outcome: &Outcome) -> bool {
-    let is_left = |name: &str| [Outputs::Object, Outputs::Event].iter().any(|it| it.broken_effect() == Some(name));
+    let is_left = |name: &str| {
+        [Outputs::Object, Outputs::Event].iter().any(|it| it.broken_effect().is_some_and(|(effect, _)| effect == name))
+    };
     matches!(offending_line(outcome), Some(Line::Check { label, .. }) if is_left(label))
         && failed_check(case, outcome).is_none()
 }

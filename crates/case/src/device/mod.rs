@@ -73,23 +73,6 @@ impl DeviceInfo {
         known.map_or(platform, |(_, name)| (*name).to_owned())
     }
 
-    /// A GPU's model, or `cpu`, as an id has it.
-    pub fn model(&self) -> String {
-        naming::model(self)
-    }
-
-    /// The model for a reader: a GPU's name, or "CPU".
-    pub fn hardware(&self) -> String {
-        match self.kind {
-            DeviceKind::Cpu => naming::cpu_variant(self).map_or("CPU".to_owned(), |variant| format!("CPU, {variant}")),
-            _ => naming::hardware(self),
-        }
-    }
-
-    pub fn release(&self) -> Release {
-        naming::release(self)
-    }
-
     /// Whether they share their code. Intel's driver for GPUs has nothing in common with its others.
     pub fn is_same_driver(&self, other: &Self) -> bool {
         let driver = |device: &Self| {
@@ -102,10 +85,6 @@ impl DeviceInfo {
     /// Safe as a folder's name, whatever the driver calls itself.
     pub fn id(&self) -> String {
         format!("{}-{}-{}{}", self.implementation(), self.model(), self.release(), self.host.suffix())
-    }
-
-    pub fn first_id(&self) -> String {
-        naming::first_id(self)
     }
 
     /// A CPU device's name is the host's, so `intel` must not match it. Nor is a vendor's GPU under another driver
@@ -131,8 +110,6 @@ pub struct LoaderInfo {
 }
 
 impl LoaderInfo {
-    pub const ID_PREFIX: &str = "loader-";
-
     pub fn new(name: &str, version: &str) -> Self {
         Self { name: name.to_owned(), version: version.to_owned(), host: Host::this(), layers: Vec::new() }
     }
@@ -146,7 +123,7 @@ impl LoaderInfo {
     }
 
     pub fn id(&self) -> String {
-        format!("{}{}-{}{}", Self::ID_PREFIX, slug(&self.name), slug(&self.version), self.host.suffix())
+        format!("loader-{}-{}{}", slug(&self.name), slug(&self.version), self.host.suffix())
     }
 }
 

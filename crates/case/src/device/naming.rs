@@ -36,19 +36,48 @@ impl fmt::Display for Release {
     }
 }
 
-/// Three drivers begin `CL_DRIVER_VERSION` with their version of OpenCL, and tell their own elsewhere.
-pub fn release(device: &DeviceInfo) -> Release {
-    let after = |text: &str, mark: &str| text.split_once(mark).map(|(_, rest)| rest.to_owned());
-    let own = match &*device.implementation() {
-        // "OpenCL 3.0 v1.g13p0-01eac0.9113fb3d…"
-        "arm" => after(&device.version, " v1.").and_then(|rest| rest.split('.').next().map(str::to_owned)),
-        // "OpenCL 3.0 QUALCOMM build: commit unknown Compiler E031.45.02.06"
-        "qualcomm" => after(&device.driver_version, "Compiler "),
-        // "OpenCL 3.0 CLVK on Vulkan v1.2.289 driver 100671495". clvk itself has no version.
-        "clvk" => after(&device.version, "Vulkan v").map(|rest| rest.replace(" driver ", ".")),
-        _ => None,
-    };
-    Release::new(own.as_deref().unwrap_or_else(|| leading_number(&device.driver_version)))
+impl DeviceInfo {
+    /// Three drivers begin `CL_DRIVER_VERSION` with their version of OpenCL, and tell their own elsewhere.
+    pub fn release(&self) -> Release {
+        let after = |text: &str, mark: &str| text.split_once(mark).map(|(_, rest)| rest.to_owned());
+        let own = match &*self.implementation() {
+            // "OpenCL 3.0 v1.g13p0-01eac0.9113fb3d…"
+            "arm" => after(&self.version, " v1.").and_then(|rest| rest.split('.').next().map(str::to_owned)),
+            // "OpenCL 3.0 QUALCOMM build: commit unknown Compiler E031.45.02.06"
+            "qualcomm" => after(&self.driver_version, "Compiler "),
+            // "OpenCL 3.0 CLVK on Vulkan v1.2.289 driver 100671495". clvk itself has no version.
+            "clvk" => after(&self.version, "Vulkan v").map(|rest| rest.replace(" driver ", ".")),
+            _ => None,
+        };
+        Release::new(own.as_deref().unwrap_or_else(|| leading_number(&self.driver_version)))
+    }
+
+    /// A GPU's model, or `cpu`, as an id has it.
+    pub fn model(&self) -> String {
+        if self.kind == DeviceKind::Cpu {
+            return cpu_variant(self).map_or("cpu".to_owned(), |variant| format!("cpu-{variant}"));
+        }
+        let name = lasting_name(self).split(':').enumerate().map(spell_out_feature).join(" ");
+        let mut model = without_maker(self, slug(&name));
+        if whole_slug(&name).len() > LONGEST_SLUG {
+            model += &format!("-{:08x}", crc32fast::hash(name.as_bytes()));
+        }
+        if self.is_simulated { model + "-no-hardware" } else { model }
+    }
+
+    /// The model for a reader: a GPU's name, or "CPU".
+    pub fn hardware(&self) -> String {
+        match self.kind {
+            DeviceKind::Cpu => cpu_variant(self).map_or("CPU".to_owned(), |variant| format!("CPU, {variant}")),
+            _ => lasting_name(self),
+        }
+    }
+
+    /// The id that cl-errata 0.1 gave, under which a user's baseline may lie.
+    pub fn first_id(&self) -> String {
+        let model = if self.kind == DeviceKind::Cpu { "cpu".into() } else { without_maker(self, slug(&self.name)) };
+        format!("{}-{model}-{}", self.implementation(), slug(leading_number(&self.driver_version)))
+    }
 }
 
 fn leading_number(text: &str) -> &str {
@@ -57,7 +86,7 @@ fn leading_number(text: &str) -> &str {
 }
 
 /// The device's name, without what changes while its hardware and its driver stay.
-pub fn hardware(device: &DeviceInfo) -> String {
+fn lasting_name(device: &DeviceInfo) -> String {
     let name = device.name.trim();
     // Until the 740, every Adreno was "QUALCOMM Adreno(TM)".
     if let Some((_, number)) = device.version.split_once("Adreno(TM)").filter(|_| name.ends_with("Adreno(TM)")) {
@@ -77,7 +106,7 @@ fn without_mesa_versions(name: &str) -> Option<String> {
 }
 
 /// A CPU device is named after its host, which is left out. What remains tells one driver's CPU devices apart.
-pub fn cpu_variant(device: &DeviceInfo) -> Option<String> {
+fn cpu_variant(device: &DeviceInfo) -> Option<String> {
     let begins = |starts: &[&str]| starts.iter().any(|start| device.name.starts_with(start));
     match &*device.implementation() {
         "pocl" if begins(&["basic", "cpu-minimal"]) => Some("minimal".to_owned()),
@@ -86,18 +115,6 @@ pub fn cpu_variant(device: &DeviceInfo) -> Option<String> {
         "clvk" => device.name.split_whitespace().next().map(slug),
         _ => None,
     }
-}
-
-pub fn model(device: &DeviceInfo) -> String {
-    if device.kind == DeviceKind::Cpu {
-        return cpu_variant(device).map_or("cpu".to_owned(), |variant| format!("cpu-{variant}"));
-    }
-    let name = hardware(device).split(':').enumerate().map(spell_out_feature).join(" ");
-    let mut model = without_maker(device, slug(&name));
-    if whole_slug(&name).len() > LONGEST_SLUG {
-        model += &format!("-{:08x}", crc32fast::hash(name.as_bytes()));
-    }
-    if device.is_simulated { model + "-no-hardware" } else { model }
 }
 
 /// AMD's features, as in "gfx908:sramecc+:xnack-", differ only in a sign.
@@ -111,12 +128,6 @@ fn spell_out_feature((position, part): (usize, &str)) -> String {
 
 fn without_maker(device: &DeviceInfo, name: String) -> String {
     name.strip_prefix(&format!("{}-", device.implementation())).unwrap_or(&name).to_owned()
-}
-
-/// The id that cl-errata 0.1 gave, under which a user's baseline may lie.
-pub fn first_id(device: &DeviceInfo) -> String {
-    let model = if device.kind == DeviceKind::Cpu { "cpu".into() } else { without_maker(device, slug(&device.name)) };
-    format!("{}-{model}-{}", device.implementation(), slug(leading_number(&device.driver_version)))
 }
 
 /// Lower-case letters, digits, and inner dots and hyphens.

@@ -2,7 +2,7 @@
 //!
 //! Results are held against each other line by line, so that one line's gain never hides another's loss.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -121,14 +121,12 @@ impl<'a> Side<'a> {
         for outcome in outcomes {
             let mut earlier: HashMap<Subject, usize> = HashMap::new();
             for (subject, span) in outcome.transcript.0.iter().flat_map(|fact| graded(fact, outcome)).flatten() {
-                match lines.entry((subject, *earlier.entry(subject).and_modify(|count| *count += 1).or_default())) {
-                    Entry::Vacant(first) => _ = first.insert(span),
-                    Entry::Occupied(mut known) => {
-                        let Span { best, worst, outcomes, .. } = *known.get();
-                        let (best, worst) = (best.min(span.best), worst.max(span.worst));
-                        known.insert(Span { best, worst, outcomes: outcomes + 1, wrong_bytes: None });
-                    }
-                }
+                let line = (subject, *earlier.entry(subject).and_modify(|count| *count += 1).or_default());
+                let widened = lines.get(&line).map(|known| {
+                    let (best, worst) = (known.best.min(span.best), known.worst.max(span.worst));
+                    Span { best, worst, outcomes: known.outcomes + 1, wrong_bytes: None }
+                });
+                lines.insert(line, widened.unwrap_or(span));
             }
         }
         lines.values_mut().filter(|span| span.outcomes < outcomes.len()).for_each(|span| span.best = Grade::Allowed);
@@ -189,11 +187,8 @@ fn graded<'a>(fact: &'a Fact, outcome: &Outcome) -> [Option<(Subject<'a>, Span)>
             let is_forbidden = outcome.verdict.is_violation()
                 && call.expected != Expected::Anything
                 && outputs.is_forbidden(call, Version::NEWEST);
-            let given = span(if is_forbidden || *outputs == Outputs::Unknown && outcome.verdict.is_violation() {
-                Grade::WrongEffect
-            } else {
-                Grade::Allowed
-            });
+            let is_unknown = *outputs == Outputs::Unknown && outcome.verdict.is_violation();
+            let given = span(if is_forbidden || is_unknown { Grade::WrongEffect } else { Grade::Allowed });
             let (function, label) = (&*call.function, call.label.as_deref());
             return [
                 Some((Subject::Call(function, label, *step), unless_dead(&call.answer, grade))),

@@ -1,7 +1,5 @@
 //! What happened when a script ran: plain data, with no opinion in it.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::Mismatch;
@@ -10,17 +8,23 @@ use crate::{
     spec::{Code, Function},
 };
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Answer {
+    #[strum(transparent)]
     Code(Code),
     /// The driver left `errcode_ret` as it was.
+    #[strum(to_string = "no code written")]
     Unwritten,
     /// From a call that gives a pointer and no code.
+    #[strum(to_string = "NULL")]
     Null,
+    #[strum(to_string = "non-NULL")]
     NonNull,
     /// From a `void` function.
     Returned,
     /// With the signal's name, or the exit status.
+    #[strum(to_string = "crash: {0}")]
     Crash(String),
     Hang,
 }
@@ -35,20 +39,6 @@ impl Answer {
 
     pub fn is_death(&self) -> bool {
         matches!(self, Self::Crash(_) | Self::Hang)
-    }
-}
-
-impl fmt::Display for Answer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Code(code) => write!(f, "{code}"),
-            Self::Unwritten => f.write_str("no code written"),
-            Self::Null => f.write_str("NULL"),
-            Self::NonNull => f.write_str("non-NULL"),
-            Self::Returned => f.write_str("returned"),
-            Self::Crash(how) => write!(f, "crash: {how}"),
-            Self::Hang => f.write_str("hang"),
-        }
     }
 }
 

@@ -187,13 +187,10 @@ impl Outcome {
 
     /// The same, and its failed checks got the same values, as far as those are compared.
     pub fn matches_any(&self, others: &[Self]) -> bool {
-        others.iter().any(|other| other.transcript.agrees_with(&self.transcript) && !self.contradicts(other))
-    }
-
-    /// Whether a check that failed in both got another value.
-    fn contradicts(&self, other: &Self) -> bool {
-        let mut pairs = self.transcript.mismatches().zip(other.transcript.mismatches());
-        pairs.any(|pair| matches!(pair, (Some(own), Some(other)) if own.contradicts(other)))
+        others.iter().filter(|other| other.transcript.agrees_with(&self.transcript)).any(|other| {
+            let mut pairs = self.transcript.mismatches().zip(other.transcript.mismatches());
+            !pairs.any(|pair| matches!(pair, (Some(own), Some(other)) if own.contradicts(other)))
+        })
     }
 
     /// Gives each failed check what `choose` makes of its own values and those in an outcome that agrees.

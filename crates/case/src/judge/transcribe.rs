@@ -9,13 +9,7 @@ use crate::{
 
 /// `observations` has one for the case's script, and one for its `new_process` if that ran.
 pub fn transcribe(case: &Case, claimed: Version, observations: &[Observation]) -> Transcript {
-    let mut writer = Writer {
-        claimed,
-        is_fault: case.has(Tag::Fault),
-        cursor: StepCursor::new(case),
-        first_step: 0,
-        facts: Vec::new(),
-    };
+    let mut writer = Writer { case, claimed, cursor: StepCursor::new(case), first_step: 0, facts: Vec::new() };
     for (script, observation) in [&case.script].into_iter().chain(&case.new_process).zip(observations) {
         writer.readings(script, observation);
         writer.ending(script, observation, &observation.ending);
@@ -29,8 +23,8 @@ pub fn transcribe(case: &Case, claimed: Version, observations: &[Observation]) -
 }
 
 struct Writer<'a> {
+    case: &'a Case,
     claimed: Version,
-    is_fault: bool,
     cursor: StepCursor<'a>,
     /// The number, in the whole case, of the current script's first step.
     first_step: usize,
@@ -84,7 +78,8 @@ impl Writer<'_> {
     fn stopped(&mut self, script: &Script, pass: Pass, index: usize, answer: Answer) {
         let calls = || script.steps.iter().enumerate().filter_map(|(index, step)| Some((index, step, step.call()?)));
         let here = calls().find(|(at, ..)| *at == index);
-        let follows_fault = self.is_fault && calls().any(|(at, _, call)| at <= index && !call.misuse.is_empty());
+        let follows_fault =
+            self.case.has(Tag::Fault) && calls().any(|(at, _, call)| at <= index && !call.misuse.is_empty());
         let observed = match here {
             _ if pass == Pass::Control => None,
             // The driver saw the fault coming, and refused a call that the control was allowed.

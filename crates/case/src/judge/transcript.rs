@@ -85,36 +85,15 @@ impl Outputs {
         self == Self::Object || self != Self::NoObject && answer.is_success()
     }
 
-    /// The effect that a call breaks by giving these outputs.
-    pub fn broken_effect(self) -> Option<&'static str> {
+    /// The effect that a call breaks by giving these outputs, and how.
+    pub fn broken_effect(self) -> Option<(&'static str, Mismatch)> {
         match self {
-            Self::Object => Some("a failed call returns NULL"),
-            Self::NoObject => Some("a successful call returns an object"),
-            Self::Event => Some("a failed enqueue creates no event"),
+            Self::Object => Some(("a failed call returns NULL", Mismatch::new("an object", "NULL"))),
+            Self::NoObject => Some(("a successful call returns an object", Mismatch::new("NULL", "an object"))),
+            Self::Event => Some(("a failed enqueue creates no event", Mismatch::new("an event", "none"))),
             Self::Usual | Self::Unknown => None,
         }
     }
-
-    pub(super) fn mismatch(self) -> Option<Mismatch> {
-        match self {
-            Self::Object => Some(Mismatch::new("an object", "NULL")),
-            Self::NoObject => Some(Mismatch::new("NULL", "an object")),
-            Self::Event => Some(Mismatch::new("an event", "none")),
-            Self::Usual | Self::Unknown => None,
-        }
-    }
-}
-
-/// The part of a fact that the driver decided.
-#[derive(PartialEq)]
-enum Essence<'a> {
-    Call(&'a str, &'a Answer, Outputs, Option<usize>),
-    Value(i128, Option<usize>),
-    Blocker(bool, &'a str, &'a Answer),
-    CleanUp(&'a str, &'a Answer),
-    Skip,
-    Error,
-    Unknown(Unknown),
 }
 
 impl Fact {
@@ -137,31 +116,35 @@ impl Fact {
         })
     }
 
-    fn essence(&self) -> Essence<'_> {
-        match self {
-            Self::Call { call, outputs, step } => Essence::Call(&call.function, &call.answer, *outputs, *step),
-            Self::Value { value, step, .. } => Essence::Value(*value, *step),
-            Self::Blocker { in_control, function, answer } => Essence::Blocker(*in_control, function, answer),
-            Self::CleanUp { function, answer } => Essence::CleanUp(function, answer),
-            Self::Skip(_) | Self::Hazard(_) => Essence::Skip,
-            Self::Error(_) => Essence::Error,
-            Self::Unknown(unknown) => Essence::Unknown(*unknown),
+    /// Whether the part that the driver decided is the same.
+    fn agrees_with(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Call { call, outputs, step }, Self::Call { call: other, outputs: its_outputs, step: its_step }) => {
+                (&call.function, &call.answer, outputs, step) == (&other.function, &other.answer, its_outputs, its_step)
+            }
+            (Self::Value { value, step, .. }, Self::Value { value: other, step: at, .. }) => {
+                (value, step) == (other, at)
+            }
+            (Self::Skip(_) | Self::Hazard(_), Self::Skip(_) | Self::Hazard(_)) | (Self::Error(_), Self::Error(_)) => {
+                true
+            }
+            _ => self == other,
         }
     }
 
     /// Whether this fact from format 1 could be all that was kept of `whole`.
     fn could_be(&self, whole: &Self) -> bool {
-        match (self.essence(), whole.essence()) {
-            (Essence::Call(function, answer, outputs, _), Essence::Call(other, given, given_outputs, _)) => {
+        match (self, whole) {
+            (Self::Call { call, outputs, .. }, Self::Call { call: given, outputs: given_outputs, .. }) => {
                 // Where NULL or non-NULL was expected, the code was not kept.
-                let is_pointer_alone = matches!(answer, Answer::Null | Answer::NonNull)
-                    && !given.is_death()
-                    && answer.is_success() == given_outputs.gave_object(given);
-                let has_same_outputs = outputs == given_outputs || [outputs, given_outputs].contains(&Outputs::Unknown);
-                function == other && (is_pointer_alone || answer == given && has_same_outputs)
+                let is_pointer_alone = matches!(call.answer, Answer::Null | Answer::NonNull)
+                    && !given.answer.is_death()
+                    && call.answer.is_success() == given_outputs.gave_object(&given.answer);
+                let same_outputs = outputs == given_outputs || [outputs, given_outputs].contains(&&Outputs::Unknown);
+                call.function == given.function && (is_pointer_alone || call.answer == given.answer && same_outputs)
             }
-            (Essence::Value(value, _), Essence::Value(other, _)) => value == other,
-            (essence, other) => essence == other,
+            (Self::Value { value, .. }, Self::Value { value: other, .. }) => value == other,
+            _ => self.agrees_with(whole),
         }
     }
 }
@@ -183,7 +166,9 @@ impl Transcript {
 
     /// Whether the driver did the same in both, as far as both were kept. The values of failed checks do not count.
     pub fn agrees_with(&self, other: &Self) -> bool {
-        self.essences().eq(other.essences()) || self.is_part_of(other) || other.is_part_of(self)
+        let is_same =
+            self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(|(own, its)| own.agrees_with(its));
+        is_same || self.is_part_of(other) || other.is_part_of(self)
     }
 
     /// Whether it came from format 1, and lacks something that is kept now.
@@ -210,10 +195,6 @@ impl Transcript {
             Fact::Value { value: 0, is_check: true, mismatch, .. } => Some(mismatch),
             _ => None,
         })
-    }
-
-    fn essences(&self) -> impl Iterator<Item = Essence<'_>> {
-        self.0.iter().map(Fact::essence)
     }
 
     fn is_part_of(&self, whole: &Self) -> bool {

@@ -3,7 +3,7 @@
 use super::{Answer, Fact, Line, ObservedCall, Outcome, Outputs, StepCursor, Transcript, Unknown, Verdict};
 use crate::{
     case::{Action, Case, Expected, Step, Tag},
-    spec::{Code, Version},
+    spec::{Code, Effect, Function, Version},
 };
 
 /// Older texts do not promise that a failed enqueue creates no event.
@@ -113,9 +113,9 @@ impl Judge {
         let call = given.as_judged(outputs);
         let verdict = verdict_on(&call, given.answer.code(), outputs);
         let is_owed = verdict == Verdict::Conforms && outputs.is_forbidden(given, self.claimed);
-        let effect = outputs.broken_effect().filter(|_| is_owed);
-        let broken = |label: &str| Line::Check { label: label.to_owned(), held: false, mismatch: outputs.mismatch() };
-        let effect = effect.map(|label| (Verdict::WrongEffect, broken(label)));
+        let broken =
+            |(label, how): (&str, _)| Line::Check { label: label.to_owned(), held: false, mismatch: Some(how) };
+        let effect = is_owed.then(|| Some((Verdict::WrongEffect, broken(outputs.broken_effect()?)))).flatten();
         [Some((verdict, Line::Call(call))), effect]
     }
 }
@@ -125,7 +125,7 @@ impl Outputs {
     pub fn is_forbidden(self, call: &ObservedCall, claimed: Version) -> bool {
         call.answer.code().is_some_and(|code| match self {
             // A failed link may return its program, for the sake of the log.
-            Self::Object => call.function != "clLinkProgram",
+            Self::Object => !Function::named(&call.function).is_some_and(|it| it.does(Effect::Links)),
             Self::NoObject => true,
             // A blocking call that failed while waiting was enqueued first.
             Self::Event => code != Code::FAILED_WAIT && claimed >= NO_EVENT_ON_FAILURE_SINCE,

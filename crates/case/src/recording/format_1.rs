@@ -32,12 +32,8 @@ pub fn is_for(record: &Record, case: &Case, claimed: Version) -> bool {
 /// The case with the expectations and labels that the record shows: for all versions, or else for the claimed one.
 fn as_recorded(case: &Case, transcript: &Transcript, claimed: Version, is_plain: bool) -> Case {
     let (mut cursor, mut old) = (StepCursor::new(case), case.clone());
-    let mut steps = old
-        .script
-        .steps
-        .iter_mut()
-        .chain(old.new_process.iter_mut().flat_map(|script| &mut script.steps))
-        .collect_vec();
+    let mut steps =
+        [&mut old.script].into_iter().chain(&mut old.new_process).flat_map(|it| &mut it.steps).collect_vec();
     for fact in &transcript.0 {
         let Some((number, _)) = cursor.advance_to(fact) else { continue };
         match (&mut steps[number].action, fact) {
@@ -64,6 +60,7 @@ fn as_recorded(case: &Case, transcript: &Transcript, claimed: Version, is_plain:
 /// The facts behind the stored lines, with a note wherever format 1 lost some.
 pub fn transcript(stored: Outcome, case: &Case, claimed: Version) -> Transcript {
     let (mut cursor, mut facts) = (StepCursor::new(case), Vec::new());
+    let lacks_clean_up = is_cleaned_up(case) && stored.verdict != Verdict::Skipped && !stored.has_death();
     let mut lines = stored.transcript.0.into_iter().peekable();
     let (mut has_deviated, mut has_guessed) = (false, false);
     while let Some(mut fact) = lines.next() {
@@ -86,19 +83,16 @@ pub fn transcript(stored: Outcome, case: &Case, claimed: Version) -> Transcript 
         has_deviated |= deviates || stops;
     }
     facts.extend(has_guessed.then_some(Fact::Unknown(Unknown::Steps)));
-    if is_cleaned_up(case)
-        && stored.verdict != Verdict::Skipped
-        && !stored.lines.iter().filter_map(|line| line.answer()).any(Answer::is_death)
-    {
-        facts.push(Fact::Unknown(Unknown::CleanUp));
-    }
+    facts.extend(lacks_clean_up.then_some(Fact::Unknown(Unknown::CleanUp)));
     Transcript(facts)
 }
 
 /// Format 1 showed a call's wrong outputs as a failed check after it.
 fn outputs_shown_by(fact: &Fact) -> Option<Outputs> {
     let Fact::Value { label, value: 0, is_check: true, .. } = fact else { return None };
-    [Outputs::Object, Outputs::NoObject, Outputs::Event].into_iter().find(|odd| odd.broken_effect() == Some(label))
+    [Outputs::Object, Outputs::NoObject, Outputs::Event]
+        .into_iter()
+        .find(|odd| odd.broken_effect().is_some_and(|it| it.0 == label))
 }
 
 /// With no such check, the outputs were right only where they were judged.

@@ -1,6 +1,7 @@
 //! `marks.toml`: notes that are kept with a recording. No command writes it.
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
@@ -36,17 +37,9 @@ impl Mark {
             Self { flaky: true, .. } => "flaky",
             _ => "known defect",
         };
-        let details: Vec<&str> = [&self.skip, &self.note, &self.link]
-            .into_iter()
-            .flatten()
-            .map(|text| text.trim())
-            .filter(|text| !text.is_empty())
-            .collect();
-        printable(&if details.is_empty() {
-            kind.to_owned()
-        } else {
-            format!("{kind}: {}", details.join(", ").replace('\n', " "))
-        })
+        let details = [&self.skip, &self.note, &self.link].into_iter().flatten().map(|text| text.trim());
+        let details = details.filter(|text| !text.is_empty()).join(", ").replace('\n', " ");
+        printable(&if details.is_empty() { kind.to_owned() } else { format!("{kind}: {details}") })
     }
 
     fn checked(self) -> Result<Self> {

@@ -1,6 +1,6 @@
 //! Reads the stored formats: snapshots of every format, and the version of a TOML file.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, mem};
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
@@ -57,7 +57,7 @@ pub fn snapshot(text: &str) -> Result<Snapshot> {
         OtherFormat(format!("up to format {FORMAT}, and it has format {format}"))
     );
 
-    let mut parser = Parser { is_format_1: format == "1", drafts: Vec::new() };
+    let mut parser = Parser { is_format_1: format == "1", records: Vec::new() };
     loop {
         let (line, number) = lines.next().context("it is cut short")?;
         if line == END {
@@ -70,62 +70,56 @@ pub fn snapshot(text: &str) -> Result<Snapshot> {
     }
     ensure!(lines.next().is_none(), "it goes on after its end");
     let mut snapshot = Snapshot::new();
-    for Draft { name, hash, notes, outcomes } in parser.drafts {
-        ensure!(outcomes.iter().all(|(_, facts)| !facts.is_empty()), "`{name}` has a verdict and no answer");
-        ensure!(!snapshot.contains_key(&name), "it holds `{name}` twice");
-        let outcomes = outcomes.into_iter().map(|(verdict, facts)| Outcome::as_stored(verdict, Transcript(facts)));
-        snapshot.insert(name, Record { hash, notes, outcomes: outcomes.collect() });
+    for (name, mut record) in parser.records {
+        for outcome in &mut record.outcomes {
+            ensure!(!outcome.transcript.0.is_empty(), "`{name}` has a verdict and no answer");
+            *outcome = Outcome::as_stored(outcome.verdict, mem::take(&mut outcome.transcript));
+        }
+        ensure!(snapshot.insert(name.clone(), record).is_none(), "it holds `{name}` twice");
     }
     Ok(snapshot)
 }
 
-struct Draft {
-    name: String,
-    hash: CaseHash,
-    notes: Vec<String>,
-    outcomes: Vec<(Verdict, Vec<Fact>)>,
-}
-
 struct Parser {
     is_format_1: bool,
-    drafts: Vec<Draft>,
+    /// Their outcomes have no lines yet.
+    records: Vec<(String, Record)>,
 }
 
 impl Parser {
     fn add(&mut self, line: &str) -> Option<()> {
         if let Some(note) = line.strip_prefix(NOTE_PREFIX) {
-            self.drafts.last_mut().map(|draft| draft.notes.push(note.to_owned()))
+            self.records.last_mut().map(|(_, record)| record.notes.push(note.to_owned()))
         } else if let Some(detail) = line.strip_prefix("        ") {
-            add_detail(self.drafts.last_mut()?.outcomes.last_mut()?.1.last_mut()?, detail)
+            add_detail(self.records.last_mut()?.1.outcomes.last_mut()?.transcript.0.last_mut()?, detail)
         } else if let Some(fact) = line.strip_prefix("    ") {
             self.add_fact(fact)
         } else if let Some(alternative) = line.strip_prefix("  or ") {
             self.add_outcome(alternative)
         } else {
             let (name, hash, head) = line.splitn(3, ' ').collect_tuple()?;
-            let hash = if self.is_format_1 { hash.parse().map(CaseHash::Format1) } else { hash.parse() };
-            self.drafts.push(Draft {
-                name: name.to_owned(),
-                hash: hash.ok()?,
-                notes: Vec::new(),
-                outcomes: Vec::new(),
-            });
+            let hash = if self.is_format_1 { hash.parse().map(CaseHash::Format1) } else { hash.parse() }.ok()?;
+            self.records.push((name.to_owned(), Record { hash, notes: Vec::new(), outcomes: Vec::new() }));
             self.add_outcome(head)
         }
     }
 
     fn add_outcome(&mut self, head: &str) -> Option<()> {
         let reason = head.find(" because ").map(|at| &head[at + 1..]);
-        let verdict = head.strip_suffix(reason.unwrap_or_default())?.trim_end();
-        self.drafts.last_mut()?.outcomes.push((verdict.parse().ok()?, Vec::new()));
+        let verdict = head.strip_suffix(reason.unwrap_or_default())?.trim_end().parse().ok()?;
+        self.records.last_mut()?.1.outcomes.push(Outcome {
+            verdict,
+            lines: Vec::new(),
+            transcript: Transcript::default(),
+        });
         reason.map_or(Some(()), |reason| self.add_fact(reason))
     }
 
     fn add_fact(&mut self, line: &str) -> Option<()> {
-        let (verdict, facts) = self.drafts.last_mut()?.outcomes.last_mut()?;
-        facts.push(match parse_fact(line)? {
+        let outcome = self.records.last_mut()?.1.outcomes.last_mut()?;
+        outcome.transcript.0.push(match parse_fact(line)? {
             // Format 1 had one word for both.
-            Fact::Skip(reason) if self.is_format_1 && *verdict == Verdict::Blocked => Fact::Error(reason),
+            Fact::Skip(reason) if self.is_format_1 && outcome.verdict == Verdict::Blocked => Fact::Error(reason),
             fact => fact,
         });
         Some(())

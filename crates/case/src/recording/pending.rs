@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     CrashSite, Provenance, Record, Snapshot, Store, parse,
     render::{render, render_body},
-    store::{SNAPSHOT_SUFFIX, read_in, snapshot_name},
+    store::snapshot_name,
 };
 use crate::{
     judge::Change,
@@ -59,31 +59,19 @@ pub(super) struct Pending {
     pub baseline: Snapshot,
     /// By the case's name.
     pub proposals: BTreeMap<String, Proposal>,
+    /// The names of those left out, since the baseline's record has changed to another after they were made.
+    pub overtaken: Vec<String>,
 }
 
 impl Pending {
-    fn parse(text: &str, baseline: &Snapshot) -> Result<BTreeMap<String, Proposal>> {
-        let mut body = parse::snapshot(text)?;
-        let Some(notes) = text.lines().find_map(|line| line.strip_prefix(NOTES_PREFIX)) else {
-            return Ok(differences(baseline, body));
-        };
-        let mut proposals: BTreeMap<String, Proposal> =
-            serde_json::from_str(notes).context("cannot read its header")?;
-        proposals.iter_mut().for_each(|(name, proposal)| proposal.record = body.remove(name));
-        Ok(proposals)
-    }
-
-    /// Removes the proposals whose record has changed in the baseline since they were made, and returns the names of
-    /// those that it does not already hold.
-    pub fn drop_overtaken(&mut self) -> Vec<String> {
-        let digest = |name: &String| self.baseline.get(name).map(Record::digest);
-        let (current, overtaken): (BTreeMap<_, _>, BTreeMap<_, _>) = std::mem::take(&mut self.proposals)
-            .into_iter()
-            .partition(|(name, proposal)| proposal.replaces == digest(name));
-        self.proposals = current;
-        let differs =
-            |(name, proposal): &(String, Proposal)| proposal.record.as_ref().map(Record::digest) != digest(name);
-        overtaken.into_iter().filter(differs).map(|(name, _)| name).collect()
+    fn new(baseline: Snapshot, mut proposals: BTreeMap<String, Proposal>) -> Self {
+        let mut overtaken = Vec::new();
+        proposals.retain(|name, Proposal { replaces, record, .. }| {
+            let now = baseline.get(name).map(Record::digest);
+            overtaken.extend((*replaces != now && record.as_ref().map(Record::digest) != now).then(|| name.clone()));
+            *replaces == now
+        });
+        Self { baseline, proposals, overtaken }
     }
 
     /// The baseline with every proposal taken.
@@ -99,6 +87,16 @@ pub(super) fn apply(snapshot: &mut Snapshot, name: &str, proposal: &Proposal) {
         Some(record) => snapshot.insert(name.to_owned(), record.clone()),
         None => snapshot.remove(name),
     };
+}
+
+fn parse_proposals(text: &str, baseline: &Snapshot) -> Result<BTreeMap<String, Proposal>> {
+    let mut body = parse::snapshot(text)?;
+    let Some(notes) = text.lines().find_map(|line| line.strip_prefix(NOTES_PREFIX)) else {
+        return Ok(differences(baseline, body));
+    };
+    let mut proposals: BTreeMap<String, Proposal> = serde_json::from_str(notes).context("cannot read its header")?;
+    proposals.iter_mut().for_each(|(name, proposal)| proposal.record = body.remove(name));
+    Ok(proposals)
 }
 
 /// For a pending file without notes, as format 1 and insta write them.
@@ -121,16 +119,8 @@ fn differences(baseline: &Snapshot, mut body: Snapshot) -> BTreeMap<String, Prop
 impl Store {
     /// Runs that write to one folder take turns, so that neither loses the other's records.
     pub(super) fn lock(&self) -> Result<fs::File> {
-        let lock = || {
-            fs::create_dir_all(&self.root)?;
-            locks::lock_folder(&self.root)
-        };
-        lock().with_context(|| format!("cannot write to {}", show_path(&self.root)))
-    }
-
-    /// The stems that have a pending file, by the id of their recording.
-    pub(super) fn pending_stems(&self) -> Result<BTreeMap<String, Vec<String>>> {
-        self.list(&self.layers[..1], &pending_name(SNAPSHOT_SUFFIX))
+        let locked = fs::create_dir_all(&self.root).and_then(|()| locks::lock_folder(&self.root));
+        locked.with_context(|| format!("cannot write to {}", show_path(&self.root)))
     }
 
     pub fn has_pending(&self, id: &str, stem: &str) -> bool {
@@ -138,40 +128,15 @@ impl Store {
     }
 
     pub(super) fn pending(&self, id: &str, stem: &str) -> Result<Pending> {
-        let baseline = self.stored(id, stem)?.unwrap_or_default();
-        let file = pending_name(&snapshot_name(stem));
-        let proposals =
-            read_in(&self.layers[0], id, &file, |text| Pending::parse(text, &baseline))?.unwrap_or_default();
-        Ok(Pending { baseline, proposals })
+        let (baseline, file) = (self.stored(id, stem)?.unwrap_or_default(), pending_name(&snapshot_name(stem)));
+        let proposals = self.read_own(id, &file, |text| parse_proposals(text, &baseline))?;
+        Ok(Pending::new(baseline, proposals.unwrap_or_default()))
     }
 
     /// What is pending can be made again, so to a run a damaged file holds nothing.
     fn pending_for_run(&self, id: &str, stem: &str) -> Result<Pending> {
-        let empty = |_| {
-            self.stored(id, stem)
-                .map(|stored| Pending { baseline: stored.unwrap_or_default(), proposals: BTreeMap::new() })
-        };
-        let mut pending = self.pending(id, stem).or_else(empty)?;
-        pending.drop_overtaken();
-        Ok(pending)
-    }
-
-    /// The root's file as it would be if all that is pending were accepted.
-    pub(super) fn proposed(&self, id: &str, stem: &str) -> Result<Option<Snapshot>> {
-        let mut pending = self.pending(id, stem)?;
-        pending.drop_overtaken();
-        Ok(Some(pending.proposed()).filter(|snapshot| !snapshot.is_empty()))
-    }
-
-    /// By case id.
-    pub(super) fn pending_cases(&self, id: &str, stems: &[String]) -> Result<BTreeMap<String, Proposal>> {
-        let mut all = BTreeMap::new();
-        for stem in stems.iter().filter(|stem| self.has_pending(id, stem)) {
-            let mut pending = self.pending(id, stem)?;
-            pending.drop_overtaken();
-            all.extend(pending.proposals.into_iter().map(|(name, proposal)| (format!("{stem}/{name}"), proposal)));
-        }
-        Ok(all)
+        self.pending(id, stem)
+            .or_else(|_| Ok(Pending::new(self.stored(id, stem)?.unwrap_or_default(), BTreeMap::new())))
     }
 
     /// For each name, sets what is pending. `None` withdraws it, since the baseline's answer has come back.
@@ -214,17 +179,15 @@ impl Store {
         as_proposed: bool,
         assert: impl FnOnce(&str) -> T,
     ) -> Result<Option<T>> {
-        let as_it_is = || read_in(&self.layers[0], id, &snapshot_name(stem), |text| Ok(parse::body(text)?.to_owned()));
+        let as_it_is = || self.read_own(id, &snapshot_name(stem), |text| Ok(parse::body(text)?.to_owned()));
         if !self.has_pending(id, stem) {
             return Ok(as_it_is()?.filter(|_| !as_proposed).map(|body| assert(&body)));
         }
         let _turn = self.lock()?;
-        let mut pending = self.pending_for_run(id, stem)?;
+        let pending = self.pending_for_run(id, stem)?;
         let body = if as_proposed { Some(render_body(&pending.proposed())) } else { as_it_is()? };
         let result = body.map(|body| assert(&body));
-        pending.baseline = self.stored(id, stem)?.unwrap_or_default();
-        pending.drop_overtaken();
-        self.save_pending(id, stem, &pending)?;
+        self.save_pending(id, stem, &Pending::new(self.stored(id, stem)?.unwrap_or_default(), pending.proposals))?;
         Ok(result)
     }
 }

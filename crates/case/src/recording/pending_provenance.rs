@@ -6,7 +6,7 @@ use super::{
     Provenance, Store,
     pending::{pending_name, remove_if_present},
     provenance,
-    store::{SNAPSHOT_SUFFIX, read_in},
+    store::SNAPSHOT_SUFFIX,
 };
 use crate::support::saving::write_atomically;
 
@@ -25,8 +25,8 @@ impl Store {
         if let Some(own) = own.as_ref().filter(|own| latest.limits.is_empty() && own.is_of_the_same_driver(&latest)) {
             latest.limits.clone_from(&own.limits);
         }
-        let keeps_old_records = (latest.is_of_a_partial_run || leaves_some_pending)
-            && self.list(&self.layers, SNAPSHOT_SUFFIX)?.contains_key(id);
+        let keeps_old_records =
+            (latest.is_of_a_partial_run || leaves_some_pending) && !self.stems_with(id, SNAPSHOT_SUFFIX)?.is_empty();
         let kept = own.filter(|own| keeps_old_records && !own.is_of_the_same_driver(&latest));
         Ok(kept.unwrap_or(latest.accepted()))
     }
@@ -48,17 +48,17 @@ impl Store {
     }
 
     fn pending_provenance(&self, id: &str) -> Result<Option<Provenance>> {
-        read_in(&self.layers[0], id, &pending_name(provenance::FILE), Provenance::parse)
+        self.read_own(id, &pending_name(provenance::FILE), Provenance::parse)
     }
 
     pub(super) fn remove_unused_provenance(&self, id: &str) -> Result<()> {
         let path = self.root.join(id).join(pending_name(provenance::FILE));
-        if path.exists() && !self.pending_stems()?.contains_key(id) { remove_if_present(&path) } else { Ok(()) }
+        if path.exists() && self.pending_stems(id)?.is_empty() { remove_if_present(&path) } else { Ok(()) }
     }
 
     /// Removes each pending `device.toml` that no pending snapshot goes with.
     pub fn remove_stranded_provenance(&self) -> Result<()> {
-        for id in self.list(&self.layers[..1], &pending_name(provenance::FILE))?.keys() {
+        for id in &self.ids_with(|id| self.stems_with(id, &pending_name(provenance::FILE)))? {
             let _turn = self.lock()?;
             self.remove_unused_provenance(id)?;
         }

@@ -1,6 +1,6 @@
 //! The two things that rewrite a baseline: accepting what is pending, and judging its records again.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, iter, path::PathBuf};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -11,7 +11,7 @@ use super::{
     provenance,
     record::judge_again,
     render::{render, render_by_case},
-    store::{SNAPSHOT_SUFFIX, read_in, snapshot_name},
+    store::snapshot_name,
 };
 use crate::{
     case::Catalogue,
@@ -40,11 +40,6 @@ pub struct Review {
 }
 
 impl Store {
-    /// The ids that have pending snapshots.
-    pub fn pending_ids(&self) -> Result<Vec<String>> {
-        Ok(self.pending_stems()?.into_keys().collect())
-    }
-
     /// What [`Self::accept`] would do.
     pub fn review(&self, id: &str, is_wanted: &dyn Fn(&PendingCase) -> bool) -> Result<Review> {
         Ok(self.sort_out(id, is_wanted)?.0)
@@ -84,9 +79,9 @@ impl Store {
         is_wanted: &dyn Fn(&PendingCase) -> bool,
     ) -> Result<(Review, Vec<SortedFile>, Provenance)> {
         let (mut review, mut files) = (Review::default(), Vec::new());
-        for stem in self.pending_stems()?.remove(id).unwrap_or_default() {
+        for stem in self.pending_stems(id)? {
             let mut rest = self.pending(id, &stem)?;
-            review.overtaken.extend(rest.drop_overtaken().iter().map(|name| format!("{stem}/{name}")));
+            review.overtaken.extend(rest.overtaken.iter().map(|name| format!("{stem}/{name}")));
             let mut taken = Vec::new();
             for (name, proposal) in std::mem::take(&mut rest.proposals) {
                 let records = proposal.record.iter().chain(rest.baseline.get(&name));
@@ -112,17 +107,13 @@ impl Store {
     }
 
     fn update_crash_sites(&self, id: &str, files: &[SortedFile]) -> Result<()> {
-        let before: CrashSites = read_in(&self.layers[0], id, crash_sites::FILE, parse::by_case)?.unwrap_or_default();
+        let before: CrashSites = self.read_own(id, crash_sites::FILE, parse::by_case)?.unwrap_or_default();
         let mut sites = before.clone();
-        for SortedFile { stem, taken, .. } in files {
-            for (name, proposal) in taken {
-                let case = format!("{stem}/{name}");
-                // A result that varies may not have died in the run that proposed it.
-                let earlier = sites.remove(&case).filter(|_| {
-                    proposal.record.as_ref().is_some_and(|record| record.has_death() && record.outcomes.len() > 1)
-                });
-                sites.extend(proposal.site.clone().or(earlier).map(|site| (case, site)));
-            }
+        for (stem, (name, proposal)) in files.iter().flat_map(|file| iter::repeat(&file.stem).zip(&file.taken)) {
+            // A result that varies may not have died in the run that proposed it.
+            let may_die = proposal.record.as_ref().is_some_and(|it| it.has_death() && it.outcomes.len() > 1);
+            let earlier = sites.remove(&format!("{stem}/{name}")).filter(|_| may_die);
+            sites.extend(proposal.site.clone().or(earlier).map(|site| (format!("{stem}/{name}"), site)));
         }
         if sites == before { Ok(()) } else { self.save_by_case(id, crash_sites::FILE, &sites) }
     }
@@ -137,13 +128,13 @@ impl Store {
     pub fn rejudge(&self, catalogue: &Catalogue, is_dry_run: bool) -> Result<Vec<PathBuf>> {
         let _turn = (!is_dry_run && self.root.is_dir()).then(|| self.lock()).transpose()?;
         let mut stale = Vec::new();
-        for (id, stems) in self.list(&self.layers[..1], SNAPSHOT_SUFFIX)? {
+        for id in self.ids()? {
             let claimed = self.provenance(&id)?.claims();
-            for stem in stems {
+            for stem in self.stems(&id)? {
                 let mut snapshot = self.stored(&id, &stem)?.unwrap_or_default();
                 catalogue.file(&stem).inspect(|file| judge_again(&mut snapshot, file, claimed));
                 let (name, text) = (snapshot_name(&stem), render(&snapshot, None));
-                if read_in(&self.layers[0], &id, &name, |written| Ok(written == text))? == Some(false) {
+                if self.read_own(&id, &name, |written| Ok(written == text))? == Some(false) {
                     stale.push((self.root.join(&id).join(name), text));
                 }
             }

@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
@@ -10,7 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
 use super::{
-    CrashSites, Marks, Provenance, Recording, Snapshot, crash_sites, marks, parse, provenance, record::judge_again,
+    CrashSite, CrashSites, Marks, Provenance, Recording, Snapshot, crash_sites, marks, parse, pending::pending_name,
+    provenance, record::judge_again,
 };
 use crate::{
     case::{CaseFile, Catalogue},
@@ -31,7 +32,7 @@ pub struct Store {
     /// Where changes go.
     pub root: PathBuf,
     /// The root, and perhaps the built-in recordings under it.
-    pub(super) layers: Vec<Folder>,
+    layers: Vec<Folder>,
     /// Read as if everything pending had been accepted.
     includes_pending: bool,
 }
@@ -54,7 +55,6 @@ impl Store {
         Self { layers: vec![Folder::Disk(root.clone())], root, includes_pending: false }
     }
 
-    /// For cases of the user's own, which the built-in recordings know nothing of.
     pub fn without_built_in(self) -> Self {
         Self::at(self.root)
     }
@@ -72,45 +72,47 @@ impl Store {
         Self { includes_pending: true, ..self }
     }
 
-    /// A recording's own folder holds no recordings, so a run would find nothing to compare with.
-    fn ensure_is_not_a_recording(&self) -> Result<()> {
-        let is_recording = self.root.join(provenance::FILE).is_file();
+    /// The names of the folders, if `inside` is empty, or else of the files in that one.
+    fn names(&self, inside: &str) -> Result<BTreeSet<String>> {
+        // A recording's own folder holds no recordings, so a run would find nothing to compare with.
         ensure!(
-            !is_recording,
+            !self.root.join(provenance::FILE).is_file(),
             "{} is one recording's folder, and --snapshots needs the folder above it; --baseline chooses a recording there",
             show_path(&self.root)
         );
-        Ok(())
+        let layers = self.layers.iter().filter(|layer| layer.has_folder(inside.as_ref()));
+        let entries = layers.map(|layer| layer.entries(inside.as_ref())).flatten_ok();
+        entries
+            .filter_map_ok(|(name, is_folder)| name.into_string().ok().filter(|_| is_folder == inside.is_empty()))
+            .collect()
     }
 
-    /// The stems of the files with the suffix, by the id of their recording.
-    pub(super) fn list(&self, layers: &[Folder], suffix: &str) -> Result<BTreeMap<String, Vec<String>>> {
-        self.ensure_is_not_a_recording()?;
-        let mut found: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for layer in layers.iter().filter(|layer| layer.exists()) {
-            for (id, _) in layer.entries(Path::new(""))?.into_iter().filter(|(_, is_folder)| *is_folder) {
-                let files = layer.entries(Path::new(&id))?.into_iter().filter(|(_, is_folder)| !is_folder);
-                let stems =
-                    files.filter_map(|(file, _)| Some(file.to_str()?.strip_suffix(suffix)?.to_owned())).collect_vec();
-                if !stems.is_empty() {
-                    found.entry(id.to_string_lossy().into_owned()).or_default().extend(stems);
-                }
-            }
-        }
-        Ok(found)
+    /// The stems of the recording's files that end so.
+    pub(super) fn stems_with(&self, id: &str, suffix: &str) -> Result<Vec<String>> {
+        Ok(self.names(id)?.iter().filter_map(|file| file.strip_suffix(suffix).map(str::to_owned)).collect())
+    }
+
+    /// Those of the case files that the recording has a snapshot for.
+    pub fn stems(&self, id: &str) -> Result<Vec<String>> {
+        let pending = self.includes_pending.then(|| self.pending_stems(id)).transpose()?;
+        Ok(self.stems_with(id, SNAPSHOT_SUFFIX)?.into_iter().chain(pending.into_iter().flatten()).unique().collect())
+    }
+
+    pub(super) fn pending_stems(&self, id: &str) -> Result<Vec<String>> {
+        self.clone().without_built_in().stems_with(id, &pending_name(SNAPSHOT_SUFFIX))
     }
 
     /// The devices and loaders that have a baseline.
     pub fn ids(&self) -> Result<Vec<String>> {
-        Ok(self.all_stems()?.into_keys().collect())
+        self.ids_with(|id| self.stems(id))
     }
 
-    fn all_stems(&self) -> Result<BTreeMap<String, Vec<String>>> {
-        let mut all = self.list(&self.layers, SNAPSHOT_SUFFIX)?;
-        if self.includes_pending {
-            self.pending_stems()?.into_iter().for_each(|(id, stems)| all.entry(id).or_default().extend(stems));
-        }
-        Ok(all)
+    pub fn pending_ids(&self) -> Result<Vec<String>> {
+        self.ids_with(|id| self.pending_stems(id))
+    }
+
+    pub(super) fn ids_with(&self, stems: impl Fn(&str) -> Result<Vec<String>>) -> Result<Vec<String>> {
+        self.names("")?.into_iter().map(|id| Ok((!stems(&id)?.is_empty()).then_some(id))).flatten_ok().collect()
     }
 
     /// The recording whose id is `name`, or else those with a word that starts with each of its words, in order.
@@ -127,8 +129,7 @@ impl Store {
             let suffix = self.provenance(id).map(|from| from.loader.host.suffix()).unwrap_or_default();
             !suffix.is_empty() && id.strip_suffix(&suffix).is_some_and(|plain| ids.iter().any(|id| id == plain))
         };
-        let ids = ids.iter().filter(|id| !is_on_other_host(id)).cloned().collect();
-        Ok(ids)
+        Ok(ids.iter().filter(|id| !is_on_other_host(id)).cloned().collect())
     }
 
     /// Each device's recording: its id, the device and its driver's library. A damaged one is reported where it is used.
@@ -172,9 +173,14 @@ impl Store {
         self.layers.iter().map(|layer| read_in(layer, id, file, &parse)).flatten_ok().next().transpose()
     }
 
+    /// From the root alone.
+    pub(super) fn read_own<T>(&self, id: &str, file: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
+        read_in(&self.layers[0], id, file, parse)
+    }
+
     /// The root's file, with the verdicts that it shows.
     pub(super) fn stored(&self, id: &str, stem: &str) -> Result<Option<Snapshot>> {
-        read_in(&self.layers[0], id, &snapshot_name(stem), parse::snapshot)
+        self.read_own(id, &snapshot_name(stem), parse::snapshot)
     }
 
     /// The file's records, judged by its expectations for a device that claims this version.
@@ -183,7 +189,10 @@ impl Store {
     }
 
     fn snapshot(&self, id: &str, stem: &str, file: Option<&CaseFile>, claimed: Version) -> Result<Option<Snapshot>> {
-        let own = if self.includes_pending { self.proposed(id, stem)? } else { self.stored(id, stem)? };
+        let own = match self.includes_pending {
+            true => Some(self.pending(id, stem)?.proposed()).filter(|snapshot| !snapshot.is_empty()),
+            false => self.stored(id, stem)?,
+        };
         let built_in = self.layers.get(1).map(|layer| read_in(layer, id, &snapshot_name(stem), parse::snapshot));
         let mut snapshots = [own, built_in.transpose()?.flatten()];
         if let Some(file) = file {
@@ -212,50 +221,37 @@ impl Store {
         Ok(self.read(id, marks::FILE, Marks::parse)?.unwrap_or_default())
     }
 
+    /// Older recordings kept the paths that drivers print.
     pub fn crash_sites(&self, id: &str) -> Result<CrashSites> {
-        self.layers
-            .iter()
-            .rev()
-            .map(|layer| read_in(layer, id, crash_sites::FILE, parse::by_case))
-            .flatten_ok()
-            .flatten_ok()
-            .collect()
-    }
-
-    /// Those of the case files that the recording has a snapshot for.
-    pub fn stems(&self, id: &str) -> Result<Vec<String>> {
-        Ok(self.all_stems()?.remove(id).unwrap_or_default())
-    }
-
-    /// A record whose case the catalogue lacks keeps the verdict that its file shows.
-    pub fn recording(&self, id: &str, catalogue: &Catalogue) -> Result<Recording> {
-        self.recording_of(id, &self.stems(id)?, catalogue)
+        let files = self.layers.iter().rev().map(|layer| read_in(layer, id, crash_sites::FILE, parse::by_case));
+        files.flatten_ok().flatten_ok().map_ok(|(case, site)| (case, CrashSite::without_private_parts(site))).collect()
     }
 
     /// Sorted by id.
     pub fn recordings(&self, catalogue: &Catalogue) -> Result<Vec<Recording>> {
-        let listed = self.all_stems()?.into_iter().collect_vec();
-        in_parallel(&listed, |(id, stems)| self.recording_of(id, stems, catalogue)).into_iter().collect()
+        in_parallel(&self.ids()?, |id| self.recording(id, catalogue)).into_iter().collect()
     }
 
-    fn recording_of(&self, id: &str, stems: &[String], catalogue: &Catalogue) -> Result<Recording> {
+    /// A record whose case the catalogue lacks keeps the verdict that its file shows.
+    pub fn recording(&self, id: &str, catalogue: &Catalogue) -> Result<Recording> {
         let provenance =
             if self.includes_pending { self.proposed_provenance(id, false)? } else { self.provenance(id)? };
         let mut snapshots = BTreeMap::new();
-        for stem in stems.iter().unique().filter(|stem| catalogue.is_whole || catalogue.file(stem).is_some()) {
-            let snapshot = self.snapshot(id, stem, catalogue.file(stem), provenance.claims())?;
-            snapshots.extend(snapshot.map(|snapshot| (stem.clone(), snapshot)));
+        for stem in self.stems(id)?.into_iter().filter(|stem| catalogue.is_whole || catalogue.file(stem).is_some()) {
+            let snapshot = self.snapshot(id, &stem, catalogue.file(&stem), provenance.claims())?;
+            snapshots.extend(snapshot.map(|snapshot| (stem, snapshot)));
         }
-        let mut crash_sites = self.crash_sites(id)?;
-        let other_versions = if self.includes_pending {
-            let pending = self.pending_cases(id, stems)?;
-            crash_sites
-                .extend(pending.iter().filter_map(|(case, proposal)| Some((case.clone(), proposal.site.clone()?))));
-            self.other_versions_after(id, &provenance, pending.into_keys())?
-        } else {
-            self.other_versions(id)?
-        };
-        let crash_sites = crash_sites.into_iter().map(|(case, site)| (case, site.without_private_parts())).collect();
+        let (mut crash_sites, mut other_versions) = (self.crash_sites(id)?, self.other_versions(id)?);
+        if self.includes_pending {
+            let mut cases = Vec::new();
+            for stem in self.pending_stems(id)? {
+                for (name, proposal) in self.pending(id, &stem)?.proposals {
+                    cases.push(format!("{stem}/{name}"));
+                    crash_sites.extend(cases.last().cloned().zip(proposal.site.map(CrashSite::without_private_parts)));
+                }
+            }
+            other_versions = self.other_versions_after(id, &provenance, cases.into_iter())?;
+        }
         Ok(Recording { id: id.to_owned(), provenance, snapshots, marks: self.marks(id)?, other_versions, crash_sites })
     }
 }
@@ -265,7 +261,7 @@ pub(super) fn snapshot_name(stem: &str) -> String {
 }
 
 /// `None` if there is no such file.
-pub(super) fn read_in<T>(layer: &Folder, id: &str, file: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
+fn read_in<T>(layer: &Folder, id: &str, file: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
     let path = Path::new(id).join(file);
     if !layer.has(&path) {
         return Ok(None);
