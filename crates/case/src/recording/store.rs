@@ -227,17 +227,22 @@ impl Store {
         files.flatten_ok().flatten_ok().map_ok(|(case, site)| (case, CrashSite::without_private_parts(site))).collect()
     }
 
-    /// Sorted by id.
+    /// Sorted by id. With only a part of the catalogue, they hold only that part's files.
     pub fn recordings(&self, catalogue: &Catalogue) -> Result<Vec<Recording>> {
-        in_parallel(&self.ids()?, |id| self.recording(id, catalogue)).into_iter().collect()
+        let is_wanted = |stem: &String| catalogue.is_whole || catalogue.file(stem).is_some();
+        in_parallel(&self.ids()?, |id| self.part_of(id, catalogue, is_wanted)).into_iter().collect()
     }
 
     /// A record whose case the catalogue lacks keeps the verdict that its file shows.
     pub fn recording(&self, id: &str, catalogue: &Catalogue) -> Result<Recording> {
+        self.part_of(id, catalogue, |_| true)
+    }
+
+    fn part_of(&self, id: &str, catalogue: &Catalogue, is_wanted: impl Fn(&String) -> bool) -> Result<Recording> {
         let provenance =
             if self.includes_pending { self.proposed_provenance(id, false)? } else { self.provenance(id)? };
         let mut snapshots = BTreeMap::new();
-        for stem in self.stems(id)?.into_iter().filter(|stem| catalogue.is_whole || catalogue.file(stem).is_some()) {
+        for stem in self.stems(id)?.into_iter().filter(is_wanted) {
             let snapshot = self.snapshot(id, &stem, catalogue.file(&stem), provenance.claims())?;
             snapshots.extend(snapshot.map(|snapshot| (stem, snapshot)));
         }
