@@ -92,7 +92,7 @@ impl Erratum {
     /// Sorted by id.
     pub fn load_all(folder: &Folder) -> Result<Vec<Self>> {
         let mut all = BTreeMap::new();
-        for file in if folder.exists() { folder.files_ending(".toml")? } else { Vec::new() } {
+        for file in folder.files_ending(".toml")? {
             let added = Self::add(&folder.read_text(&file)?, &folder.show(&file), &mut all);
             added.with_context(|| format!("in {}", folder.show(&file)))?;
         }
