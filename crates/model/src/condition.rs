@@ -72,8 +72,8 @@ macro_rules! facts {
 }
 
 facts! {
-    0, None => AnswersName HasFailedUserEvent;
-    1, None => Kind Opencl IsCompiledForUniformGroups IsUserEvent StatusIsSet;
+    0, None => AnswersName HasFailedUserEvent HasOpenUserEvent HasEventCallback;
+    1, None => Kind Opencl IsCompiledForUniformGroups IsUserEvent StatusIsSet HasBarrier;
     2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet;
     5, None => OffersFormat;
     7, None => IsMappedForWriting;
@@ -82,8 +82,8 @@ facts! {
     2, Some(Form::Handle) => Device ArgObject;
     0, Some(Form::Number) => AnswerSize;
     1, Some(Form::Number) => DeviceCount Properties Type Flags Size Origin HostPtr Width Height Depth ArraySize
-        ChannelOrder ChannelType SvmBytesFrom MadeFrom KernelCount LiveKernels ArgCount Status;
-    2, Some(Form::Number) => ListLength ArgKind DeclaredSize ArgAccess ArgImageType ArgPointer;
+        ChannelOrder ChannelType SvmBytesFrom MadeFrom KernelCount LiveKernels ArgCount Status References LiveQueues;
+    2, Some(Form::Number) => ListLength ArgKind DeclaredSize ArgAccess ArgImageType ArgPointer MappingsAt;
     3, Some(Form::Number) => DeviceInfo BuildInfo;
     4, Some(Form::Number) => GroupInfo;
 }

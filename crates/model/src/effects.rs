@@ -69,6 +69,7 @@ fn before(call: &Call) -> Option<()> {
         // A callback may be given the new object before the call returns, and after the program has released it.
         model.forget_releases();
     } else if does(SetsEventCallback) {
+        model.has_event_callback.store(true, Relaxed);
         model.doubt(call.object(0)?.handle);
     } else if does(Builds) || does(Compiles) {
         begin_build(call, call.object(0)?)?;
@@ -127,7 +128,10 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
         *lock(&call.object(0)?.queue()?.properties) = None;
     } else if does(Launches) {
         call.object(0)?.queue()?.latest_launch.fetch_max(begun.launch?, Relaxed);
+    } else if does(HoldsLaterCommands) {
+        call.object(0)?.queue()?.has_barrier.store(true, Relaxed);
     } else if does(Finishes) {
+        call.object(0)?.queue()?.has_barrier.store(false, Relaxed);
         launches.end_up_to(call.object(0)?, begun.launch_before);
     } else if does(Waits) {
         call.list("event_list")?.filter_map(|event| model.live(event)).for_each(|event| launches.end_with(&event));

@@ -26,6 +26,9 @@ pub fn ask(call: &Call, fact: Fact, operands: &[i128; 9]) -> Value {
     let number = match fact {
         Fact::Kind => kind(call, subject)?,
         Fact::HasFailedUserEvent => call.model.has_failed_user_event().into(),
+        Fact::HasOpenUserEvent => call.model.has_open_user_event().into(),
+        Fact::HasEventCallback => call.model.has_event_callback.load(Relaxed).into(),
+        Fact::References => call.model.references(subject)?,
         Fact::AnswerSize => answer_size()?.ok()?,
         Fact::AnswersName => answer_size()?.map_or_else(|code| (code == INVALID_VALUE).then_some(0), |_| Some(1))?,
         Fact::RectanglesOverlap => geometry::rectangles_overlap(three(0), three(3), three(6))?.into(),
@@ -75,11 +78,12 @@ fn of_object(call: &Call, fact: Fact, object: &Object, operands @ [first, second
         (Fact::HasDevice, _) => has_device(call, object, first)?.into(),
         (Fact::DeviceInfo, _) => world::element(&device_info(call.world, object, first)?, second)?,
         (Fact::Properties, Detail::Queue(queue)) => (*lock(&queue.properties))?,
+        (Fact::HasBarrier, Detail::Queue(queue)) => queue.has_barrier.load(Relaxed).into(),
+        (Fact::LiveQueues, Detail::Context(context)) => context.live_queues.load(Relaxed).try_into().ok()?,
         (Fact::IsUserEvent, Detail::Event(event)) => matches!(event, Event::User { .. }).into(),
         (Fact::StatusIsSet, Detail::Event(Event::User { is_set })) => is_set.load(Relaxed).into(),
-        (Fact::IsMappedAt, _) => {
-            object.mappings()?.iter().any(|mapping| mapping.place == (object.handle, first)).into()
-        }
+        (Fact::MappingsAt, _) => mappings_at(object, first)?,
+        (Fact::IsMappedAt, _) => (mappings_at(object, first)? > 0).into(),
         (_, Detail::Memory(memory)) => of_memory(fact, memory)?,
         (_, Detail::Program(program)) => of_program(call, fact, object, program, operands)?,
         (_, Detail::Kernel(kernel)) => of_kernel(call, fact, object, kernel, operands)?,
@@ -90,6 +94,10 @@ fn of_object(call: &Call, fact: Fact, object: &Object, operands @ [first, second
 /// A driver may free an owner that the program has released, and give its address to another object.
 fn current_handle(call: &Call, owner: &Object) -> Option<usize> {
     call.with(owner.handle, |found| std::ptr::eq(found, owner).then_some(owner.handle))
+}
+
+fn mappings_at(object: &Object, pointer: usize) -> Option<usize> {
+    Some(object.mappings()?.iter().filter(|mapping| mapping.place == (object.handle, pointer)).count())
 }
 
 fn of_memory(fact: Fact, memory: &Memory) -> Option<usize> {

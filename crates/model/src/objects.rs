@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeMap, HashMap},
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, AtomicU64, AtomicUsize},
+        atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize},
     },
 };
 
@@ -52,12 +52,15 @@ pub struct Context {
     pub devices: Vec<Arc<Object>>,
     /// What the driver lists. PoCL puts a root device in place of its sub-devices, and accepts both.
     pub listed: Vec<usize>,
+    pub live_queues: AtomicI64,
 }
 
 #[derive(Default)]
 pub struct Queue {
     pub device: Option<Arc<Object>>,
     pub properties: Mutex<Option<usize>>,
+    /// One was enqueued since the queue was last finished.
+    pub has_barrier: AtomicBool,
     pub latest_launch: AtomicU64,
     /// The latest launch that is known to have ended, with all before it.
     pub settled_launch: AtomicU64,

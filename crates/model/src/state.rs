@@ -79,15 +79,26 @@ pub struct Model<'t> {
     pub(crate) has_unseen_svm: AtomicBool,
     pub(crate) open_user_events: AtomicUsize,
     pub(crate) has_failed_user_event: AtomicBool,
+    pub(crate) has_event_callback: AtomicBool,
     /// For a call that names no valid object.
     pub(crate) latest_device: Mutex<Option<Arc<Object>>>,
 }
 
 impl<'t> Model<'t> {
     pub fn new(traces: &'t Traces) -> Self {
-        let (table, is_blind, svm, has_unseen_svm, open_user_events, has_failed_user_event, latest_device) =
-            Default::default();
-        Self { table, is_blind, traces, svm, has_unseen_svm, open_user_events, has_failed_user_event, latest_device }
+        let (table, is_blind, svm, has_unseen_svm, latest_device) = Default::default();
+        let (open_user_events, has_failed_user_event, has_event_callback) = Default::default();
+        Self {
+            table,
+            is_blind,
+            traces,
+            svm,
+            has_unseen_svm,
+            open_user_events,
+            has_failed_user_event,
+            has_event_callback,
+            latest_device,
+        }
     }
 
     /// From now on the program can make calls that the model does not even hear of.
@@ -135,14 +146,19 @@ impl<'t> Model<'t> {
         if let Found::Live(object) = self.find(handle) { Some(object) } else { None }
     }
 
+    /// How many the program holds.
+    pub(crate) fn references(&self, handle: usize) -> Option<usize> {
+        if let Entry::Held { references, .. } = lock(&self.table).entries.get(&handle)? { *references } else { None }
+    }
+
     pub(crate) fn add(&self, object: Object, is_counted: bool) -> Arc<Object> {
         let object = Arc::new(object);
-        self.count(object.kind, i64::from(is_counted));
+        self.count(&object, i64::from(is_counted));
         let entry = Entry::Held { object: object.clone(), references: is_counted.then_some(1), is_in_doubt: false };
         let earlier = lock(&self.table).entries.insert(object.handle, entry);
         // Asking for the default on-device queue again gives the same one.
         if let Some(Entry::Held { object: earlier, references: Some(_), .. }) = earlier {
-            self.count(earlier.kind, -1);
+            self.count(&earlier, -1);
             self.doubt(object.handle);
         }
         object
@@ -155,7 +171,7 @@ impl<'t> Model<'t> {
             Entry::Held { references, .. } => *references = references.map(|count| count + 1),
             Entry::Released(object, ..) => {
                 if let Some(object) = object.upgrade() {
-                    self.count(object.kind, 1);
+                    self.count(&object, 1);
                     object.is_released.store(false, Relaxed);
                     *entry = Entry::Held { object, references: Some(1), is_in_doubt: false };
                 }
@@ -171,7 +187,7 @@ impl<'t> Model<'t> {
         };
         *references -= usize::from(object.kind == kind);
         let object = (*references == 0).then(|| object.clone())?;
-        self.count(kind, -1);
+        self.count(&object, -1);
         if *is_in_doubt {
             table.entries.remove(&handle);
         } else {
@@ -199,7 +215,10 @@ impl<'t> Model<'t> {
         lock(&self.table).forget_oldest_releases(0);
     }
 
-    fn count(&self, kind: Handle, change: i64) {
-        self.traces.held[kind_number(kind)].fetch_add(change, Relaxed);
+    fn count(&self, object: &Object, change: i64) {
+        self.traces.held[kind_number(object.kind)].fetch_add(change, Relaxed);
+        if let Some(context) = object.queue().and(object.owner.as_deref()).and_then(Object::context) {
+            context.live_queues.fetch_add(change, Relaxed);
+        }
     }
 }

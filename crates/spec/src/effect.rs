@@ -23,6 +23,8 @@ pub enum Effect {
     Enqueues,
     /// A command that only orders others, as a marker does.
     Orders,
+    /// A barrier: its queue's later commands wait for it.
+    HoldsLaterCommands,
     Launches,
     /// Returns a host pointer to part of a memory object.
     Maps,

@@ -375,10 +375,12 @@ signatures! {
     clReleaseEvent [Event, core(1, 0), Releases] -> Status { event: Value(EVENT) }
     clGetEventProfilingInfo [Event, core(1, 0), Queries] -> Status { event: Value(EVENT) } + query
     clEnqueueMarker [Event, core(1, 0), Enqueues, Orders] -> Status { command_queue: Value(QUEUE), event: Out(EVENT) }
-    clEnqueueWaitForEvents [Event, core(1, 0), Enqueues, Orders] -> Status {
+    clEnqueueWaitForEvents [Event, core(1, 0), Enqueues, Orders, HoldsLaterCommands] -> Status {
         command_queue: Value(QUEUE), num_events: Count("event_list"), event_list: List(EVENT)
     }
-    clEnqueueBarrier [Event, core(1, 0), Enqueues, Orders] -> Status { command_queue: Value(QUEUE) }
+    clEnqueueBarrier [Event, core(1, 0), Enqueues, Orders, HoldsLaterCommands] -> Status {
+        command_queue: Value(QUEUE)
+    }
     clCreateUserEvent [Event, core(1, 1), OpensUserEvent] -> Object(Handle::Event) {
         context: Value(CONTEXT), errcode_ret: Errcode
     }
@@ -389,7 +391,7 @@ signatures! {
         event: Value(EVENT), command_exec_callback_type: Value(Int), pfn_notify: Callback, user_data: Memory
     }
     clEnqueueMarkerWithWaitList [Event, core(1, 2), Enqueues, Orders] -> Status { command_queue: Value(QUEUE) } + events
-    clEnqueueBarrierWithWaitList [Event, core(1, 2), Enqueues, Orders] -> Status {
+    clEnqueueBarrierWithWaitList [Event, core(1, 2), Enqueues, Orders, HoldsLaterCommands] -> Status {
         command_queue: Value(QUEUE)
     } + events
 }

@@ -76,6 +76,51 @@ fn a_mistake_in_a_condition_is_named() {
 }
 
 #[test]
+fn a_queue_knows_its_references_its_barrier_and_the_others_of_its_context() {
+    let program = Program::new();
+    let other = [("command_queue", program.new_queue(0))];
+    let holds = |condition| program.truth(condition, "clFlush", &[("command_queue", program.queue)]) == Some(true);
+    assert!(holds("live_queues(command_queue.context) == 2 && command_queue.references == 1"));
+    program.valid("clEnqueueBarrier", &other);
+    program.valid("clReleaseCommandQueue", &other);
+    for (function, fact) in [
+        ("clRetainCommandQueue", "live_queues(command_queue.context) == 1 && command_queue.references == 2"),
+        ("clEnqueueMarkerWithWaitList", "!command_queue.has_barrier"),
+        ("clEnqueueBarrierWithWaitList", "command_queue.has_barrier"),
+        ("clFinish", "!command_queue.has_barrier"),
+    ] {
+        program.valid(function, &[("command_queue", program.queue)]);
+        assert!(holds(fact), "after {function}");
+    }
+}
+
+#[test]
+fn open_user_events_and_callbacks_are_known() {
+    let program = Program::new();
+    let holds = |condition| program.truth(condition, "clFlush", &[]) == Some(true);
+    let event = ("event", program.valid("clCreateUserEvent", &[("context", program.context)]));
+    assert!(holds("has_open_user_event() && !has_event_callback()"));
+    program.valid("clSetEventCallback", &[event, ("pfn_notify", 1)]);
+    program.valid("clSetUserEventStatus", &[event]);
+    assert!(holds("!has_open_user_event() && has_event_callback()"));
+}
+
+#[test]
+fn mappings_that_share_a_pointer_are_counted() {
+    let program = Program::new();
+    let (queue, buffer, pointer) = (("command_queue", program.queue), program.buffer(64), 0x7000);
+    for _ in 0..2 {
+        let map = program.call("clEnqueueMapBuffer", &[queue, ("buffer", buffer), ("size", 64)]);
+        map.end(map.begin(None), pointer, true);
+    }
+    let unmap = [queue, ("memobj", buffer), ("mapped_ptr", pointer)];
+    let holds = |condition| program.truth(condition, "clEnqueueUnmapMemObject", &unmap) == Some(true);
+    assert!(holds("mappings_at(memobj, mapped_ptr) == 2"));
+    program.valid("clEnqueueUnmapMemObject", &unmap);
+    assert!(holds("mappings_at(memobj, mapped_ptr) == 1"));
+}
+
+#[test]
 fn a_released_handle_is_known_until_it_may_have_been_made_again() {
     let program = Program::new();
     let (parent, retain) = (program.buffer(64), |handle| program.breaches("clRetainMemObject", &[("memobj", handle)]));
