@@ -10,12 +10,13 @@ use super::sources::Sources;
 use crate::{
     analysis::{
         codes::{Explanation, Returner},
+        errata_sheet::Entry,
         look_up::Topic,
     },
     case::Catalogue,
     flags::{Folders, Snapshots},
     report::{FunctionFacts, Reply},
-    spec::{Function, code_notes::CodeNotes, code_question::Question, rules::Ledger},
+    spec::{Function, code_notes::CodeNotes, code_question::Question, errata::Symptom, rules::Ledger},
     support::{
         project::Project,
         text::{did_you_mean, printable},
@@ -25,7 +26,8 @@ use crate::{
 
 #[derive(Args)]
 pub struct Explain {
-    /// A code (-9999, or a name in any letter case), a function, both, or a line from a log that holds them
+    /// A code (-9999, or a name in any letter case), a function, a symptom (crash, hang, wrong results,
+    /// growing memory), or a line from a log that holds them
     #[arg(required = true, allow_negative_numbers = true)]
     words: Vec<String>,
     /// List every cause and case, not only what fits 50 lines
@@ -38,7 +40,7 @@ pub struct Explain {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     /// Everything, as data
     Json,
@@ -69,7 +71,11 @@ impl Explain {
         Catalogue::declare_extensions(project, None)?;
         let notes = CodeNotes::load()?;
         let line = self.words.iter().map(|word| word.trim()).join(" ");
-        let Question { code, function, .. } = understood(&line, &notes)?;
+        let question = Question::read(&line, &notes);
+        // The numbers in a report of a crash are seldom OpenCL's codes, which are negative.
+        let symptom = Symptom::named_in(&line).filter(|_| question.code.is_none_or(|code| code.0 >= 0));
+        let Question { code, function, .. } =
+            if symptom.is_some() { Question { code: None, ..question } } else { understood(question, &line, &notes)? };
         let (sources, ledger) = (
             Sources { folders: Folders { cases: None, snapshots: self.snapshots }, pending: false },
             Ledger::load(&project.rules)?,
@@ -78,7 +84,15 @@ impl Explain {
         let from = function.map_or(Returner::Any, |function| Returner::Function(function.to_string()));
         let causes = code.map(|code| answers.to(Topic::Code(code, from.clone()))).transpose()?;
         let pitfalls = function.map(|function| answers.to(Topic::Function(function.to_string()))).transpose()?;
+        let mut errata: Vec<Entry> = answers.to(Topic::Errata)?;
+        let wanted = symptom.or(code.map(|code| Symptom::Refused(Some(code))));
+        errata.retain(|erratum| {
+            erratum.current().any(|release| wanted.is_none_or(|wanted| release.symptoms.contains(&wanted)))
+                && function.is_none_or(|function| erratum.functions.contains(&function.name))
+        });
         let reply = Reply {
+            symptom,
+            errata,
             code: code.zip(causes).map(|(code, causes)| Explanation::new(code, &from, causes, &notes, &ledger)),
             function: function
                 .zip(pitfalls)
@@ -92,9 +106,8 @@ impl Explain {
 }
 
 /// Fails if the line names neither a code nor a function, and warns of a part that it seems to misspell.
-fn understood<'a>(line: &'a str, notes: &CodeNotes) -> Result<Question<'a>> {
+fn understood<'a>(question: Question<'a>, line: &str, notes: &CodeNotes) -> Result<Question<'a>> {
     const LONGEST_ECHO: usize = 100;
-    let question = Question::read(line, notes);
     let code_names = || notes.names().map(|(name, _)| name).sorted();
     let near_function = |word| did_you_mean(word, Function::all().map(|function| function.name));
     let near_code =
@@ -104,7 +117,7 @@ fn understood<'a>(line: &'a str, notes: &CodeNotes) -> Result<Question<'a>> {
             let hint = unknown_function.map(near_function).or_else(near_code);
             let hint = hint.unwrap_or_else(|| did_you_mean(line, code_names()));
             let echo = printable(&line.chars().take(LONGEST_ECHO).collect::<String>());
-            bail!("`{echo}` holds no 32-bit number, code's name or function's name{hint}")
+            bail!("`{echo}` holds no 32-bit number, code's name, function's name or symptom{hint}")
         }
         Question { code: None, .. } if line.contains(' ') => {
             terminal::warn(format_args!("found a function, but no error code{}", near_code().unwrap_or_default()));

@@ -3,8 +3,9 @@
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use itertools::Itertools;
+use serde_json::{Value, json};
 
-use super::sources::Sources;
+use super::{explain::Format, sources::Sources};
 use crate::{
     analysis::{
         findings::{Headline, Overview},
@@ -26,6 +27,8 @@ pub struct ListFindings {
     recording: String,
     /// Print this one as a bug report in Markdown: its name, its number in the list, or the id of one of its cases
     finding: Option<String>,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
     #[command(flatten)]
     sources: Sources,
 }
@@ -36,7 +39,10 @@ impl ListFindings {
         let id = store.resolve(&self.recording)?;
         let overview: Overview = answers.to(Topic::Findings(id.clone()))?;
         let Some(wanted) = self.finding.as_deref().map(str::trim) else {
-            return terminal::say(list(&id, &overview, &self.sources.as_flags()));
+            return match self.format {
+                Format::Text => terminal::say(list(&id, &overview, &self.sources.as_flags())),
+                Format::Json => terminal::say(json(&id, &overview.findings)?),
+            };
         };
         let Some(finding) = choose(&id, &overview.findings, wanted) else {
             let status: Option<String> =
@@ -49,6 +55,9 @@ impl ListFindings {
                 }
             }
         };
+        if let Format::Json = self.format {
+            return terminal::say(json(&id, [finding])?);
+        }
         let catalogue = Catalogue::load_file_of(project, self.sources.folders.cases.as_deref(), &finding.cases[0])?;
         let case = catalogue.cases().find(|case| case.id == finding.cases[0]).context("its case is gone")?;
         let snapshot = store.baseline(&id, &catalogue.files[0], store.provenance(&id)?.claims())?;
@@ -85,4 +94,19 @@ fn choose<'a>(id: &str, findings: &'a [Headline], wanted: &str) -> Option<&'a He
     let by_case = || findings.iter().find(|finding| finding.cases.iter().any(|case| case == wanted));
     let by_blocked_case = || findings.iter().find(|finding| finding.blocked_cases.iter().any(|case| case == wanted));
     by_name.or_else(by_number).or_else(by_case).or_else(by_blocked_case)
+}
+
+fn json<'a>(id: &str, findings: impl IntoIterator<Item = &'a Headline>) -> Result<String> {
+    let entry = |finding: &Headline| {
+        let all: Value = serde_json::from_str(&finding.particulars)?;
+        let rules = all["rules"].as_array().into_iter().flatten().map(|rule| &rule["id"]).collect_vec();
+        anyhow::Ok(json!({
+            "id": format!("{id}/{}", finding.name), "name": finding.name, "device": id, "title": all["title"],
+            "severity": finding.harm, "violation": finding.harm.is_violation(), "erratum": all["erratum"]["id"],
+            "got": all["got"], "required": all["expected"], "regression": all["regression"],
+            "functions": all["functions"], "rules": rules, "cases": finding.cases,
+        }))
+    };
+    let findings: Vec<_> = findings.into_iter().map(entry).try_collect()?;
+    Ok(format!("{:#}", json!({ "format": 1, "findings": findings })))
 }

@@ -7,6 +7,7 @@ mod coverage;
 mod cross_check;
 mod devices;
 mod diff;
+mod errata;
 mod explain;
 mod findings;
 #[cfg(not(target_os = "linux"))]
@@ -65,6 +66,8 @@ enum Command {
     Coverage(coverage::Coverage),
     /// Build the site, the Markdown reports and the JSON from the snapshots; needs no driver
     Report(report::Report),
+    /// List what to avoid on each driver, and what to do in its place
+    Errata(errata::Errata),
     /// List a recording's defects, the worst first, or print one as a bug report
     Findings(findings::ListFindings),
     /// Compare two recorded devices or driver versions, or a baseline with what is pending for it
@@ -105,6 +108,7 @@ fn execute(command: Command, project: &Project) -> Result<ExitCode> {
         Command::Pack(pack) => pack.execute(project)?,
         Command::Check(check) => check.execute(project)?,
         Command::Report(report) => report.execute(project)?,
+        Command::Errata(errata) => errata.execute(project)?,
         Command::Findings(findings) => findings.execute(project)?,
         Command::Diff(diff) => return diff.execute(project),
         Command::Rejudge(rejudge) => return rejudge.execute(project),

@@ -26,7 +26,7 @@ pub fn by_function(analysis: &Analysis, coverage: &Coverage) -> Vec<Value> {
             since => value(function.since()),
             extension => function.extension(),
             has_cases => observed.contains(&function.name),
-            pitfalls => value(pitfalls::by_newest_harm(pitfalls.remove(&function).unwrap_or_default())),
+            pitfalls => value(pitfalls.remove(&function).unwrap_or_default()),
             conditions => conditions.remove(&function).unwrap_or_default(),
             guarantees => guarantees.remove(&function).unwrap_or_default(),
         }

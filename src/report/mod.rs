@@ -18,7 +18,7 @@ mod render;
 mod table;
 
 pub use code_table::{Language, export};
-pub use explain::{FunctionFacts, Reply};
+pub use explain::{FunctionFacts, Reply, errata_in_full};
 pub use finding_page::bug_report;
 pub use pages::publish;
 pub use paths::device as device_page;

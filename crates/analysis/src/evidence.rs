@@ -42,6 +42,8 @@ pub struct DeviceName<'a> {
     pub labels: Vec<Label>,
     /// A later release is recorded.
     pub superseded: bool,
+    /// It is neither superseded, nor a twin, an emulator or a recording with a label.
+    pub current: bool,
     /// Equal for the releases of one product on one model.
     series: usize,
 }
@@ -95,17 +97,23 @@ impl<'a> DeviceName<'a> {
             product: subject.labelled(&subject.product),
             labels: subject.provenance.labels.clone(),
             superseded: subject.is_superseded,
+            current: subject.is_current || subject.is_loader() && !subject.is_superseded,
             series: subject.newest,
         }
     }
 
-    /// One name for each product of an [`Evidence`], such as "PoCL 7.1 (+2 older)".
+    /// One name for each product of an [`Evidence`], such as "PoCL 7.1 (+2 older)". If any is current, only those.
     pub fn in_brief(devices: &[Self]) -> Vec<String> {
         let name = |releases: &[Self]| match releases.len() - 1 {
             0 => releases[0].name.to_owned(),
             older => format!("{} (+{older} older)", releases[0].name),
         };
-        devices.chunk_by(|a, b| a.series == b.series).map(name).collect()
+        let has_current = devices.iter().any(|device| device.current);
+        devices
+            .chunk_by(|a, b| a.series == b.series)
+            .filter(|releases| releases[0].current == has_current)
+            .map(name)
+            .collect()
     }
 }
 

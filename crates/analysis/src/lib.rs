@@ -7,6 +7,7 @@ pub mod codes;
 pub mod comparison;
 pub mod coverage;
 pub mod errata;
+pub mod errata_sheet;
 pub mod evidence;
 pub mod extensions;
 pub mod faults;

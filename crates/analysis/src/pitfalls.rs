@@ -55,23 +55,19 @@ struct Mishap<'a> {
     result: String,
 }
 
-/// Of each function that has any: the worst first, and then those of the most newest releases.
+/// Of each function that has any: the worst of current releases first, and those of other releases last. Errata are left out.
 pub fn all<'a>(grid: &'a Grid<'a>) -> BTreeMap<Function, Vec<Pitfall<'a>>> {
     let by_function = mishaps(grid).into_group_map_by(|mishap| mishap.function).into_iter();
     by_function.filter_map(|(name, mishaps)| Some((Function::named(name)?, ranked(mishaps.into_iter())))).collect()
-}
-
-/// Reorders them by what the newest releases do.
-pub fn by_newest_harm(mut pitfalls: Vec<Pitfall>) -> Vec<Pitfall> {
-    pitfalls.sort_by_key(|pitfall| pitfall.newest_harm.unwrap_or(pitfall.harm));
-    pitfalls
 }
 
 /// A faulting kernel is no pitfall of the call that meets it, and a blocked case has another that names its cause.
 fn mishaps<'a>(grid: &'a Grid<'a>) -> impl Iterator<Item = Mishap<'a>> {
     let of_column = |column| {
         let (subject, deviations) = (&grid.subjects[column], Deviation::all(grid, column));
-        let own = deviations.iter().filter(|one| !one.case.has(Tag::Fault) && one.outcome.verdict != Verdict::Blocked);
+        let own = deviations.iter().filter(|one| {
+            one.erratum.is_none() && !one.case.has(Tag::Fault) && one.outcome.verdict != Verdict::Blocked
+        });
         let trial = |one: &Deviation<'a>| Trial { column, subject, case: one.case, outcome: one.outcome };
         own.map(|one| Mishap::of(one, trial(one), &grid.catalogue.ledger)).collect_vec()
     };
@@ -81,7 +77,7 @@ fn mishaps<'a>(grid: &'a Grid<'a>) -> impl Iterator<Item = Mishap<'a>> {
 fn ranked<'a>(mishaps: impl Iterator<Item = Mishap<'a>>) -> Vec<Pitfall<'a>> {
     let groups = grouped(mishaps.map(|mishap| ((mishap.rule, mishap.situation), mishap)));
     let pitfalls = groups.into_iter().map(|((rule, _), mut mishaps)| {
-        mishaps.sort_by_key(|mishap| (mishap.harm, mishap.trial.subject.is_superseded));
+        mishaps.sort_by_key(|mishap| (mishap.harm, !mishap.trial.subject.is_current));
         let alike = grouped(mishaps.iter().map(|mishap| ((mishap.harm, &mishap.result), mishap.seen()))).into_iter();
         let behaviours = alike.map(|((harm, result), seen)| Behaviour {
             harm,
@@ -90,14 +86,28 @@ fn ranked<'a>(mishaps: impl Iterator<Item = Mishap<'a>>) -> Vec<Pitfall<'a>> {
         });
         Pitfall {
             harm: mishaps[0].harm,
-            newest_harm: mishaps.iter().find(|mishap| !mishap.trial.subject.is_superseded).map(|mishap| mishap.harm),
+            newest_harm: mishaps
+                .iter()
+                .find(|mishap| {
+                    mishap.trial.subject.is_current
+                        || mishap.trial.subject.is_loader() && !mishap.trial.subject.is_superseded
+                })
+                .map(|mishap| mishap.harm),
             when: mishaps[0].when,
             rule: rule.map(|id| id.to_string()),
             behaviours: behaviours.collect(),
             cases: Evidence::of(mishaps.iter().map(Mishap::seen)).cases,
         }
     });
-    pitfalls.sorted_by_cached_key(|pitfall| (pitfall.harm, Reverse(pitfall.devices_at_worst()))).collect()
+    pitfalls
+        .sorted_by_cached_key(|pitfall| {
+            (
+                pitfall.newest_harm.is_none(),
+                pitfall.newest_harm.unwrap_or(pitfall.harm),
+                Reverse(pitfall.devices_at_worst()),
+            )
+        })
+        .collect()
 }
 
 impl Pitfall<'_> {

@@ -48,6 +48,9 @@ pub struct Subject<'a> {
     pub is_superseded: bool,
     /// It has scores, and counts in figures about drivers. A loader does not, nor does a driver with no hardware.
     pub is_ranked: bool,
+    /// It stands for its driver wherever advice is given: it is ranked and the newest, and neither the same driver on a
+    /// second model nor an emulator beside its maker's real devices.
+    pub is_current: bool,
     pub provenance: &'a Provenance,
 }
 
@@ -104,6 +107,9 @@ impl<'a> Subject<'a> {
             subject.is_named_by_hardware = subject.release.ends_with(&format!("({})", subject.hardware));
             let driver = (subject.product.clone(), version(subject.provenance), subject.label.clone());
             subject.same_driver_as = drivers.get(&driver).copied();
+            let is_emulator = subject.kind() == Some(DeviceKind::Other) && subject.product != subject.maker;
+            subject.is_current =
+                subject.is_ranked && !subject.is_superseded && subject.same_driver_as.is_none() && !is_emulator;
             if !subject.is_superseded {
                 drivers.entry(driver).or_insert(at);
             }
@@ -141,6 +147,7 @@ impl<'a> Subject<'a> {
             newest: 0,
             is_superseded: false,
             is_ranked: device.is_some() && labels.is_empty(),
+            is_current: false,
             provenance,
         }
     }

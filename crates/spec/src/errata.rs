@@ -11,10 +11,10 @@ use crate::{Code, Function};
 const FORMAT: i64 = 1;
 
 /// docs/errata.md describes each key.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Erratum {
-    #[serde(skip)]
+    #[serde(skip_deserializing)]
     pub id: String,
     /// As a message names it.
     #[serde(skip)]
@@ -68,6 +68,21 @@ const WORDS: [(&str, Symptom); 6] = [
     ("leak", Symptom::Leak),
     ("NULL", Symptom::Refused(None)),
 ];
+
+impl Symptom {
+    /// The one that a person's words, or a shell's, tell of.
+    pub fn named_in(text: &str) -> Option<Self> {
+        let starts = [
+            (Self::Crash, "crash segfault segv sigsegv segmentation sigabrt abort sigbus sigfpe sigill"),
+            (Self::Hang, "hang hung freez froze deadlock stuck"),
+            (Self::Leak, "leak grow"),
+            (Self::WrongResult, "wrong incorrect garbage corrupt"),
+        ];
+        let text = text.to_lowercase();
+        let has = |start| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word.starts_with(start));
+        starts.into_iter().find(|(_, starts)| starts.split(' ').any(has)).map(|(symptom, _)| symptom)
+    }
+}
 
 impl TryFrom<String> for Symptom {
     type Error = String;

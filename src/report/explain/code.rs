@@ -2,14 +2,15 @@
 
 use itertools::Itertools;
 
-use super::Page;
+use super::{Page, errata::erratum};
 use crate::{
     analysis::codes::{Condition, Explanation, Identity, KernelFault, OtherCause, Replacement, Standing},
+    analysis::errata_sheet::Entry,
     spec::Code,
     support::text::counted,
 };
 
-pub(super) fn write(page: &mut Page, code: &Explanation, function: Option<&str>) {
+pub(super) fn write(page: &mut Page, code: &Explanation, function: Option<&str>, errata: &[Entry]) {
     let identity = &code.identity;
     name(page, identity, function);
     if code.faults_lead {
@@ -25,6 +26,7 @@ pub(super) fn write(page: &mut Page, code: &Explanation, function: Option<&str>)
     page.list("Causes in the call, by the specification", &code.causes.conditions, 1, |page, one| {
         condition(page, one, names_functions);
     });
+    page.list("Known defects, by which a valid call gets it", errata, 6, erratum);
     page.list("Causes outside the call, as reported by others", &code.reported, 1, |page, report| {
         let calls = (names_functions && !report.functions.is_empty())
             .then(|| format!("From {}: ", report.functions.join(" or ")));

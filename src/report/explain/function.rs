@@ -2,28 +2,35 @@
 
 use itertools::Itertools;
 
-use super::{FunctionFacts, Page};
-use crate::analysis::{findings::Harm, pitfalls::Pitfall};
+use super::{FunctionFacts, Page, errata::erratum};
+use crate::analysis::{
+    errata_sheet::Entry,
+    findings::Harm,
+    pitfalls::{Behaviour, Pitfall},
+};
 
-pub(super) fn write(page: &mut Page, function: &FunctionFacts) {
+pub(super) fn write(page: &mut Page, function: &FunctionFacts, errata: &[Entry]) {
     page.heading(function.name);
     page.paragraph(&function.specification);
     if !function.codes.is_empty() {
         let codes = function.codes.iter().map(|code| code.0).join(", ");
         page.paragraph(&format!("The specification lists the errors {codes}. Add one to learn its causes."));
     }
-    if function.pitfalls.is_empty() {
+    if function.pitfalls.is_empty() && errata.is_empty() {
         page.paragraph("The recordings show no pitfall.");
     }
-    for pitfalls in function.pitfalls.chunk_by(|a, b| a.harm == b.harm) {
-        let share = if pitfalls[0].harm < Harm::WrongCode { 1 } else { 3 };
-        page.list(pitfalls[0].harm.heading(), pitfalls, share, pitfall);
+    page.list("Valid calls to avoid on the newest releases", errata, 1, erratum);
+    for pitfalls in function.pitfalls.chunk_by(|a, b| a.newest_harm == b.newest_harm) {
+        let heading = pitfalls[0].newest_harm.map_or("Only on older releases, or on an emulator", Harm::heading);
+        let is_grave = pitfalls[0].newest_harm.is_some_and(|harm| harm < Harm::WrongCode);
+        page.list(heading, pitfalls, if is_grave { 2 } else { 4 }, pitfall);
     }
 }
 
 fn pitfall(page: &mut Page, pitfall: &Pitfall) {
-    let in_full = page.most.is_none();
-    let shown = pitfall.behaviours.iter().filter(|behaviour| in_full || behaviour.harm == pitfall.harm).collect_vec();
+    let (in_full, worst) = (page.most.is_none(), pitfall.newest_harm.unwrap_or(pitfall.harm));
+    let is_current = |one: &Behaviour| pitfall.newest_harm.is_none() || one.devices.iter().any(|device| device.current);
+    let shown = pitfall.behaviours.iter().filter(|one| in_full || one.harm == worst && is_current(one)).collect_vec();
     page.is_cut |= shown.len() < pitfall.behaviours.len();
     let results = shown.iter().map(|one| format!("{} on {}", one.result, page.devices(&one.devices))).collect_vec();
     let most = if in_full { usize::MAX } else { 2 };

@@ -1,20 +1,23 @@
 //! What `cl-errata explain` prints.
 
 mod code;
+mod errata;
 mod function;
 #[cfg(test)]
 mod tests;
 
+pub use errata::errata_in_full;
 use itertools::Itertools;
 use serde::Serialize;
 
 use crate::{
     analysis::{
         codes::Explanation,
+        errata_sheet::Entry,
         evidence::{CaseName, DeviceName},
         pitfalls::Pitfall,
     },
-    spec::{Code, Function, rules::Ledger},
+    spec::{Code, Function, errata::Symptom, rules::Ledger},
     support::text::{printable, wrapped},
     terminal::BOLD,
 };
@@ -24,11 +27,14 @@ const MOST_LINES: usize = 50;
 /// The most entries of one list that are tried, when fitting the lines.
 const MOST_ENTRIES: usize = 16;
 
-/// At least one of the two is there.
+/// It has a code, a function or a symptom.
 #[derive(Serialize)]
 pub struct Reply<'a> {
     pub code: Option<Explanation<'a>>,
     pub function: Option<FunctionFacts<'a>>,
+    pub symptom: Option<Symptom>,
+    /// Those of current releases that fit all three.
+    pub errata: Vec<Entry<'a>>,
 }
 
 #[derive(Serialize)]
@@ -53,7 +59,10 @@ impl<'a> FunctionFacts<'a> {
 
 impl Reply<'_> {
     pub fn json(&self) -> String {
-        format!("{:#}", serde_json::json!({ "format": FORMAT, "code": self.code, "function": self.function }))
+        format!(
+            "{:#}",
+            serde_json::json!({ "format": FORMAT, "code": self.code, "function": self.function, "symptom": self.symptom, "errata": self.errata })
+        )
     }
 
     /// As much as fits a screen, or everything.
@@ -67,10 +76,13 @@ impl Reply<'_> {
 
     fn written(&self, most: Option<usize>) -> String {
         let mut page = Page { lines: Vec::new(), most, is_cut: false };
-        match (&self.code, &self.function) {
-            (Some(code), function) => code::write(&mut page, code, function.as_ref().map(|facts| facts.name)),
-            (None, Some(function)) => function::write(&mut page, function),
-            (None, None) => {}
+        match (&self.code, self.symptom, &self.function) {
+            (Some(code), _, function) => {
+                code::write(&mut page, code, function.as_ref().map(|it| it.name), &self.errata)
+            }
+            (None, Some(symptom), _) => errata::write_symptom(&mut page, symptom, &self.errata),
+            (None, None, Some(function)) => function::write(&mut page, function, &self.errata),
+            (None, None, None) => {}
         }
         if page.is_cut {
             let narrow = if self.function.is_none() { "Add the function's name to narrow this down. " } else { "" };

@@ -21,9 +21,16 @@ fn answers_fit_a_screen_and_lead_with_the_likeliest_cause() {
     let grid = Grid::new(&catalogue, &recordings);
     let codes = Codes::new(&grid);
 
-    let of_codes = codes.all(&notes).into_iter().map(|code| Reply { code: Some(code), function: None });
+    let of_codes = codes.all(&notes).into_iter().map(|code| Reply {
+        code: Some(code),
+        function: None,
+        symptom: None,
+        errata: Vec::new(),
+    });
     let of_functions = pitfalls::all(&grid).into_iter().map(|(function, pitfalls)| Reply {
         code: None,
+        symptom: None,
+        errata: Vec::new(),
         function: Some(FunctionFacts::new(function, pitfalls, &catalogue.ledger)),
     });
     for reply in of_codes.chain(of_functions) {
@@ -35,7 +42,7 @@ fn answers_fit_a_screen_and_lead_with_the_likeliest_cause() {
     let answer = |code, function: &str| {
         let from = Function::named(function).map_or(Returner::Any, |_| Returner::Function(function.to_owned()));
         let code = Explanation::new(Code(code), &from, codes.causes(Code(code), &from), &notes, &catalogue.ledger);
-        Reply { code: Some(code), function: None }.text(true)
+        Reply { code: Some(code), function: None, symptom: None, errata: Vec::new() }.text(true)
     };
     let leads_with_a_fault =
         |code, function| answer(code, function).split("\n\n").nth(1).unwrap().contains("kernel faulted");

@@ -1,13 +1,20 @@
 //! What went wrong in one case on one device.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+
+use itertools::Itertools;
 
 use super::{Harm, harm::is_left_by_failure};
 use crate::{
     case::{Call, Case, Expected},
+    errata::shows,
     grid::Grid,
     judge::{Answer, Line, Mismatch, ObservedCall, Outcome},
-    spec::{Effect, Function, Kind, Role, rules::Rule},
+    spec::{
+        Effect, Function, Kind, Role,
+        errata::{self, Erratum},
+        rules::Rule,
+    },
 };
 
 #[derive(Clone, Copy)]
@@ -40,6 +47,7 @@ pub struct Deviation<'a> {
     pub harm: Harm,
     /// The case has another outcome in other runs.
     pub varies: bool,
+    pub erratum: Option<&'a Erratum>,
 }
 
 /// The line that earned a violation its verdict.
@@ -60,7 +68,35 @@ fn fatal_line(outcome: &Outcome) -> Option<&Line> {
 impl<'a> Deviation<'a> {
     /// In the order of the catalogue, and at most one for each case.
     pub fn all(grid: &Grid<'a>, column: usize) -> Vec<Self> {
-        (0..grid.rows.len()).filter_map(|row| Self::at(grid, row, column)).collect()
+        let mut all: Vec<_> = (0..grid.rows.len()).filter_map(|row| Self::at(grid, row, column)).collect();
+        let places: HashMap<&str, usize> = all.iter().zip(0..).map(|(one, at)| (&*one.case.id, at)).collect();
+        let mut present = Vec::new();
+        for erratum in &grid.catalogue.errata {
+            for at in erratum.cases.iter().filter_map(|id| places.get(&**id)) {
+                let mut seen =
+                    grid.rows[all[*at].row].cells[column].outcomes().iter().cartesian_product(&erratum.symptoms);
+                if seen.any(|(outcome, symptom)| shows(outcome, *symptom)) {
+                    all[*at].belongs_to(erratum);
+                    present.push(erratum);
+                }
+            }
+        }
+        for erratum in present.into_iter().dedup_by(|a, b| a.id == b.id) {
+            erratum.also_fails.iter().filter_map(|id| places.get(&**id)).for_each(|at| all[*at].belongs_to(erratum));
+        }
+        all
+    }
+
+    /// The first erratum to claim it keeps it, and knows better than a check's shape whether data is harmed.
+    fn belongs_to(&mut self, erratum: &'a Erratum) {
+        let symptoms = &self.erratum.get_or_insert(erratum).symptoms;
+        if matches!(self.harm, Harm::WrongData | Harm::WrongAnswer) {
+            match [errata::Symptom::WrongAnswer, errata::Symptom::WrongResult].map(|it| symptoms.contains(&it)) {
+                [true, false] => self.harm = Harm::WrongAnswer,
+                [false, _] => self.harm = Harm::WrongData,
+                [true, true] => {}
+            }
+        }
     }
 
     fn at(grid: &Grid<'a>, row: usize, column: usize) -> Option<Self> {
@@ -108,6 +144,7 @@ impl<'a> Deviation<'a> {
             crash_site: crash_site.map(|site| &*site.signature),
             harm: Harm::of(case, outcome, line, call),
             varies: cell.varies(),
+            erratum: None,
         })
     }
 

@@ -66,7 +66,10 @@ type Evidence<'a> = Vec<Clue<'a>>;
 pub fn group<'a>(deviations: &[&Deviation<'a>], grid: &Grid<'a>, column: usize) -> Vec<Vec<usize>> {
     let answers = Answers::of(deviations, grid, column);
     let keyed = |at: usize, evidence: Vec<Evidence<'a>>| {
-        evidence.into_iter().map(|clues| (deviations[at].answer(), deviations[at].harm.is_violation(), clues)).collect()
+        // A crash in one place is one defect, whether or not each of its cases is scored.
+        let is_scored =
+            |clues: &Evidence| deviations[at].harm.is_violation() || matches!(clues[..], [Clue::CrashSite(_)]);
+        evidence.into_iter().map(|clues| (deviations[at].answer(), is_scored(&clues), clues)).collect()
     };
     // Two findings of one function are two checks, and a function that handles a mistake has a check that the other lacks.
     let stand_apart = |one: &[usize], other: &[usize]| {

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::offending_line;
 use crate::{
-    case::{Call, Case, Tag, Validity},
+    case::{Call, Case, Expr, Pass, Step, Tag, Validity},
     cell::failed_check,
     judge::{Line, Outcome, Outputs, Verdict},
+    spec::Effect,
 };
 
 /// The worst first.
@@ -21,6 +22,8 @@ pub enum Harm {
     ValidCallRefused,
     DeathOnMisuse,
     MemoryMisuseAccepted,
+    /// Of a query, with no data harmed.
+    WrongAnswer,
     MisuseAccepted,
     WrongCode,
     SideEffect,
@@ -38,6 +41,7 @@ impl Harm {
         match outcome.verdict {
             verdict if !verdict.is_violation() => Self::UnscoredDeath,
             Verdict::Crash | Verdict::Hang if is_valid => Self::DeathOnValidCall,
+            Verdict::WrongEffect if is_valid && failed_query(case, outcome).is_some() => Self::WrongAnswer,
             Verdict::WrongEffect if is_valid => Self::WrongData,
             Verdict::WrongCode if is_valid && had_to_succeed => Self::ValidCallRefused,
             _ if outcome.has_death() => Self::DeathOnMisuse,
@@ -55,7 +59,7 @@ impl Harm {
     }
 
     pub fn is_on_valid_call(self) -> bool {
-        self <= Self::ValidCallRefused
+        self <= Self::ValidCallRefused || self == Self::WrongAnswer
     }
 
     pub fn heading(self) -> &'static str {
@@ -65,6 +69,7 @@ impl Harm {
             Self::ValidCallRefused => "A valid call is refused",
             Self::DeathOnMisuse => "An invalid call crashes or hangs",
             Self::MemoryMisuseAccepted => "A bad size, offset or memory object gets no error",
+            Self::WrongAnswer => "A valid query gives a wrong answer",
             Self::MisuseAccepted => "Another invalid call gets no error",
             Self::WrongCode => "An error has the wrong code",
             Self::SideEffect => "A failed call has a side effect",
@@ -91,4 +96,15 @@ fn has_misuse(case: &Case, outcome: &Outcome) -> bool {
     case.has(Tag::Fault)
         || outcome.calls().any(|call| call.expected.requires_failure())
         || case.script.calls().any(is_doubtful)
+}
+
+/// The query that came last before the check that failed. An event's status tells of order, so it is no mere answer.
+pub fn failed_query<'a>(case: &'a Case, outcome: &Outcome) -> Option<&'a str> {
+    let step = failed_check(case, outcome)?;
+    let reads_a_callback = case.script.steps.get(step)?.inputs(Pass::Misuse).into_iter().any(Expr::reads_a_callback);
+    let call = case.script.steps[..step].iter().rev().find_map(Step::call)?;
+    let position =
+        call.function.position("param_name").filter(|_| call.function.does(Effect::Queries) && !reads_a_callback)?;
+    let Expr::Named(query, _) = call.argument(position, Pass::Misuse).value()? else { return None };
+    Some(&**query).filter(|query| *query != "CL_EVENT_COMMAND_EXECUTION_STATUS")
 }

@@ -7,6 +7,7 @@ mod harm;
 mod knock_ons;
 mod overview;
 mod particulars;
+mod regression;
 mod title;
 mod vocabulary;
 
@@ -21,10 +22,13 @@ pub use harm::{Harm, is_left_by_failure};
 use itertools::Itertools;
 pub use overview::{Headline, Overview};
 pub use particulars::Particulars;
+pub use regression::Regression;
 
 use super::{evidence::grouped, grid::Grid};
 use crate::{
+    device::slug,
     recording::{Mark, Recording},
+    spec::errata::Erratum,
     support::text::counted,
 };
 
@@ -43,6 +47,10 @@ impl<'a> Finding<'a> {
     /// Unique among the findings of all recordings.
     pub fn id(&self, recording: &str) -> String {
         format!("{recording}/{}", self.name)
+    }
+
+    pub fn erratum(&self) -> Option<&'a Erratum> {
+        self.lead().erratum
     }
 
     /// The case to debug first.
@@ -76,8 +84,22 @@ impl<'a> Finding<'a> {
             |deviation: &Deviation| deviation.call.is_some_and(|call| call.function.extension().is_some());
         // Cases of valid calls differ most in length, and a short one is easier to debug.
         let length = |one: &Deviation| if one.harm.is_on_valid_call() { one.case.script.steps.len() } else { 0 };
-        own.sort_by_key(|one| (one.harm, one.varies, is_extension(one), length(one), one.row));
-        let harm = knock_ons.iter().map(|deviation| deviation.harm).fold(own[0].harm, Harm::min);
+        let named = |one: &Deviation| one.erratum.and_then(|it| it.cases.iter().position(|id| *id == one.case.id));
+        own.sort_by_key(|one| {
+            (
+                named(one).unwrap_or(usize::MAX),
+                one.erratum.is_none(),
+                one.harm,
+                one.varies,
+                is_extension(one),
+                length(one),
+                one.row,
+            )
+        });
+        // An erratum is about valid calls, whatever else follows from it.
+        let counted =
+            own.iter().chain(&knock_ons).filter(|one| own[0].erratum.is_none() || one.harm.is_on_valid_call());
+        let harm = counted.map(|one| one.harm).fold(own[0].harm, Harm::min);
         let mut finding =
             Self { name: String::new(), title: String::new(), harm, knock_ons: knock_ons.len(), deviations: own };
         finding.deviations.extend(knock_ons);
@@ -115,7 +137,7 @@ impl<'a> Findings<'a> {
             Finding::new(members.iter().map(copy).collect(), knock_ons.map(copy).collect())
         };
         let groups = grouping::group(&own.iter().map(|at| &deviations[*at]).collect_vec(), grid, column);
-        let mut list = groups.into_iter().map(finding).collect_vec();
+        let mut list = by_erratum(groups, |at| &deviations[own[at]]).into_iter().map(finding).collect_vec();
         name(&mut list);
         list.sort_by_cached_key(|finding| {
             (finding.harm, Reverse((finding.functions().len(), finding.deviations.len())))
@@ -169,12 +191,30 @@ impl<'a> Findings<'a> {
     }
 }
 
-/// Findings that would share a name take their leading case's whole id, and a number if even that is not enough.
+/// An erratum's cases are one group. So is a crash at the same site with them, and the rest of a group stays together.
+fn by_erratum<'d, 'a: 'd>(groups: Vec<Vec<usize>>, deviation: impl Fn(usize) -> &'d Deviation<'a>) -> Vec<Vec<usize>> {
+    let keyed = groups.iter().enumerate().flat_map(|(number, group)| {
+        let deviation = &deviation;
+        group.iter().map(move |at| {
+            let site = deviation(*at).crash_site;
+            let alike =
+                group.iter().map(|other| deviation(*other)).filter(|other| site.is_some() && other.crash_site == site);
+            let erratum = [deviation(*at)].into_iter().chain(alike).find_map(|one| one.erratum);
+            (erratum.map(|erratum| &erratum.id).ok_or(number), *at)
+        })
+    });
+    grouped(keyed).into_iter().map(|(_, group)| group).collect()
+}
+
+/// Findings that would share a name add their leading case's sweep, and a number if even that is not enough.
 fn name(findings: &mut [Finding]) {
-    let uses = findings.iter().counts_by(|finding| title::name(finding.lead(), false));
+    let uses = findings.iter().counts_by(title::name);
     let mut taken = HashSet::new();
     for finding in findings {
-        let name = title::name(finding.lead(), uses[&title::name(finding.lead(), false)] > 1);
+        let mut name = title::name(finding);
+        if uses[&name] > 1 && finding.erratum().is_none() {
+            name = format!("{name}-{}", slug(finding.lead().case.sweep()));
+        }
         let numbered = (2..).map(|number| format!("{name}-{number}"));
         finding.name =
             [name.clone()].into_iter().chain(numbered).find(|name| taken.insert(name.clone())).unwrap_or_default();

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::to_string;
 
-use super::{Blockage, Findings, Harm, Particulars};
+use super::{Blockage, Findings, Harm, Particulars, Regression};
 use crate::{grid::Grid, support::text::counted};
 
 #[derive(Serialize, Deserialize)]
@@ -41,6 +41,8 @@ impl Overview {
         for finding in &all.list {
             let mut lines = vec![finding.title.clone()];
             lines.extend(finding.lead().mismatch().map(ToString::to_string));
+            lines
+                .extend(Regression::of(finding, grid, column).map(|regression| format!("[{}]", regression.in_words())));
             let other = subject.recording.other_versions.get(&finding.lead().case.id);
             lines.extend(other.map(|version| format!("[given by driver version {version}]")));
             let marks = finding.marks(subject.recording).into_iter();

@@ -3,12 +3,12 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Deviation, Finding, Findings, Symptom};
+use super::{Deviation, Finding, Findings, Regression, Symptom};
 use crate::{
     cell::{Summary, in_words},
     grid::{CaseLink, Grid},
     rule_link::RuleLink,
-    spec::Version,
+    spec::{Version, errata::Erratum},
     subject::Subject,
     support::text::shell_word,
 };
@@ -18,6 +18,8 @@ pub struct Particulars<'a> {
     title: &'a str,
     harm: &'static str,
     is_violation: bool,
+    erratum: Option<&'a Erratum>,
+    regression: Option<Regression<'a>>,
     /// The driver's version that gave this result, if it is not the recording's.
     other_version: Option<&'a String>,
     functions: Vec<&'a str>,
@@ -72,6 +74,8 @@ impl<'a> Particulars<'a> {
         Self {
             title: &finding.title,
             harm: finding.harm.heading(),
+            erratum: finding.erratum(),
+            regression: Regression::of(finding, grid, column),
             other_version,
             is_violation: finding.harm.is_violation(),
             functions: finding.functions(),

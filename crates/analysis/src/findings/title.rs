@@ -2,30 +2,61 @@
 
 use itertools::Itertools;
 
-use super::{Deviation, Finding, Harm, Symptom};
+use super::{Deviation, Finding, Harm, Symptom, harm::failed_query};
 use crate::{
     case::{Expected, Tag},
     device::slug,
-    judge::{Answer, Verdict},
+    judge::{Answer, Mismatch, Verdict},
     paraphrase,
     spec::Code,
+    support::text::counted,
 };
 
-/// It depends on the leading case and its symptom alone, so it lasts through other changes and from release to release.
-pub fn name(lead: &Deviation, is_precise: bool) -> String {
-    let symptom = match (lead.answer(), lead.outcome.verdict) {
+/// Its erratum's id, or else its first rule and its symptom. Another case of a rule that it has changes nothing.
+pub fn name(finding: &Finding) -> String {
+    if let Some(erratum) = finding.erratum() {
+        return erratum.id.clone();
+    }
+    let first_rule =
+        |one: &Deviation| one.rules.iter().min_by_key(|rule| rule.id).map(|rule| (rule.id, rule.name.clone()));
+    let key = |one: &&Deviation| {
+        (
+            !one.harm.is_violation(),
+            first_rule(one).is_none(),
+            first_rule(one),
+            one.function.to_owned(),
+            one.parameters(),
+        )
+    };
+    let first = finding.own().iter().min_by_key(key).unwrap_or(finding.lead());
+    let what = match first_rule(first) {
+        Some((_, Some(name))) => name,
+        Some((id, None)) => {
+            format!("{}-{}", id.code.map_or("null".to_owned(), code_name).trim_start_matches("CL_"), id.number)
+        }
+        None if first.case.has(Tag::Fault) => return format!("faulting-kernel-{}", symptom(first)),
+        None => first.parameters().iter().join("-"),
+    };
+    let what = if what.is_empty() { what } else { slug(&what) + "-" };
+    format!("{}-{what}{}", first.function, symptom(first))
+}
+
+fn symptom(one: &Deviation) -> &'static str {
+    match (one.answer(), one.outcome.verdict) {
         (Some(Answer::Crash(_)), _) => "crash",
         (Some(Answer::Hang), _) => "hang",
         (None, _) => "wrong-effect",
         (_, Verdict::Accepted) => "no-error",
-        _ if lead.harm == Harm::ValidCallRefused => "refused",
+        _ if one.harm == Harm::ValidCallRefused => "refused",
         _ => "wrong-code",
-    };
-    format!("{}-{symptom}", slug(if is_precise { &lead.case.id } else { lead.case.sweep() }))
+    }
 }
 
-/// Who does what, and when. The situation is a case's own, since a rule's words may claim more than was seen.
+/// Its erratum's, or who does what, and when. The situation is a case's own, since a rule's words may claim more than was seen.
 pub fn title(finding: &Finding) -> String {
+    if let Some(erratum) = finding.erratum() {
+        return erratum.title.clone();
+    }
     let (lead, own) = (finding.lead(), finding.own());
     if lead.case.has(Tag::Fault) && !lead.harm.is_violation() {
         return format!("A faulting kernel {}", lead.answer().map_or(String::new(), |answer| death(answer, false)));
@@ -60,6 +91,9 @@ fn predicate(finding: &Finding, is_plural: bool) -> String {
     let lead = finding.lead();
     let verb = |singular, plural| if is_plural { plural } else { singular };
     let answer = match lead.symptom {
+        Symptom::Effect(_) if lead.harm.is_on_valid_call() && lead.mismatch().is_some() => {
+            return format!("{} {}", verb("gives", "give"), wrong_values(lead).unwrap_or_default());
+        }
         // A check with no label goes by its expression, which tells a reader nothing.
         Symptom::Effect(label) if label.contains(['=', '<', '>']) => {
             return format!("{} a wrong result", verb("gives", "give"));
@@ -83,6 +117,19 @@ fn predicate(finding: &Finding, is_plural: bool) -> String {
         }
         _ => format!("{} {} in place of the required code", verb("returns", "return"), short(answer)),
     }
+}
+
+fn wrong_values(lead: &Deviation) -> Option<String> {
+    let Mismatch { got, required, wrong_bytes, .. } = lead.mismatch()?;
+    let subject = match (failed_query(lead.case, lead.outcome), lead.symptom) {
+        (Some(query), _) => format!(" for {query}"),
+        (None, Symptom::Effect(label)) if !label.contains(['=', '<', '>']) => format!(" (to show that {label})"),
+        _ => String::new(),
+    };
+    Some(
+        wrong_bytes
+            .map_or_else(|| format!("{got} in place of {required}{subject}"), |count| counted(count, "wrong byte")),
+    )
 }
 
 fn death(answer: &Answer, is_plural: bool) -> String {

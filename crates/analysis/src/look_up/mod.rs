@@ -18,7 +18,8 @@ use crate::{
     case::Listing,
     cell::Summary,
     codes::{Codes, Returner},
-    findings::Overview,
+    errata_sheet,
+    findings::{Findings, Overview},
     grid::Grid,
     pitfalls::{self, Pitfall},
     spec::{Code, Function},
@@ -33,6 +34,8 @@ pub enum Topic {
     Code(Code, Returner),
     /// The function's [`Pitfall`]s.
     Function(String),
+    /// Every [`Entry`](errata_sheet::Entry).
+    Errata,
     /// The recording's [`Overview`].
     Findings(String),
     /// A recording's verdict on a case, in words, if there is such a case. No book has these.
@@ -57,6 +60,10 @@ impl<'a> Answerer<'a> {
             Topic::Function(name) => {
                 let all = self.pitfalls.get_or_init(|| pitfalls::all(self.grid));
                 postcard::to_stdvec(Function::named(name).and_then(|it| all.get(&it)).map_or(&[][..], Vec::as_slice))
+            }
+            Topic::Errata => {
+                let findings = self.grid.for_each_column(|column| Findings::of(self.grid, column));
+                postcard::to_stdvec(&errata_sheet::entries(self.grid, &findings))
             }
             Topic::Findings(id) => postcard::to_stdvec(&Overview::of(self.grid, self.column(id)?)?),
             Topic::Status { recording, case } => {
@@ -89,7 +96,7 @@ impl<'a> Answerer<'a> {
         };
         let functions = Function::all().map(|function| Topic::Function(function.name.to_owned()));
         let findings = self.grid.subjects.iter().map(|subject| Topic::Findings(subject.id.to_owned()));
-        let plain = [Topic::Cases, Topic::Code(book::UNSEEN, Returner::Another)];
+        let plain = [Topic::Cases, Topic::Errata, Topic::Code(book::UNSEEN, Returner::Another)];
         self.codes().pairs().flat_map(of_code).chain(functions).chain(findings).chain(plain).sorted().dedup().collect()
     }
 }
