@@ -7,12 +7,6 @@ pub fn about(text: &str) -> String {
     text.replace("device.CL_", "CL_").replace("platform.CL_", "CL_")
 }
 
-/// An `about` without the row of its sweep, which it may give in brackets at its end.
-pub fn without_row(about: &str) -> &str {
-    let split = about.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
-    split.filter(|(_, row)| !row.contains(' ')).map_or(about, |(text, _)| text)
-}
-
 /// Why a case was skipped. An unmet requirement is recorded as it was written.
 pub fn reason(text: &str) -> String {
     match text.strip_prefix("needs ") {

@@ -9,7 +9,6 @@ use super::{
     evidence::{CaseName, DeviceName, Evidence, Trial, grouped},
     findings::{Deviation, Harm, Symptom},
     grid::Grid,
-    paraphrase::without_row,
 };
 use crate::{
     case::Tag,
@@ -48,8 +47,8 @@ struct Mishap<'a> {
     trial: Trial<'a>,
     function: &'a str,
     rule: Option<RuleId>,
-    /// Where there is no rule.
-    situation: Option<&'a str>,
+    /// Where there is no rule, each case stands for itself.
+    case: Option<&'a str>,
     when: &'a str,
     harm: Harm,
     result: String,
@@ -79,7 +78,7 @@ fn mishaps<'a>(grid: &'a Grid<'a>) -> impl Iterator<Item = Mishap<'a>> {
 }
 
 fn ranked<'a>(mishaps: impl Iterator<Item = Mishap<'a>>) -> Vec<Pitfall<'a>> {
-    let groups = grouped(mishaps.map(|mishap| ((mishap.rule, mishap.situation), mishap)));
+    let groups = grouped(mishaps.map(|mishap| ((mishap.rule, mishap.case), mishap)));
     let pitfalls = groups.into_iter().map(|((rule, _), mut mishaps)| {
         mishaps.sort_by_key(|mishap| (mishap.harm, mishap.trial.subject.is_superseded));
         let alike = grouped(mishaps.iter().map(|mishap| ((mishap.harm, &mishap.result), mishap.seen()))).into_iter();
@@ -117,11 +116,11 @@ impl<'a> Mishap<'a> {
         // The mistake is the same on a device whose version the rule does not bind.
         let mut covered =
             trial.rules(deviation.function, ledger).filter(|rule| rule.id.is_guarantee() == harm.is_on_valid_call());
-        let (rule, situation, when) = match deviation.rules.first().copied().or_else(|| covered.next()) {
+        let (rule, case, when) = match deviation.rules.first().copied().or_else(|| covered.next()) {
             // It would otherwise be listed once for every way to make the call fail.
             _ if harm == Harm::SideEffect => (None, None, "The call fails"),
             Some(rule) => (Some(rule.id), None, &*rule.says),
-            None => (None, Some(deviation.case.situation_or_sweep()), without_row(&deviation.case.about)),
+            None => (None, Some(&*deviation.case.id), &*deviation.case.about),
         };
         let later_death = trial.outcome.lines.iter().find_map(|line| match line {
             Line::CleanUp { function, answer } => Some(format!("{answer} later, in {function}")),
@@ -132,7 +131,7 @@ impl<'a> Mishap<'a> {
             (_, _, Symptom::Answer(answer)) => (deviation.function, answer.to_string()),
             (_, _, Symptom::Effect(label)) => (deviation.function, format!("breaks \"{label}\"")),
         };
-        Self { trial, function, rule, situation, when, harm, result }
+        Self { trial, function, rule, case, when, harm, result }
     }
 
     fn seen(&self) -> (Trial<'a>, &'a str) {

@@ -10,7 +10,6 @@ use crate::{
     case::Expected,
     evidence::{Evidence, grouped, trials},
     grid::Grid,
-    paraphrase::without_row,
     spec::{
         Code,
         rules::{Rule, RuleId},
@@ -61,7 +60,8 @@ pub enum Standing {
 enum Topic<'a> {
     Family(&'a str),
     Rule(RuleId),
-    Situation(&'a str),
+    /// With the row of its sweep.
+    Situation(&'a str, Option<&'a str>),
     SetUp,
 }
 
@@ -104,7 +104,8 @@ pub fn others<'a>(code: Code, returned: &[Sighting<'a>], grid: &Grid<'a>) -> Vec
         if rules.iter().any(|rule| rule.id.code == Some(code) && meets(seen, rule)) {
             return None;
         }
-        let about = (Topic::Situation(seen.trial.case.situation_or_sweep()), without_row(&seen.trial.case.about));
+        let case = seen.trial.case;
+        let about = (Topic::Situation(case.situation_or_sweep(), case.row()), &*case.about);
         let mistake =
             rules.iter().find(|rule| !rule.id.is_guarantee()).map_or(about, |rule| (Topic::of(rule), &rule.says));
         let (is_valid, (topic, what), specified) = match seen.expected {

@@ -46,8 +46,9 @@ pub fn title(finding: &Finding) -> String {
     }
     let situations =
         own.iter().map(|deviation| (deviation.case.situation_or_sweep(), deviation.case.row())).unique().count();
-    let about =
-        paraphrase::about(if situations == 1 { &lead.case.about } else { paraphrase::without_row(&lead.case.about) });
+    // An `about` may end with its row in brackets, which would say too little of the others.
+    let row = lead.case.row().filter(|_| situations > 1).map(|row| format!(" ({row})")).unwrap_or_default();
+    let about = paraphrase::about(lead.case.about.strip_suffix(&row).unwrap_or(&lead.case.about));
     match situations {
         // Every failed call has such an effect, whatever made it fail.
         2.. if lead.harm == Harm::SideEffect && functions.len() > 1 => title,
