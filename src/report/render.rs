@@ -50,7 +50,7 @@ impl Renderer {
         environment.add_filter("at", |list: Value, places: Vec<usize>| {
             places.into_iter().map(|place| list.get_item_by_index(place)).collect::<Result<Vec<_>, _>>()
         });
-        environment.add_filter("plain", paraphrase::about);
+        environment.add_filter("paraphrased", paraphrase::about);
         environment.add_filter("case_page", paths::case);
         environment.add_filter("device_page", paths::device);
         environment.add_filter("release_page", paths::release);

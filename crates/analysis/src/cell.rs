@@ -1,7 +1,5 @@
 //! What one recording says about one case.
 
-use std::fmt;
-
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -39,14 +37,19 @@ pub enum Cell<'a> {
 }
 
 /// Serde gives the word for JSON, classes and addresses. `Display` is for people.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
+    #[strum(to_string = "outdated")]
     Outdated,
+    #[strum(to_string = "not recorded")]
     Missing,
+    #[strum(to_string = "not run")]
     NotRun,
+    #[strum(to_string = "not applicable")]
     NotApplicable,
     #[serde(untagged)]
+    #[strum(transparent)]
     Judged(Verdict),
 }
 
@@ -77,10 +80,6 @@ impl<'a> Cell<'a> {
 
     pub fn gravest(self) -> Option<&'a Outcome> {
         self.outcomes().iter().min_by_key(|outcome| precedence(outcome.verdict))
-    }
-
-    pub fn varies(self) -> bool {
-        self.outcomes().len() > 1
     }
 
     pub fn is_flaky(self) -> bool {
@@ -121,7 +120,7 @@ impl<'a> Cell<'a> {
             status: self.status(),
             brief: shown.and_then(brief).unwrap_or_default(),
             detail: self.why_not_run().map_or(answers + caveat, str::to_owned),
-            varies: self.varies() || self.is_flaky(),
+            varies: self.outcomes().len() > 1 || self.is_flaky(),
             unregistered: self.outcomes().iter().any(|outcome| outcome.unregistered_codes().next().is_some()),
         }
     }
@@ -185,17 +184,5 @@ pub fn in_words(expected: &Expected) -> String {
         Expected::Error => "any error".to_owned(),
         Expected::Anything => "left open".to_owned(),
         other => other.to_string(),
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Judged(verdict) => verdict.fmt(f),
-            Self::Outdated => f.write_str("outdated"),
-            Self::Missing => f.write_str("not recorded"),
-            Self::NotRun => f.write_str("not run"),
-            Self::NotApplicable => f.write_str("not applicable"),
-        }
     }
 }

@@ -107,7 +107,7 @@ impl<'a> Deviation<'a> {
             rules: rules.collect(),
             crash_site: crash_site.map(|site| &*site.signature),
             harm: Harm::of(case, outcome, line, call),
-            varies: cell.varies(),
+            varies: cell.outcomes().len() > 1,
         })
     }
 
@@ -122,10 +122,6 @@ impl<'a> Deviation<'a> {
 
     pub fn parameters(&self) -> BTreeSet<&'static str> {
         self.call.into_iter().flat_map(spoiled_parameters).collect()
-    }
-
-    pub fn is_death(&self) -> bool {
-        self.answer().is_some_and(Answer::is_death)
     }
 
     /// Whether some answer would have been right in both.

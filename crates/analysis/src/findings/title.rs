@@ -36,7 +36,8 @@ pub fn title(finding: &Finding) -> String {
         [one, other] => format!("{one} and {other}"),
         _ => format!("{} and {} more functions", lead.function, functions.len() - 1),
     };
-    let dies_later = !lead.is_death() && finding.deviations.iter().any(|deviation| deviation.outcome.has_death());
+    let dies_later = !lead.answer().is_some_and(Answer::is_death)
+        && finding.deviations.iter().any(|deviation| deviation.outcome.has_death());
     let mut title = format!("{subject} {}", predicate(finding, functions.len() > 1));
     if dies_later {
         title += ", and the process dies later";
