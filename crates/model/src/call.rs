@@ -87,12 +87,17 @@ impl<'c> Call<'c> {
         if let Found::Live(object) = self.found(self.word(position))? { Some(object) } else { None }
     }
 
+    #[inline(always)]
     pub(crate) fn with<T>(&self, handle: usize, read: impl FnOnce(&Object) -> Option<T>) -> Option<T> {
-        match self.found(handle) {
-            Some(Found::Live(object)) => read(object),
-            Some(_) => None,
-            None => read(&*self.model.live(handle)?),
-        }
+        let unkept;
+        read(match self.found(handle) {
+            Some(Found::Live(object)) => object,
+            Some(_) => return None,
+            None => {
+                unkept = self.model.live(handle)?;
+                &unkept
+            }
+        })
     }
 
     /// Whether the program may pass it. This also looks at what an unknown handle points to.

@@ -39,10 +39,14 @@ impl Checks {
 
     /// Ask before [`Call::begin`].
     pub fn broken_by(&self, call: &Call) -> Vec<Breach> {
-        let mut evaluator = Evaluator::<false>::new(call);
-        let broken = self.quick.iter().filter(|(_, when)| evaluator.holds(when));
-        // What the driver is asked, such as an event's status, may have changed by the second time.
-        broken.filter_map(|(at, _)| breach(call, &self.checks[*at], false)).collect()
+        let (mut evaluator, mut broken) = (Evaluator::<false>::new(call), Vec::new());
+        for (at, when) in &self.quick {
+            if evaluator.holds(when) {
+                // What the driver is asked, such as an event's status, may have changed by this second time.
+                broken.extend(breach(call, &self.checks[*at], false));
+            }
+        }
+        broken
     }
 
     /// For a call that broke no rule beforehand, and failed with this code. Ask before [`Call::end`].

@@ -1,5 +1,7 @@
 //! Evaluates a condition. A value is `None` where it is unknown, and so is whatever depends on it.
 
+use std::slice;
+
 use cl_errata_spec::operator::BinaryOp;
 use serde::{Deserialize, Serialize};
 
@@ -47,9 +49,13 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
         Self { call, indices: [0; MAX_LOOPS], kept: [NOT_YET_KEPT; MOST_KEPT], rounds_left: 0, values: Vec::new() }
     }
 
+    #[inline(always)]
     pub fn holds(&mut self, condition: &Node) -> bool {
         self.rounds_left = MOST_ROUNDS_IN_ALL;
-        self.value(condition).is_some_and(|value| value != 0)
+        // Most conditions end at a guard that is known already, which then costs no call.
+        let parts =
+            if let Op::Binary(BinaryOp::And) = condition.op { &condition.operands } else { slice::from_ref(condition) };
+        parts.iter().all(|part| self.value(part).is_some_and(|value| value != 0))
     }
 
     #[inline(always)]
@@ -128,6 +134,7 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
         }
     }
 
+    #[inline(always)]
     fn fact(&mut self, fact: Fact, operands: &[Node]) -> Value {
         let mut values = [0; MOST_OPERANDS];
         for (value, operand) in values.iter_mut().zip(operands) {

@@ -19,6 +19,7 @@ pub type Value = Option<i128>;
 const LONGEST_LIST: usize = 4096;
 const INVALID_VALUE: Code = Code(-30);
 
+#[inline(always)]
 pub fn ask(call: &Call, fact: Fact, operands: &[i128; 9]) -> Value {
     let [subject, first, second, third, fourth, ..] = operands.map(|operand| operand as usize);
     let three = |from: usize| [operands[from], operands[from + 1], operands[from + 2]];
@@ -64,6 +65,7 @@ fn kind(call: &Call, handle: usize) -> Option<usize> {
     })
 }
 
+#[inline(always)]
 fn of_object(call: &Call, fact: Fact, object: &Object, operands @ [first, second, _]: [usize; 3]) -> Option<usize> {
     Some(match (fact, &object.detail) {
         (Fact::Context, _) => object.within(Handle::Context)?.handle,

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    iter,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, AtomicU64, AtomicUsize},
@@ -165,7 +166,7 @@ impl Object {
 
     /// Itself or its nearest owner of that kind.
     pub fn within(&self, kind: Handle) -> Option<&Self> {
-        if self.kind == kind { Some(self) } else { self.owner.as_ref()?.within(kind) }
+        iter::successors(Some(self), |object| object.owner.as_deref()).find(|object| object.kind == kind)
     }
 
     /// A sub-buffer's are kept with its parent's, since they may overlap.

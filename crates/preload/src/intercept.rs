@@ -10,7 +10,7 @@ use cl_errata_model::{Begun, Breach, Call, Checks, Words, World};
 use cl_errata_spec::{Code, Effect, Kind, Returns};
 use cl_errata_watch_protocol::message::{Body, Event};
 
-use crate::{driver::forward, session::Session};
+use crate::{driver::forward, session::Session, system::callers};
 
 /// NVIDIA's, which any call may give once the context is lost.
 const CATCH_ALL: Code = Code(-9999);
@@ -25,7 +25,7 @@ thread_local! {
 struct Watched<'s> {
     session: &'s Session,
     checks: &'s Checks,
-    call: Call<'s>,
+    call: &'s Call<'s>,
     begun: Begun,
     is_breach: bool,
     /// The numbers of the breaches whose answer the command awaits.
@@ -45,7 +45,7 @@ pub fn watch(export: usize, target: usize, words: &Words, stand_in: fn(&str, usi
     // Threads may lose a count between them, which is cheaper than a lock of the bus.
     session.tally.calls.store(session.tally.calls.load(Relaxed) + 1, Relaxed);
     let (world, begun): (&dyn World, _) = (&session.driver, Begun::default());
-    let call = Call::new(&session.model, world, function, words);
+    let call = &Call::new(&session.model, world, function, words);
     let mut watched = Watched { session, checks, call, begun, is_breach: false, told: Vec::new(), refusal: None };
     let _ = catch_unwind(AssertUnwindSafe(|| watched.before()));
 
@@ -69,7 +69,7 @@ pub fn watch(export: usize, target: usize, words: &Words, stand_in: fn(&str, usi
         None => (result != 0).then_some(Code::SUCCESS),
     };
     let _ = catch_unwind(AssertUnwindSafe(|| watched.after(words[0], result, code)));
-    let looked_up = function.does(Effect::LooksUp).then(|| world.c_string(watched.call.named("func_name")?));
+    let looked_up = function.does(Effect::LooksUp).then(|| world.c_string(call.named("func_name")?));
     looked_up.flatten().map_or(result, |name| stand_in(&name, result))
 }
 
@@ -83,10 +83,11 @@ pub fn extension(target: usize, words: &Words) -> usize {
 
 impl Watched<'_> {
     fn before(&mut self) {
-        self.checks.broken_by(&self.call).into_iter().for_each(|breach| self.tell_breach(breach));
+        self.checks.broken_by(self.call).into_iter().for_each(|breach| self.tell_breach(breach));
         if self.refusal.is_none() {
             let launches = self.call.function.does(Effect::Launches);
-            self.begun = self.call.begin(launches.then(|| self.session.tell(&self.call, Event::Launch).number));
+            self.begun =
+                self.call.begin(launches.then(|| self.session.tell(self.call, callers(), Event::Launch).number));
         }
     }
 
@@ -94,7 +95,7 @@ impl Watched<'_> {
         let (session, function, has_succeeded) = (self.session, self.call.function, code == Some(Code::SUCCESS));
         if !has_succeeded && !self.is_breach {
             let waits = function.does(Effect::Finishes) || function.does(Effect::Waits) || self.call.blocks();
-            match (self.checks.shown_by_refusal(&self.call, code), code) {
+            match (self.checks.shown_by_refusal(self.call, code), code) {
                 (Some(breach), _) => self.tell_breach(breach),
                 (None, Some(code)) => self.tell_failure(code, waits && CODES_OF_A_DEAD_QUEUE.contains(&code)),
                 (None, None) => {}
@@ -119,7 +120,7 @@ impl Watched<'_> {
 
     #[cold]
     fn tell_breach(&mut self, breach: Breach) {
-        let told = self.session.tell(&self.call, Event::Breach(breach));
+        let told = self.session.tell(self.call, callers(), Event::Breach(breach));
         (self.is_breach, self.refusal) = (true, self.refusal.or(told.refusal));
         self.told.extend(told.was_sent.then_some(told.number));
     }
@@ -127,6 +128,6 @@ impl Watched<'_> {
     #[cold]
     fn tell_failure(&self, code: Code, ends_commands: bool) {
         let may_be_fault = code == CATCH_ALL || ends_commands && !self.session.model.has_failed_user_event();
-        self.session.tell(&self.call, Event::Failure { code, may_be_fault });
+        self.session.tell(self.call, callers(), Event::Failure { code, may_be_fault });
     }
 }

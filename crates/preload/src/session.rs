@@ -117,7 +117,7 @@ impl Session {
     }
 
     /// Counts the call, and describes it if it is the first of its kind from its place.
-    pub fn tell(&self, call: &Call, event: Event) -> Told {
+    pub fn tell(&self, call: &Call, callers: Callers, event: Event) -> Told {
         let topic = match &event {
             Event::Breach(breach) => {
                 Topic::Breach { rule: breach.rule.clone(), uses_released_handle: breach.uses_released_handle() }
@@ -125,8 +125,7 @@ impl Session {
             Event::Failure { code, .. } => Topic::Failure(*code),
             Event::Launch => Topic::Launch,
         };
-        let (callers, tells_repeats) =
-            (system::callers(), self.plan.options.tells_every_call && topic != Topic::Launch);
+        let tells_repeats = self.plan.options.tells_every_call && topic != Topic::Launch;
         let (number, was_sent) = {
             let mut numbers = self.numbers.lock().unwrap_or_else(PoisonError::into_inner);
             // With too many places, further ones count together.

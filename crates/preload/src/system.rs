@@ -37,6 +37,8 @@ pub fn is_own_code(address: usize) -> bool {
 /// The innermost return addresses outside this library, and zeros after them.
 pub type Callers = [usize; 4];
 
+/// Inlined, since each frame of ours must be unwound too.
+#[inline(always)]
 pub fn callers() -> Callers {
     const STOP: c_int = 5;
     extern "C" fn visit(context: usize, found: &mut Callers) -> c_int {
