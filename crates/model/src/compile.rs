@@ -136,7 +136,7 @@ impl<'a> Compiler<'a> {
         Ok(match &syntax.shape {
             Shape::Number(value) => Term::number(*value),
             Shape::Dotted(version) => Term::number(version.parse::<Version>()?.0.into()),
-            Shape::Text(name) => Term::new(Node::new(Op::HasExtension(String::from_utf8(name.clone())?), []), ""),
+            Shape::Text(name) => Term::new(Node::new(Op::Text(String::from_utf8(name.clone())?), []), ""),
             Shape::Name(name) => self.name(name, scope)?,
             Shape::Query { owner, name, index } => {
                 let index = index.as_ref().map(|index| self.term(index, scope)).transpose()?;
@@ -235,8 +235,14 @@ impl<'a> Compiler<'a> {
             ("min", _, [_, _]) => plain(Op::Binary(BinaryOp::Min), terms),
             ("max", _, [_, _]) => plain(Op::Binary(BinaryOp::Max), terms),
             ("or_else", _, [_, _]) => plain(Op::OrElse, terms),
-            ("has_extension", _, [device, Term { node: Node { op: op @ Op::HasExtension(_), .. }, .. }]) => {
-                plain(op.clone(), vec![device.clone()])
+            (_, _, [subject, Term { node: Node { op: Op::Text(text), .. }, .. }]) => {
+                let op = match name {
+                    "has_extension" => Op::HasExtension,
+                    "has_option" => Op::HasOption,
+                    "source_has" => Op::SourceHas,
+                    _ => bail!("`{name}` takes no text"),
+                };
+                plain(op(text.clone()), vec![subject.clone()])
             }
             _ => fact(name, terms, label.clone()),
         }

@@ -73,8 +73,8 @@ macro_rules! facts {
 
 facts! {
     0, None => AnswersName HasFailedUserEvent HasOpenUserEvent HasEventCallback;
-    1, None => Kind Opencl IsCompiledForUniformGroups IsUserEvent StatusIsSet HasBarrier;
-    2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet;
+    1, None => Kind Opencl IsCompiledForUniformGroups IsClone IsUserEvent StatusIsSet HasBarrier;
+    2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet ArgIsCloned IsSameText;
     5, None => OffersFormat;
     7, None => IsMappedForWriting;
     9, None => RectanglesOverlap;
@@ -121,6 +121,12 @@ pub enum Op {
     Fact(Fact),
     /// Of a device.
     HasExtension(String),
+    /// Of a string, or of a program's latest options.
+    HasOption(String),
+    /// Of a program.
+    SourceHas(String),
+    /// What one of those three looks for. It has no value of its own.
+    Text(String),
     /// Count, body; and the loop's depth.
     Each(Fold, usize),
     /// A value that is computed once in a call, and its place among those.

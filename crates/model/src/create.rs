@@ -9,7 +9,7 @@ use crate::{
     call::Call,
     condition::MadeFrom,
     declarations,
-    objects::{Answers, Build, Context, Detail, Device, Event, Kernel, Memory, Object, Program, Queue, lock},
+    objects::{Answers, Build, Context, Detail, Device, Event, Kernel, Memory, Object, Program, Queue, Setting, lock},
     world,
 };
 
@@ -174,7 +174,7 @@ fn program(call: &Call, context: Option<&Object>) -> Option<Program> {
     let is_built =
         made_from == MadeFrom::BuiltIn || made_from == MadeFrom::Link && !options.contains("-create-library");
     let built = all.iter().map(|device| device.handle).filter(|_| is_built).collect();
-    let build = Mutex::new(Build { devices: built, ..Build::default() });
+    let build = Mutex::new(Build { devices: built, latest_options: Some(options), ..Build::default() });
     Some(Program { made_from, devices, live_kernels: 0.into(), build })
 }
 
@@ -184,8 +184,9 @@ fn kernel(call: &Call, handle: usize, owner: &mut Option<Arc<Object>>) -> Option
         let original = owner.take()?;
         *owner = original.owner.clone();
         let Kernel { name, arg_count, declarations, settings, .. } = original.kernel()?;
-        let (name, declarations, settings) = (name.clone(), declarations.clone(), lock(settings).clone().into());
-        Kernel { name, arg_count: *arg_count, declarations, settings, ..Kernel::default() }
+        let (name, declarations, settings) = (name.clone(), declarations.clone(), lock(settings).clone());
+        let cloned = Some(settings.iter().map(|setting| (!matches!(setting, Setting::Unset)).into()).collect());
+        Kernel { name, arg_count: *arg_count, declarations, settings: settings.into(), cloned, ..Kernel::default() }
     } else {
         declarations::new_kernel(call.world, handle, owner.as_deref())
     };

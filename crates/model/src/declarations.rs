@@ -60,7 +60,7 @@ fn declarations(world: &dyn World, kernel: usize, count: usize) -> Option<Vec<De
 /// build would change what it is told, so a copy is built.
 fn declarations_of_copy(world: &dyn World, program: &Object) -> Option<Arc<HashMap<String, Vec<Declaration>>>> {
     let detail = program.program().filter(|detail| detail.made_from == MadeFrom::Source)?;
-    let Build { devices, options, declarations: known } = lock(&detail.build).clone();
+    let Build { devices, options, declarations: known, .. } = lock(&detail.build).clone();
     if known.is_some() {
         return known;
     }

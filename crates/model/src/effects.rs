@@ -105,7 +105,11 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
             model.add(Object::new(handle, Handle::Event, queue.cloned(), Detail::Event(event)), true);
         }
     }
-    let set = |setting| lock(&call.object(0)?.kernel()?.settings).get_mut(call.word(1)).map(|old| *old = setting);
+    let set = |setting| {
+        let (kernel, index) = (call.object(0)?.kernel()?, call.word(1));
+        kernel.cloned.as_ref().and_then(|cloned| cloned.get(index)).inspect(|cloned| cloned.store(false, Relaxed));
+        lock(&kernel.settings).get_mut(index).map(|old| *old = setting)
+    };
     if let Returns::Object(kind) = call.function.returns {
         create::object(call, kind, result);
     } else if does(Lists) {
@@ -173,12 +177,13 @@ fn begin_build(call: &Call, object: &Object) -> Option<()> {
         address => call.world.c_string(address),
     };
     let mut build = lock(&object.program()?.build);
+    let latest_options = options.clone();
     if call.function.does(Builds) {
         let others = build.devices.iter().copied().filter(|earlier| !devices.contains(earlier)).collect_vec();
         let options = options.filter(|options| others.is_empty() || build.options.as_ref() == Some(options));
-        *build = Build { devices: [devices, others].concat(), options, declarations: None };
+        *build = Build { devices: [devices, others].concat(), options, latest_options, declarations: None };
     } else {
-        build.options = None;
+        (build.options, build.latest_options) = (None, latest_options);
     }
     Some(())
 }

@@ -129,6 +129,9 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
             }
             Op::Fact(fact) => self.fact(*fact, operands),
             Op::HasExtension(name) => facts::has_extension(self.call, self.quietly(&operands[0])?, name),
+            Op::HasOption(pattern) => facts::has_option(self.call, self.value(&operands[0])?, pattern),
+            Op::SourceHas(pattern) => facts::source_has(self.call, self.quietly(&operands[0])?, pattern),
+            Op::Text(_) => None,
             Op::Each(fold, depth) => self.each(*fold, *depth, &operands[0], &operands[1]),
             Op::Shown(label, form) => self.show(label, *form, &operands[0], operands.get(1)),
         }

@@ -10,6 +10,7 @@ use crate::{
     geometry::{self, Region},
     objects::{Answers, Detail, Event, Kernel, Memory, Object, Program, Setting, lock},
     state::Found,
+    words,
     world::{self, World},
 };
 
@@ -37,6 +38,7 @@ pub fn ask(call: &Call, fact: Fact, operands: &[i128; 9]) -> Value {
         Fact::ListLength => {
             (0..LONGEST_LIST).map_while(|at| call.world.word(subject, at * first)).position(|word| word == 0)?
         }
+        Fact::IsSameText => (call.world.c_string(subject)? == call.world.c_string(first)?).into(),
         Fact::SvmBytesFrom => svm_bytes_from(call, subject)?,
         Fact::IsMappedForWriting => {
             let (object, region) = (call.model.live(subject)?, Region { origin: three(1), size: three(4) });
@@ -171,6 +173,12 @@ fn of_kernel(
     let (declared, setting) = (kernel.declarations.get(first), || lock(&kernel.settings).get(first).copied());
     Some(match fact {
         Fact::ArgCount => kernel.arg_count?,
+        Fact::IsClone => kernel.cloned.is_some().into(),
+        Fact::ArgIsCloned => match (setting()?, &kernel.cloned) {
+            (Setting::Unknown, _) => return None,
+            (_, Some(cloned)) => cloned.get(first)?.load(Relaxed).into(),
+            (_, None) => 0,
+        },
         Fact::ArgKind => declared?.kind? as usize,
         Fact::DeclaredSize => declared.filter(|declared| declared.kind == Some(Declared::Value))?.size?,
         Fact::ArgAccess => declared?.access,
@@ -182,6 +190,7 @@ fn of_kernel(
         },
         Fact::ArgObject => match (declared?.kind?, setting()?) {
             (Declared::Value | Declared::Local, _) => return None,
+            (Declared::Buffer, Setting::Value(_, None)) if !call.model.is_blind() => 0,
             (_, Setting::Value(_, start)) if !call.model.is_blind() => {
                 // What another object keeps alive is still good as an argument.
                 start.filter(|handle| {
@@ -249,6 +258,25 @@ fn device_info(world: &dyn World, device: &Object, name: usize) -> Option<Arc<[u
 pub fn has_extension(call: &Call, device: i128, name: &str) -> Value {
     let listed = call.with(device as usize, |device| device_info(call.world, device, cl!(CL_DEVICE_EXTENSIONS)))?;
     Some(listed.split(|byte| *byte == b' ' || *byte == 0).any(|one| one == name.as_bytes()).into())
+}
+
+pub fn has_option(call: &Call, subject: i128, pattern: &str) -> Value {
+    let subject = subject as usize;
+    let options = match call.with(subject, |object| Some(lock(&object.program()?.build).latest_options.clone())) {
+        Some(latest) => latest?,
+        None if subject == 0 => String::new(),
+        None => call.world.c_string(subject)?,
+    };
+    Some(words::options_have(&options, pattern).into())
+}
+
+pub fn source_has(call: &Call, program: i128, pattern: &str) -> Value {
+    let program = program as usize;
+    if call.with(program, |object| Some(object.program()?.made_from))? != MadeFrom::Source {
+        return Some(0);
+    }
+    let source = call.world.text("clGetProgramInfo", &[program, cl!(CL_PROGRAM_SOURCE)])?;
+    Some(words::source_has(&source, pattern).into())
 }
 
 impl Call<'_> {

@@ -37,6 +37,7 @@ mod optimise;
 mod state;
 #[cfg(test)]
 mod tests;
+mod words;
 mod world;
 
 pub use call::{Call, Words};

@@ -104,6 +104,8 @@ pub struct Build {
     pub devices: Vec<usize>,
     /// Of the one `clBuildProgram` that made all its executables.
     pub options: Option<String>,
+    /// Of its latest build, compilation or link.
+    pub latest_options: Option<String>,
     /// What a private copy told of each kernel.
     pub declarations: Option<Arc<HashMap<String, Vec<Declaration>>>>,
 }
@@ -115,6 +117,8 @@ pub struct Kernel {
     /// Empty if they cannot be learnt.
     pub declarations: Vec<Declaration>,
     pub settings: Mutex<Vec<Setting>>,
+    /// Of a clone: whether each argument is still the one that it took over.
+    pub cloned: Option<Vec<AtomicBool>>,
     /// By device and name.
     pub answers: Answers<(usize, usize)>,
 }

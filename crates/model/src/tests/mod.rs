@@ -194,6 +194,43 @@ fn a_clone_has_its_originals_arguments_and_keeps_the_program_from_being_rebuilt(
 }
 
 #[test]
+fn a_clones_argument_counts_as_cloned_until_it_is_set_again() {
+    let program = Program::new();
+    let kernel = program.kernel(program.built());
+    let set_null = |kernel| program.valid("clSetKernelArg", &[("kernel", kernel), ("arg_size", 8)]);
+    set_null(kernel);
+    let clone = program.valid("clCloneKernel", &[("source_kernel", kernel)]);
+    let truth = |condition, kernel| program.truth(condition, "clRetainKernel", &[("kernel", kernel)]);
+    assert_eq!(truth("kernel.is_clone || arg_is_cloned(kernel, 0)", kernel), Some(false));
+    assert_eq!(
+        truth("kernel.is_clone && arg_is_cloned(kernel, 0) && arg_object(kernel, 0) == NULL", clone),
+        Some(true)
+    );
+    assert_eq!(truth("arg_is_cloned(kernel, 1)", clone), Some(false), "it was never set");
+    set_null(clone);
+    assert_eq!(truth("arg_is_cloned(kernel, 0)", clone), Some(false));
+}
+
+#[test]
+fn options_and_source_are_searched_by_whole_words() {
+    let program = Program::new();
+    let built = program.built();
+    let arguments = [("program", built), ("options", program.bytes(b" -D A=B-g  -D C -w"))];
+    for (condition, truth) in [
+        ("has_option(options, '-w') && has_option(options, '-D ?')", true),
+        ("has_option(options, '-g') || has_option(options, '? -D') || has_option(NULL, '*')", false),
+        ("has_option(program, '*')", false),
+        ("is_same_text(options, options) && !is_same_text(options, options + 1)", true),
+        ("source_has(program, 'kernel void * ( global') && source_has(program, 'int n ) { }')", true),
+        ("source_has(program, 'scal') || source_has(program, '( )')", false),
+    ] {
+        assert_eq!(program.truth(condition, "clBuildProgram", &arguments), Some(truth), "{condition}");
+    }
+    program.valid("clBuildProgram", &arguments);
+    assert_eq!(program.truth("has_option(program, '-w')", "clRetainProgram", &[("program", built)]), Some(true));
+}
+
+#[test]
 fn a_wait_ends_earlier_launches_only_in_an_in_order_queue() {
     let program = Program::new();
     let kernel = program.kernel(program.built());
