@@ -82,9 +82,10 @@ facts! {
     2, Some(Form::Handle) => Device ArgObject;
     0, Some(Form::Number) => AnswerSize;
     1, Some(Form::Number) => DeviceCount Properties Type Flags Size Origin HostPtr Width Height Depth ArraySize
-        ChannelOrder ChannelType SvmBytesFrom MadeFrom KernelCount LiveKernels ArgCount Status References LiveQueues;
+        ChannelOrder ChannelType SvmBytesFrom MadeFrom KernelCount LiveKernels ArgCount Status References LiveQueues
+        CommandType;
     2, Some(Form::Number) => ListLength ArgKind DeclaredSize ArgAccess ArgImageType ArgPointer MappingsAt;
-    3, Some(Form::Number) => DeviceInfo BuildInfo;
+    3, Some(Form::Number) => DeviceInfo BuildInfo FormatCount;
     4, Some(Form::Number) => GroupInfo;
 }
 

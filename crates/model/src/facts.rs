@@ -25,6 +25,14 @@ pub fn ask(call: &Call, fact: Fact, operands: &[i128; 9]) -> Value {
     let [subject, first, second, third, fourth, ..] = operands.map(|operand| operand as usize);
     let three = |from: usize| [operands[from], operands[from + 1], operands[from + 2]];
     let answer_size = || call.function.does(Effect::Queries).then(|| call.answer_length())?;
+    let formats = || {
+        call.with(subject, |object| object.context().map(|_| ()))?;
+        call.world.listed("clGetSupportedImageFormats", &[subject, first, second])
+    };
+    let event_info = |name| {
+        call.with(subject, |object| object.event().map(|_| ()))?;
+        call.world.number("clGetEventInfo", &[subject, name])
+    };
     let number = match fact {
         Fact::Kind => kind(call, subject)?,
         Fact::HasFailedUserEvent => call.model.has_failed_user_event().into(),
@@ -45,16 +53,10 @@ pub fn ask(call: &Call, fact: Fact, operands: &[i128; 9]) -> Value {
             let mappings = object.mappings()?;
             mappings.iter().any(|mapping| mapping.written.is_some_and(|written| written.overlaps(&region))).into()
         }
-        Fact::OffersFormat => {
-            call.with(subject, |object| object.context().map(|_| ()))?;
-            let formats = call.world.listed("clGetSupportedImageFormats", &[subject, first, second])?;
-            formats.contains(&(fourth << 32 | third)).into()
-        }
-        Fact::Status => {
-            call.with(subject, |object| object.event().map(|_| ()))?;
-            let question = [subject, cl!(CL_EVENT_COMMAND_EXECUTION_STATUS)];
-            return Some((call.world.number("clGetEventInfo", &question)? as i32).into());
-        }
+        Fact::OffersFormat => formats()?.contains(&(fourth << 32 | third)).into(),
+        Fact::FormatCount => formats()?.len(),
+        Fact::Status => return Some((event_info(cl!(CL_EVENT_COMMAND_EXECUTION_STATUS))? as i32).into()),
+        Fact::CommandType => event_info(cl!(CL_EVENT_COMMAND_TYPE))?,
         _ => call.with(subject, |object| of_object(call, fact, object, [first, second, third]))?,
     };
     Some(number as i128)

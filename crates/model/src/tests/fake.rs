@@ -59,6 +59,9 @@ impl FakeWorld {
             (cl!(CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS), number(3)),
             (cl!(CL_DEVICE_ADDRESS_BITS), number(64)),
             (cl!(CL_CONTEXT_DEVICES), number(DEVICE)),
+            // Three formats, since their length is a count.
+            (cl!(CL_MEM_OBJECT_IMAGE2D), vec![0; 3]),
+            (cl!(CL_EVENT_COMMAND_TYPE), number(cl!(CL_COMMAND_USER))),
             (cl!(CL_PROGRAM_SOURCE), text("kernel void scale(global float* data, int n) {}")),
             (cl!(CL_PROGRAM_KERNEL_NAMES), text("scale")),
             (cl!(CL_PROGRAM_BUILD_STATUS), number(0)),

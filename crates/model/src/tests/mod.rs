@@ -62,6 +62,20 @@ fn operators_know_what_they_can() {
 }
 
 #[test]
+fn the_driver_tells_an_events_command_and_the_number_of_formats() {
+    let program = Program::new();
+    let event = [("event", program.valid("clCreateUserEvent", &[("context", program.context)]))];
+    for (condition, truth) in [
+        ("event.command_type == CL_COMMAND_USER", Some(true)),
+        ("command_type(event.context) == CL_COMMAND_USER", None),
+        ("format_count(event.context, 0, CL_MEM_OBJECT_IMAGE2D) == 3", Some(true)),
+        ("format_count(event.context, 0, CL_MEM_OBJECT_PIPE) == 0", None),
+    ] {
+        assert_eq!(program.truth(condition, "clRetainEvent", &event), truth, "{condition}");
+    }
+}
+
+#[test]
 fn a_mistake_in_a_condition_is_named() {
     let compiler = Compiler::new(&LEDGER, Function::named("clCreateImage").unwrap());
     for (condition, message) in [
