@@ -6,6 +6,7 @@ mod catalogue;
 mod codes;
 mod cuda;
 mod discovery;
+mod errata;
 mod evidence;
 mod extensions;
 mod faults;

@@ -93,3 +93,51 @@ impl<'a> Entry<'a> {
         self.releases.iter().filter(|release| release.current)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+    use crate::{
+        Analysis, case::Catalogue, errata::shows, judge::Verdict, recording::Store, support::project::Project,
+    };
+
+    #[test]
+    fn the_errata_are_true_of_the_recordings_and_leave_no_defect_out() {
+        let project = Project::checkout().unwrap();
+        let catalogue = Catalogue::load(&project, None).unwrap();
+        let recordings = Store::of_project(&project).recordings(&catalogue).unwrap();
+        let Analysis { grid, findings, .. } = Analysis::new(&catalogue, &recordings);
+        let rows: HashMap<_, _> = grid.cases().map(|(row, case)| (&case.id, row)).collect();
+        let current = || grid.subjects.iter().enumerate().filter(|(_, subject)| subject.is_current);
+        let mut wrong = Vec::new();
+        for (column, subject) in current() {
+            let bare = findings[column].list.iter().filter(|it| it.harm.is_on_valid_call() && it.erratum().is_none());
+            let cases = bare.flat_map(|finding| finding.own()).filter(|one| one.harm.is_on_valid_call());
+            wrong.extend(cases.map(|one| format!("{} on {} has no erratum", one.case.id, subject.id)));
+        }
+        for erratum in &catalogue.errata {
+            let mut complain = |case: &str, what: &str| wrong.push(format!("{}: {case} {what}", erratum.id));
+            let named = [&erratum.cases, &erratum.also_fails, &erratum.workaround_cases, &erratum.passes];
+            named.into_iter().flatten().filter(|id| !rows.contains_key(id)).for_each(|id| complain(id, "is no case"));
+            for (id, row) in erratum.cases.iter().filter_map(|id| Some((id, rows.get(id)?))) {
+                let mut seen = row.cells.iter().flat_map(|cell| cell.outcomes()).cartesian_product(&erratum.symptoms);
+                if !seen.any(|(outcome, symptom)| shows(outcome, *symptom)) {
+                    complain(id, "shows it in no recording");
+                }
+            }
+            for (column, _) in affected(&grid, erratum).into_iter().filter(|(it, _)| grid.subjects[*it].is_current) {
+                if findings[column].list.iter().all(|finding| finding.name != erratum.id) {
+                    complain(grid.subjects[column].id, "has it, but other errata take all its cases");
+                }
+                for (id, row) in erratum.workaround_cases.iter().filter_map(|id| Some((id, rows.get(id)?))) {
+                    if !matches!(row.cells[column].outcomes(), [only] if only.verdict == Verdict::Conforms) {
+                        complain(id, &format!("does not pass on {}", grid.subjects[column].id));
+                    }
+                }
+            }
+        }
+        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    }
+}

@@ -141,3 +141,32 @@ impl Erratum {
         self.trigger.iter().filter_map(|(name, condition)| Some((Function::named(name)?, &**condition)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_symptom_is_found_in_a_persons_words() {
+        let texts = ["it Crashed", "my app hangs", "wrong results", "growing memory", "no change", "CL_INVALID_VALUE"];
+        let symptoms = [Symptom::Crash, Symptom::Hang, Symptom::WrongResult, Symptom::Leak].map(Some);
+        assert_eq!(texts.map(Symptom::named_in)[..], [&symptoms[..], &[None, None]].concat());
+    }
+
+    #[test]
+    fn a_mistake_is_told_with_its_erratum() {
+        let good = "format = 1\n[a]\ntitle = 't'\nwhen = 'w'\ntrigger.clFinish = '1'\nsymptoms = ['crash']\n\
+                    workaround = 'x'\ncases = ['b/c']";
+        let read = |text: &str| Erratum::add(text, "e.toml", &mut BTreeMap::new()).map_err(|error| format!("{error:#}"));
+        assert_eq!(read(good), Ok(()));
+        for (right, wrong, message) in [
+            ("'crash'", "'crahs'", "did you mean `crash`"),
+            ("clFinish", "clFinis", "unknown function"),
+            ("trigger.clFinish = '1'", "", "either `trigger` or `no_trigger`"),
+            ("['b/c']", "[]", "needs a case"),
+        ] {
+            let error = read(&good.replace(right, wrong)).unwrap_err();
+            assert!(error.starts_with("under a") && error.contains(message), "{error}");
+        }
+    }
+}

@@ -213,3 +213,23 @@ fn a_blocked_case_points_to_the_case_that_requires_its_call() {
     // With no case to vouch for the call, its death is told all the same.
     assert_eq!(column(&fixture.findings("beta"), "severity"), json!(["unscored-death"]));
 }
+
+#[test]
+fn a_finding_keeps_its_id_as_cases_are_added_and_says_when_it_is_a_regression() {
+    let fixture = Fixture::new("m", &["a-new", "old"].map(|name| case(name, name, "covers = 1")));
+    let listed = || {
+        let ran = fixture.run(&["findings", "gpu-3", "--cases", "cases", "--format", "json"]).exits(0);
+        serde_json::from_str::<Value>(&ran.stdout).unwrap()["findings"][0].take()
+    };
+    fixture.release("gpu-3", "Acme", "3.0", "3.0", &[("old", ACCEPTED)]);
+    let before = listed();
+    assert_eq!(before["regression"], Value::Null);
+
+    for (release, outcome) in [("1", CONFORMS), ("2", ACCEPTED), ("3", ACCEPTED)] {
+        let records = [("a-new", outcome), ("old", outcome)];
+        fixture.release(&format!("gpu-{release}"), "Acme", "3.0", &format!("{release}.0"), &records);
+    }
+    let after = listed();
+    assert_eq!([&after["id"], &after["cases"]], [&before["id"], &json!(["m/a-new", "m/old"])]);
+    assert_eq!(after["regression"], json!({ "since": "Acme 2.0", "last_good": "Acme 1.0" }));
+}
