@@ -26,6 +26,7 @@ pub fn list(analysis: &Analysis, column: usize) -> Value {
             name => &finding.name,
             title => &finding.title,
             page => paths::finding(subject.id, &finding.name),
+            is_erratum => finding.erratum().is_some(),
             harm => value(finding.harm),
             verdict => lead.outcome.verdict.key(),
             case => &lead.case.id,

@@ -1,5 +1,7 @@
 //! Each function with its pitfalls, and its rules by device.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use minijinja::{Value, context};
 
@@ -11,7 +13,11 @@ use crate::{
         pitfalls,
         rule_link::RuleLink,
     },
-    spec::Function,
+    spec::{
+        Function,
+        rules::{Condition, Definition, Ledger, Rule},
+        syntax::is_name_character,
+    },
 };
 
 /// In the order of the signature table.
@@ -27,6 +33,7 @@ pub fn by_function(analysis: &Analysis, coverage: &Coverage) -> Vec<Value> {
             extension => function.extension(),
             has_cases => observed.contains(&function.name),
             pitfalls => value(pitfalls.remove(&function).unwrap_or_default()),
+            checks => value(checks(&analysis.grid.catalogue.ledger, function)),
             conditions => conditions.remove(&function).unwrap_or_default(),
             guarantees => guarantees.remove(&function).unwrap_or_default(),
         }
@@ -52,4 +59,19 @@ fn rule(Analysis { grid, findings, standings }: &Analysis, covered: &RuleCoverag
         rows => value(&standing.rows),
         verdicts => Value::from_iter((0..grid.subjects.len()).filter(|_| is_decided).map(verdict)),
     }
+}
+
+/// By the id of a rule: its condition, and the definitions that this names.
+fn checks(ledger: &Ledger, function: Function) -> BTreeMap<String, Vec<String>> {
+    let definitions = ledger.definitions_of(function);
+    let check = |rule: &Rule| {
+        let Some(Condition::Stated { when: Some(when), .. }) = &rule.condition else { return None };
+        let named = when.split(|c| !is_name_character(c)).unique().filter_map(|name| definitions.get_key_value(name));
+        let defined = named.map(|(name, Definition { parameters, body, .. })| match parameters.is_empty() {
+            true => format!("where {name} = {body}"),
+            false => format!("where {name}({}) = {body}", parameters.join(", ")),
+        });
+        Some((rule.id.to_string(), [when.clone()].into_iter().chain(defined).collect()))
+    };
+    ledger.of(function).filter_map(check).collect()
 }

@@ -9,6 +9,7 @@ use crate::{
         Analysis,
         cell::Cell,
         coverage::{Coverage, RuleCoverage},
+        errata_sheet::Entry,
         evidence::grouped,
         findings::Deviation,
         grid::{Grid, Row},
@@ -23,10 +24,12 @@ pub const PATH: &str = "report.json";
 const FORMAT: u32 = 1;
 
 /// One line for each item, so that a change reads well in a diff.
-pub fn document(analysis: &Analysis, profiles: &[Profile], coverage: &Coverage) -> String {
+pub fn document(analysis: &Analysis, profiles: &[Profile], coverage: &Coverage, errata: &[Entry]) -> String {
     let grid = &analysis.grid;
     let common = analysis.standings.common_scores(&(0..grid.device_count()).collect_vec());
     let mut devices = grid.subjects.iter().zip(profiles).enumerate().map(|(column, (subject, profile))| {
+        let mut provenance = json!(subject.provenance);
+        provenance["format"] = json!(1);
         json!({
             "id": subject.id,
             "name": subject.name,
@@ -34,7 +37,7 @@ pub fn document(analysis: &Analysis, profiles: &[Profile], coverage: &Coverage) 
             "labels": subject.provenance.labels,
             "ranked": subject.is_ranked,
             "superseded": subject.is_superseded,
-            "provenance": subject.provenance,
+            "provenance": provenance,
             "score": profile.score,
             "common_score": common.get(column),
             "guarantee_score": profile.guarantees,
@@ -54,6 +57,7 @@ pub fn document(analysis: &Analysis, profiles: &[Profile], coverage: &Coverage) 
     let list = |key, items: &mut dyn Iterator<Item = Value>| format!("\"{key}\": [\n{}\n]", items.join(",\n"));
     let lists = [
         list("devices", &mut devices),
+        list("errata", &mut errata.iter().map(|erratum| json!(erratum))),
         list("findings", &mut columns().flat_map(|column| findings(analysis, column))),
         list("blocked", &mut columns().flat_map(|column| blockages(analysis, column))),
         list("rules", &mut coverage.conditions.iter().map(rule)),
@@ -73,6 +77,7 @@ fn findings(analysis: &Analysis, column: usize) -> impl Iterator<Item = Value> {
             "name": finding.name,
             "device": device,
             "title": finding.title,
+            "erratum": finding.erratum().map(|erratum| &erratum.id),
             "severity": finding.harm,
             "violation": finding.harm.is_violation(),
             "cases": ids(&finding.deviations),

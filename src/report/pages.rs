@@ -18,7 +18,7 @@ use crate::{
         Analysis,
         codes::Codes,
         coverage::{self, Coverage},
-        faults,
+        errata_sheet, faults,
         profile::{self, Profile},
         releases,
         subject::Vendor,
@@ -29,11 +29,12 @@ use crate::{
     support::{files::with_plain_line_ends, saving::write_atomically},
 };
 
-const ASSETS: [(&str, &str); 5] = [
+const ASSETS: [(&str, &str); 6] = [
     ("site.css", include_str!("assets/site.css")),
     ("matrix.js", include_str!("assets/matrix.js")),
     ("search.js", include_str!("assets/search.js")),
     ("filter.js", include_str!("assets/filter.js")),
+    ("jump.js", include_str!("assets/jump.js")),
     ("source.js", include_str!("assets/source.js")),
 ];
 
@@ -52,11 +53,16 @@ pub fn publish(analysis: &Analysis, folder: &Path, checkout: Option<&Path>) -> R
     let (unfollowed, releases, codes) = (unfollowed::all(analysis), releases::all(analysis), codes.all(&notes));
     let (implementations, functions) = (grid.implementations().len(), function_page::by_function(analysis, &coverage));
 
+    let errata = errata_sheet::entries(grid, &analysis.findings);
+    let after_faults = codes.iter().map(|code| (code.identity.value, &code.causes.kernel_faults));
+
     let mut renderer = Renderer::new()?;
     renderer.share(context! {
         cases => table.rows(),
         lists => grid.for_each_column(|column| finding_page::list(analysis, column)),
         subjects => value(&grid.subjects),
+        errata => value(&errata),
+        fault_codes => value(after_faults.filter(|(_, faults)| !faults.is_empty()).collect_vec()),
         lineup => value(&grid.lineup),
         vendors => value(&vendors),
         profiles => value(&profiles),
@@ -79,6 +85,11 @@ pub fn publish(analysis: &Analysis, folder: &Path, checkout: Option<&Path>) -> R
     let tagged = |tag| grid.rows_where(|case| case.has(tag) && !case.has(Tag::Loader));
     for (page, data) in [
         ("index.html", context! {}),
+        ("errata.html", context! {}),
+        (
+            "search.html",
+            context! { functions => &functions[..], codes => value(codes.iter().map(|code| &code.identity).collect_vec()) },
+        ),
         ("unfollowed.html", context! {}),
         ("releases.html", context! {}),
         ("faults.html", context! { kinds => value(&kinds), related => faults::related(grid, &kinds) }),
@@ -93,6 +104,9 @@ pub fn publish(analysis: &Analysis, folder: &Path, checkout: Option<&Path>) -> R
     site.page("codes.html", "codes.html", || context! { codes => value(&codes) });
     for code in &codes {
         site.page(&paths::code(code.identity.value), "code.html", move || context! { code => value(code) });
+    }
+    for erratum in &errata {
+        site.page(&paths::erratum(erratum.id), "erratum.html", move || context! { erratum => value(erratum) });
     }
     for pair in &releases {
         let path = paths::release(grid.subjects[pair.before].id, grid.subjects[pair.after].id);
@@ -109,7 +123,7 @@ pub fn publish(analysis: &Analysis, folder: &Path, checkout: Option<&Path>) -> R
         site.asset(name, move || Ok(with_plain_line_ends(text)));
     }
     site.asset("matrix-data.js", || table.script());
-    site.file(json::PATH.to_owned(), |_, _| Ok(json::document(analysis, &profiles, &coverage)));
+    site.file(json::PATH.to_owned(), |_, _| Ok(json::document(analysis, &profiles, &coverage, &errata)));
     output::write_all(&site.files, folder)?;
     documents.into_iter().flatten().try_for_each(|(path, text)| write_atomically(&path, text))
 }

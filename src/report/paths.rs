@@ -4,7 +4,8 @@ use crate::{device::slug, spec::Code};
 
 const LOADERS: &str = "icd-loaders";
 /// The folders that hold nothing but pages and assets, and so are searched for those of an earlier report.
-pub const FOLDERS: [&str; 8] = ["assets", "cases", "codes", "devices", "findings", "functions", "releases", "vendors"];
+pub const FOLDERS: [&str; 9] =
+    ["assets", "cases", "codes", "devices", "errata", "findings", "functions", "releases", "vendors"];
 
 pub fn case(id: &str) -> String {
     let (stem, name) = id.split_once('/').unwrap_or(("", id));
@@ -24,8 +25,12 @@ pub fn vendor_markdown(implementation: Option<&str>) -> String {
     format!("{}.md", implementation.map_or(LOADERS.to_owned(), file_name))
 }
 
+pub fn erratum(id: &str) -> String {
+    format!("errata/{}.html", file_name(id))
+}
+
 pub fn finding(device: &str, name: &str) -> String {
-    format!("findings/{}/{}.html", file_name(device), file_name(name))
+    format!("findings/{}/{}.html", file_name(device), file_name(&name.to_lowercase()))
 }
 
 pub fn release(before: &str, after: &str) -> String {

@@ -51,6 +51,8 @@ impl Renderer {
             places.into_iter().map(|place| list.get_item_by_index(place)).collect::<Result<Vec<_>, _>>()
         });
         environment.add_filter("paraphrased", paraphrase::about);
+        environment.add_filter("erratum_page", paths::erratum);
+        environment.add_filter("finding_page", paths::finding);
         environment.add_filter("case_page", paths::case);
         environment.add_filter("device_page", paths::device);
         environment.add_filter("release_page", paths::release);

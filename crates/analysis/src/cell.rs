@@ -65,6 +65,8 @@ pub struct Summary {
     pub varies: bool,
     /// Some answer is a code that the Khronos registry does not assign.
     pub unregistered: bool,
+    /// `Crash` or `Hang` if the process did so, whatever the verdict.
+    pub death: Option<Verdict>,
 }
 
 impl<'a> Cell<'a> {
@@ -121,6 +123,10 @@ impl<'a> Cell<'a> {
             brief: shown.and_then(brief).unwrap_or_default(),
             detail: self.why_not_run().map_or(answers + caveat, str::to_owned),
             varies: self.outcomes().len() > 1 || self.is_flaky(),
+            death: self.outcomes().iter().find(|outcome| outcome.has_death()).map(|outcome| match outcome.has_hang() {
+                true => Verdict::Hang,
+                false => Verdict::Crash,
+            }),
             unregistered: self.outcomes().iter().any(|outcome| outcome.unregistered_codes().next().is_some()),
         }
     }

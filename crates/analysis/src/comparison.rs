@@ -74,7 +74,8 @@ impl Difference<'_> {
     }
 }
 
-fn brief(outcomes: &[Outcome], others: &[Outcome]) -> String {
+/// Every verdict, with the first line that the others lack.
+pub fn brief(outcomes: &[Outcome], others: &[Outcome]) -> String {
     let all_lines = |outcome: &Outcome| {
         outcome.transcript.0.iter().filter_map(|fact| fact.line()).chain(outcome.lines.clone()).collect_vec()
     };

@@ -129,6 +129,7 @@ impl<'a> Mishap<'a> {
         let (rule, case, when) = match deviation.rules.first().copied().or_else(|| covered.next()) {
             // It would otherwise be listed once for every way to make the call fail.
             _ if harm == Harm::SideEffect => (None, None, "The call fails"),
+            Some(rule) if harm.is_on_valid_call() => (Some(rule.id), None, &*deviation.case.about),
             Some(rule) => (Some(rule.id), None, &*rule.says),
             None => (None, Some(&*deviation.case.id), &*deviation.case.about),
         };

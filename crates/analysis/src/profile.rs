@@ -7,10 +7,12 @@ use serde::Serialize;
 
 use super::{
     Analysis,
+    case::Tag,
     cell::{Cell, Status},
     codes::{Codes, Unregistered},
     extensions::{self, Distinct, ExtensionSummary},
     faults::{self, FaultSummary, Kind},
+    findings::{Deviation, Harm},
     grid::Grid,
     score::Score,
 };
@@ -28,6 +30,10 @@ pub struct Profile<'a> {
     /// The findings that are violations, and how many of those are on valid calls.
     findings: usize,
     valid_call_findings: usize,
+    /// The findings in which a call crashes or hangs, scored or not, and how many of those are on valid calls. A faulting
+    /// kernel is the program's doing, so it is left out.
+    deaths: usize,
+    valid_call_deaths: usize,
     unregistered: Vec<Unregistered<'a>>,
     faults: FaultSummary<'a>,
     extensions: ExtensionSummary,
@@ -41,7 +47,11 @@ impl<'a> Profile<'a> {
         let cells = grid.cases().map(|(row, _)| row.cells[column]).filter(|cell| !matches!(cell, Cell::NotApplicable));
         let strays =
             grid.rows.iter().positions(|row| row.case.is_none() && !matches!(row.cells[column], Cell::Missing));
+        let dies = |one: &Deviation| one.outcome.has_death() && !one.case.has(Tag::Fault);
+        let deaths = findings[column].list.iter().filter(|finding| finding.deviations.iter().any(dies));
         Self {
+            valid_call_deaths: deaths.clone().filter(|finding| finding.harm == Harm::DeathOnValidCall).count(),
+            deaths: deaths.count(),
             score: standings.score(column),
             guarantees: standings.guarantee_score(column),
             statuses: cells.counts_by(Cell::status).into_iter().collect(),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Analysis, cell::Cell};
+use super::{Analysis, cell::Cell, comparison::brief};
 use crate::{
     judge::{Change, Verdict},
     support::threads::in_parallel,
@@ -44,7 +44,8 @@ struct ChangeGroup {
     /// The defect that they showed, or show now: the column that has it, and its place among that one's findings.
     column: usize,
     finding: Option<usize>,
-    rows: Vec<usize>,
+    /// Each with the line that changed, before and after.
+    rows: Vec<(usize, [String; 2])>,
 }
 
 /// Each release against the next, and the oldest against the newest. The latest come first.
@@ -71,7 +72,8 @@ impl ReleasePair {
         let shifts = shifts.collect_vec();
         let placed = shifts.iter().map(|&(shift, row)| {
             let column = if matches!(shift, Shift::Fix | Shift::BetterUnscored | Shift::Went) { before } else { after };
-            ((shift, column, analysis.findings[column].rank_behind(row)), row)
+            let [old, new] = [before, after].map(|column| analysis.grid.rows[row].cells[column].outcomes());
+            ((shift, column, analysis.findings[column].rank_behind(row)), (row, [brief(old, new), brief(new, old)]))
         });
         let groups = placed.into_group_map().into_iter();
         let groups = groups.map(|((shift, column, finding), rows)| ChangeGroup { shift, column, finding, rows });

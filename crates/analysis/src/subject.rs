@@ -72,6 +72,9 @@ pub struct Lineup {
     pub unranked: Vec<usize>,
     /// The newest release of each loader.
     pub loaders: Vec<usize>,
+    /// `leading` and `unranked` again, parted by [`Subject::is_current`].
+    pub current: Vec<usize>,
+    pub aside: Vec<usize>,
     /// Superseded drivers, and superseded loaders. The later of a product's releases come first.
     pub older: Vec<usize>,
     pub older_loaders: Vec<usize>,
@@ -248,6 +251,8 @@ impl Lineup {
             };
             list.push(column);
         }
+        let newest = lineup.leading.iter().chain(&lineup.unranked).copied();
+        (lineup.current, lineup.aside) = newest.partition(|column| subjects[*column].is_current);
         lineup
     }
 }

@@ -157,7 +157,8 @@ mod tests {
     fn a_mistake_is_told_with_its_erratum() {
         let good = "format = 1\n[a]\ntitle = 't'\nwhen = 'w'\ntrigger.clFinish = '1'\nsymptoms = ['crash']\n\
                     workaround = 'x'\ncases = ['b/c']";
-        let read = |text: &str| Erratum::add(text, "e.toml", &mut BTreeMap::new()).map_err(|error| format!("{error:#}"));
+        let read =
+            |text: &str| Erratum::add(text, "e.toml", &mut BTreeMap::new()).map_err(|error| format!("{error:#}"));
         assert_eq!(read(good), Ok(()));
         for (right, wrong, message) in [
             ("'crash'", "'crahs'", "did you mean `crash`"),

@@ -2,7 +2,7 @@
 "use strict";
 
 /**
- * @typedef {{status: string, brief: string, detail: string, varies: boolean, unregistered: boolean}} Cell
+ * @typedef {{status: string, brief: string, detail: string, varies: boolean, unregistered: boolean, death: ?string}} Cell
  * @typedef {object} Row
  * @property {string} id
  * @property {string} page
@@ -62,6 +62,15 @@
   const makeRow = (row) => {
     const title = row.function ? [make("code", {}, row.function), `: ${row.about}`] : [row.about];
     const heading = make("th", { scope: "row" }, make("a", { href: row.page }, ...title), make("small", { className: "id" }, row.id));
+    // Cells that look alike may differ in a later line.
+    const answered = columns.filter((column) => row.answers[column] !== null);
+    const looks = (/** @type {number} */ column) => `${data.cells[row.cells[column]].status} ${data.cells[row.cells[column]].brief}`;
+    if (differences.checked && new Set(answered.map(looks)).size < new Set(answered.map((column) => row.answers[column])).size) {
+      for (const column of answered) {
+        const name = devices[column].parentElement?.textContent?.trim();
+        heading.append(make("small", { className: "line" }, `${name}: ${data.cells[row.cells[column]].detail}`));
+      }
+    }
     return make("tr", {}, heading, ...columns.map((column) => makeCell(row, data.cells[row.cells[column]])));
   };
 
@@ -74,7 +83,7 @@
   /** @param {Cell} cell @param {string} verdict */
   const hasVerdict = (cell, verdict) => {
     if (verdict === "violation") return data.violations.includes(cell.status);
-    return verdict === "unregistered" ? cell.unregistered : cell.status === verdict;
+    return verdict === "unregistered" ? cell.unregistered : [cell.status, cell.death].includes(verdict);
   };
 
   /** The matching rows, the closest first. @param {URLSearchParams} filter */

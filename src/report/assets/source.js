@@ -2,9 +2,11 @@
 "use strict";
 for (const control of document.querySelectorAll("[data-source]")) {
   const source = /** @type {HTMLElement} */ (document.getElementById(control.getAttribute("data-source") ?? ""));
-  const text = source.textContent ?? "";
+  const whole = source.textContent ?? "";
+  // A bug report holds its program in a fence.
+  const text = control.hasAttribute("data-part") ? (/^(`{3,})c\n([^]*?\n)\1$/m.exec(whole)?.[2] ?? "") : whole;
   if (control instanceof HTMLAnchorElement) {
-    control.href = URL.createObjectURL(new Blob([text], { type: "text/x-c" }));
+    control.href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
   } else {
     control.addEventListener("click", async () => {
       try {

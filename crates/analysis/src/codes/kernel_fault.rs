@@ -23,6 +23,8 @@ pub struct KernelFault<'a> {
     pub device: DeviceName<'a>,
     /// The functions that gave the code as the first call after the launch, the most frequent first.
     pub first_calls: Vec<&'a str>,
+    /// Those of them that gave it for most of its kinds of fault.
+    pub usual_calls: Vec<&'a str>,
     /// Those that gave it only once another call had met the fault.
     pub later_calls: Vec<&'a str>,
     /// One case for each kind of fault.
@@ -71,6 +73,7 @@ impl<'a> KernelFault<'a> {
         Self {
             device: DeviceName::of(subject),
             later_calls: later_calls.collect(),
+            usual_calls: first_calls.iter().filter(|name| 2 * uses[**name] > uses[first_calls[0]]).copied().collect(),
             first_calls,
             faults: faults.map(|case| CaseName { id: &case.id, about: &case.about }).collect(),
             lost: attempts(true),
