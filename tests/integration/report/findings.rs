@@ -114,27 +114,27 @@ fn findings_are_ranked_by_harm_and_keep_their_names() {
     fixture.report().exits(0);
     let findings = fixture.findings("alpha");
     let ranked = [
-        ("death-on-valid-call", "m-dies-crash"),
-        ("wrong-data", "m-data-wrong-effect"),
-        ("valid-call-refused", "m-refused-refused"),
-        ("death-on-misuse", "m-fatal-crash"),
-        ("memory-misuse-accepted", "m-size-no-error"),
-        ("misuse-accepted", "m-flags-no-error"),
-        ("wrong-code", "m-code-wrong-code"),
-        ("side-effect", "m-effect-wrong-effect"),
-        ("unscored-death", "m-open-crash"),
+        ("death-on-valid-call", "clCreateBuffer-crash"),
+        ("wrong-data", "clCreateBuffer-wrong-effect"),
+        ("valid-call-refused", "clCreateBuffer-refused"),
+        ("death-on-misuse", "clCreateBuffer-size-crash"),
+        ("memory-misuse-accepted", "clCreateBuffer-empty-buffer-no-error"),
+        ("misuse-accepted", "clCreateBuffer-flags-no-error"),
+        ("wrong-code", "clCreateBuffer-size-wrong-code"),
+        ("side-effect", "clCreateBuffer-size-wrong-effect"),
+        ("unscored-death", "clCreateBuffer-size-unscored"),
     ];
     assert_eq!(column(&findings, "severity"), json!(ranked.map(|(severity, _)| severity)));
     assert_eq!(column(&findings, "id"), json!(ranked.map(|(_, name)| format!("alpha/{name}"))));
     assert_eq!(column(&findings, "violation"), json!(ranked.map(|(severity, _)| severity != "unscored-death")));
-    assert_eq!(column(&fixture.findings("beta"), "name"), json!(["m-fatal-crash"]));
+    assert_eq!(column(&fixture.findings("beta"), "name"), json!(["clCreateBuffer-size-crash"]));
     assert_holds(
         &fixture.read("reports/devices/alpha.html"),
         &["8 findings", "break no rule", "crashes (SIGFPE): undefined"],
     );
     assert_holds(
         &fixture.read("reports/functions/clcreatebuffer.html"),
-        &["Check these", "SIGFPE", "Valid uses that fail", "Harmless"],
+        &["Check these", "SIGFPE", "valid uses that fail", "Harmless"],
     );
 }
 
@@ -151,7 +151,10 @@ fn a_call_that_tests_an_invalid_object_is_not_called_valid() {
     record(&fixture, "alpha", &records);
     fixture.report().exits(0);
     let findings = fixture.findings("alpha");
-    assert_eq!(column(&findings, "name"), json!(["m-optional-crash", "m-error-crash"]));
+    assert_eq!(
+        column(&findings, "name"),
+        json!(["clCreateBuffer-empty-buffer-crash", "clCreateBuffer-invalid-context-crash"])
+    );
     assert_eq!(column(&findings, "severity"), json!(["death-on-valid-call", "death-on-misuse"]));
 }
 
@@ -159,10 +162,14 @@ fn a_call_that_tests_an_invalid_object_is_not_called_valid() {
 fn the_command_lists_findings_and_prints_a_bug_report() {
     let fixture = every_harm();
     let run = |words: &[&str]| fixture.run(&[&["findings", "--cases", "cases"], words].concat());
-    let list = run(&["alp"]).exits(0).says("alpha: 8 findings").says("   5. m-size-no-error (1 case)").stdout;
-    assert!(list.find("m-dies-crash") < list.find("m-open-crash"));
+    let list = run(&["alp"])
+        .exits(0)
+        .says("alpha: 8 findings")
+        .says("   5. clCreateBuffer-empty-buffer-no-error (1 case)")
+        .stdout;
+    assert!(list.find("clCreateBuffer-crash") < list.find("clCreateBuffer-size-unscored"));
 
-    let report = run(&["alpha", "m-size-no-error"]).exits(0).stdout;
+    let report = run(&["alpha", "clCreateBuffer-empty-buffer-no-error"]).exits(0).stdout;
     assert_holds(
         &report,
         &[
@@ -176,10 +183,12 @@ fn the_command_lists_findings_and_prints_a_bug_report() {
             "int main(",
         ],
     );
-    for other_name in ["5", "m/size", "alpha/m-size-no-error"] {
+    for other_name in ["5", "m/size", "alpha/clCreateBuffer-empty-buffer-no-error"] {
         assert_eq!(run(&["alpha", other_name]).exits(0).stdout, report);
     }
-    run(&["alpha", "m-size-no-eror"]).exits(2).says("did you mean `m-size-no-error`");
+    run(&["alpha", "clCreateBuffer-empty-buffer-no-eror"])
+        .exits(2)
+        .says("did you mean `clCreateBuffer-empty-buffer-no-error`");
     run(&["alpha", "0"]).exits(2).says("has no finding `0`");
     run(&["alpha", "m/fine"]).exits(2).says("its status there is `conforms`");
     run(&["gamma"]).exits(2).says("Recorded: alpha, beta");

@@ -31,10 +31,12 @@ fn the_report_is_sound_and_repeatable_and_the_committed_one_is_fresh() {
 
     assert_every_defect_is_told_once(&sandbox.json("reports/report.json"));
     site::assert_links_hold(&sandbox.path("reports"));
-    let is_one_of_many =
-        |path: &str| ["cases/", "codes/", "findings/", "functions/"].iter().any(|folder| path.starts_with(folder));
+    let is_one_of_many = |path: &str| {
+        ["cases/", "codes/", "errata/", "findings/", "functions/"].iter().any(|folder| path.starts_with(folder))
+    };
     let sample = site.keys().enumerate().filter(|(at, path)| !is_one_of_many(path) || at % 100 == 0);
     site::browse_pages(&sandbox, sample.map(|(_, path)| path));
+    site::browse(&sandbox, "readers");
 
     for name in DOCUMENTS {
         assert!(sandbox.read(name) == committed(name), "the figures in {name} are stale: {REMEDY}");
@@ -80,10 +82,12 @@ fn assert_every_defect_is_told_once(report: &Value) {
                 .filter_map(|line| line["answer"].as_str());
             let dies = answers.any(|answer| answer == "hang" || answer.starts_with("crash"));
             for device in items(&result["devices"]) {
-                let due = (is_violation || dies && !is_explained(device, &case["id"])).then_some(is_violation);
+                // An unscored crash belongs to the violation that crashes in the same place, if there is one.
+                let in_violation = told.get(&(device.as_str(), case["id"].as_str())).copied();
+                let is_due = is_violation || dies && !is_explained(device, &case["id"]);
                 assert_eq!(
-                    told.get(&(device.as_str(), case["id"].as_str())).copied(),
-                    due,
+                    in_violation.map(|it| it || !is_violation),
+                    is_due.then_some(true),
                     "{} on {device}",
                     case["id"]
                 );

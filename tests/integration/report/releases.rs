@@ -24,8 +24,8 @@ fn each_release_is_compared_with_the_next_and_the_oldest_with_the_newest() {
     assert!(!fixture.read("reports/releases.html").contains("Beta"));
     let page = fixture.read("reports/releases/alpha-2.0/alpha-10.0.html");
     let (broke, fixed) = page.split_once("What was fixed <small>").unwrap();
-    assert_holds(broke, &["findings/alpha-10.0/m-broke-crash.html"]);
-    assert_holds(fixed, &["findings/alpha-2.0/m-fixed-no-error.html"]);
+    assert_holds(broke, &["findings/alpha-10.0/clcreatebuffer-size-crash.html"]);
+    assert_holds(fixed, &["findings/alpha-2.0/clcreatebuffer-size-no-error.html"]);
     site::assert_links_hold(&fixture.path("reports"));
 }
 
@@ -108,7 +108,7 @@ fn crashes_in_one_place_are_one_finding_and_marks_are_shown() {
     let cases: Vec<_> = findings.iter().map(|finding| &finding["cases"]).collect();
     assert_eq!(json!(cases), json!([["m/size", "m/flags"], ["m/swept.a"], ["m/swept.b"], ["m/jump"], ["m/leap"]]));
     assert_eq!(findings[0]["marks"][0]["link"], "https://example.org/1");
-    for page in ["findings/alpha/m-size-crash.html", "cases/m/size.html"] {
+    for page in ["findings/alpha/clcreatebuffer-size-crash.html", "cases/m/size.html"] {
         let shown = ["check (libalpha.so)", "&lt;b&gt;x", "Known defect", "Fixed &lt;b&gt;soon", "example.org"];
         assert_holds(&fixture.read(&format!("reports/{page}")), &shown);
     }

@@ -43,6 +43,7 @@ pub fn name(finding: &Finding) -> String {
 
 fn symptom(one: &Deviation) -> &'static str {
     match (one.answer(), one.outcome.verdict) {
+        _ if !one.harm.is_violation() => "unscored",
         (Some(Answer::Crash(_)), _) => "crash",
         (Some(Answer::Hang), _) => "hang",
         (None, _) => "wrong-effect",
