@@ -72,8 +72,8 @@ macro_rules! facts {
 }
 
 facts! {
-    0, None => AnswersName HasFailedUserEvent HasOpenUserEvent HasEventCallback;
-    1, None => Kind Opencl IsCompiledForUniformGroups IsClone IsUserEvent StatusIsSet HasBarrier;
+    0, None => AnswersName HasFailedUserEvent HasOpenUserEvent;
+    1, None => Kind Opencl IsCompiledForUniformGroups IsClone IsUserEvent StatusIsSet HasBarrier HasEventCallback;
     2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet ArgIsCloned IsSameText;
     5, None => OffersFormat;
     7, None => IsMappedForWriting;

@@ -96,7 +96,7 @@ fn context(call: &Call, handle: usize) -> Context {
     if let Some(first) = devices.first() {
         *lock(&call.model.latest_device) = Some(first.clone());
     }
-    Context { devices, listed, live_queues: 0.into() }
+    Context { devices, listed, live_queues: 0.into(), has_event_callback: false.into() }
 }
 
 fn queue(call: &Call) -> Queue {

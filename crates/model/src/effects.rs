@@ -69,8 +69,9 @@ fn before(call: &Call) -> Option<()> {
         // A callback may be given the new object before the call returns, and after the program has released it.
         model.forget_releases();
     } else if does(SetsEventCallback) {
-        model.has_event_callback.store(true, Relaxed);
-        model.doubt(call.object(0)?.handle);
+        let event = call.object(0)?;
+        model.doubt(event.handle);
+        event.within(Handle::Context)?.context()?.has_event_callback.store(true, Relaxed);
     } else if does(Builds) || does(Compiles) {
         begin_build(call, call.object(0)?)?;
     } else if does(Unmaps) {

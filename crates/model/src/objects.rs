@@ -54,6 +54,8 @@ pub struct Context {
     /// What the driver lists. PoCL puts a root device in place of its sub-devices, and accepts both.
     pub listed: Vec<usize>,
     pub live_queues: AtomicI64,
+    /// One was ever registered on any of its events.
+    pub has_event_callback: AtomicBool,
 }
 
 #[derive(Default)]

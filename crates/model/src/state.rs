@@ -93,26 +93,15 @@ pub struct Model<'t> {
     pub(crate) has_unseen_svm: AtomicBool,
     pub(crate) open_user_events: AtomicUsize,
     pub(crate) has_failed_user_event: AtomicBool,
-    pub(crate) has_event_callback: AtomicBool,
     /// For a call that names no valid object.
     pub(crate) latest_device: Mutex<Option<Arc<Object>>>,
 }
 
 impl<'t> Model<'t> {
     pub fn new(traces: &'t Traces) -> Self {
-        let (table, is_blind, svm, has_unseen_svm, latest_device) = Default::default();
-        let (open_user_events, has_failed_user_event, has_event_callback) = Default::default();
-        Self {
-            table,
-            is_blind,
-            traces,
-            svm,
-            has_unseen_svm,
-            open_user_events,
-            has_failed_user_event,
-            has_event_callback,
-            latest_device,
-        }
+        let (table, is_blind, svm, has_unseen_svm, open_user_events, has_failed_user_event, latest_device) =
+            Default::default();
+        Self { table, is_blind, traces, svm, has_unseen_svm, open_user_events, has_failed_user_event, latest_device }
     }
 
     /// From now on the program can make calls that the model does not even hear of.

@@ -111,12 +111,12 @@ fn a_queue_knows_its_references_its_barrier_and_the_others_of_its_context() {
 #[test]
 fn open_user_events_and_callbacks_are_known() {
     let program = Program::new();
-    let holds = |condition| program.truth(condition, "clFlush", &[]) == Some(true);
+    let holds = |condition| program.truth(condition, "clRetainContext", &[("context", program.context)]) == Some(true);
     let event = ("event", program.valid("clCreateUserEvent", &[("context", program.context)]));
-    assert!(holds("has_open_user_event() && !has_event_callback()"));
+    assert!(holds("has_open_user_event() && !context.has_event_callback"));
     program.valid("clSetEventCallback", &[event, ("pfn_notify", 1)]);
     program.valid("clSetUserEventStatus", &[event]);
-    assert!(holds("!has_open_user_event() && has_event_callback()"));
+    assert!(holds("!has_open_user_event() && context.has_event_callback"));
 }
 
 #[test]
