@@ -115,6 +115,12 @@ impl Fixture {
         all.as_array().unwrap().iter().filter(|finding| finding["device"] == device).cloned().collect()
     }
 
+    /// Of the device's finding that the case shows.
+    pub fn page_of(&self, device: &str, case: &str) -> String {
+        let has_case = |finding: &Value| finding["cases"].as_array().unwrap().contains(&case.into());
+        self.findings(device).into_iter().find(has_case).unwrap()["page"].as_str().unwrap().to_owned()
+    }
+
     pub fn status(&self, case: &str, device: &str) -> Option<String> {
         let results = self.item("cases", case)["results"].take();
         let has_device = |result: &&Value| result["devices"].as_array().unwrap().contains(&device.into());

@@ -50,7 +50,7 @@ fn a_pass_of_a_flaky_case_keeps_no_rule_and_is_no_fix() {
 #[test]
 fn a_note_is_put_in_nobodys_mouth() {
     let fixture = marked("['m/dies']\nnote = 'A race'\n");
-    for page in ["devices/new.html", "findings/new/clcreatebuffer-size-crash-m-dies.html"] {
+    for page in ["devices/new.html", &fixture.page_of("new", "m/dies")] {
         assert_holds(&fixture.read(&format!("reports/{page}")), &["kept with the recording", "A race"]);
     }
     for (path, text) in files(&fixture.path("reports")) {

@@ -108,7 +108,7 @@ fn crashes_in_one_place_are_one_finding_and_marks_are_shown() {
     let cases: Vec<_> = findings.iter().map(|finding| &finding["cases"]).collect();
     assert_eq!(json!(cases), json!([["m/size", "m/flags"], ["m/swept.a"], ["m/swept.b"], ["m/jump"], ["m/leap"]]));
     assert_eq!(findings[0]["marks"][0]["link"], "https://example.org/1");
-    for page in ["findings/alpha/clcreatebuffer-size-crash-m-size.html", "cases/m/size.html"] {
+    for page in [&fixture.page_of("alpha", "m/size"), "cases/m/size.html"] {
         let shown = ["check (libalpha.so)", "&lt;b&gt;x", "Known defect", "Fixed &lt;b&gt;soon", "example.org"];
         assert_holds(&fixture.read(&format!("reports/{page}")), &shown);
     }
