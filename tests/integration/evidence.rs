@@ -66,15 +66,9 @@ fn the_site_is_kept_beside_the_recording_and_never_compared() {
 
 #[test]
 fn a_wrapped_worker_has_the_terminal_and_no_time_limit() {
-    let mock = Mock::with(&[("a", Stop), ("a-crash", Segfault)]);
-    // The driver stops in the call, as at a breakpoint, and the tool keeps it there for many times the limit.
-    mock.write(
-        "my tool",
-        r#"echo the tool speaks
-        "$@" & worker=$!
-        while stat=$(cat /proc/$worker/stat); do case $stat in *') '[TZ]*) break ;; esac; sleep 0.01; done
-        sleep 1; kill -CONT $worker; wait"#,
-    );
+    // The call idles for many times the limit, as it would at a breakpoint.
+    let mock = Mock::with(&[("a", Idle), ("a-crash", Segfault)]);
+    mock.write("my tool", "echo the tool speaks\nexec \"$@\"");
     mock.run_cases(&["m/a", "--wrap", "sh 'my tool'", "--timeout", "0.1"]).exits(0).says("the tool speaks");
     assert_eq!(mock.results()["a"]["verdict"], "conforms");
     mock.run_cases(&["a-crash", "--wrap", "env"]).exits(0).says("crash: SIGSEGV").says("not compared");

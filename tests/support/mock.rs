@@ -46,7 +46,7 @@ pub enum Behaviour {
     Log,
     LoseDevice,
     AbortOnce,
-    Stop,
+    Idle,
     LogCoreLimit,
 }
 

@@ -44,7 +44,7 @@ enum behaviour {
     UNREGISTERED = 1001, POSITIVE, ACCEPT, NO_ERRCODE, ABORT, HANG, FLOOD, SPOIL, OBJECT_WITH_ERROR, NO_RESOURCES,
     EXIT, SLOW, ALTERNATE, FORK_AND_HANG, DIE_ON_RELEASE, SEGFAULT, SPIN, REQUIRE_FRESH_CONTEXT,
     SWITCHED, ABORT_EVERY_OTHER, FAIL_ASSERTION, HANG_ON_RELEASE, OVERFLOW_STACK, FORK_AND_CRASH, OWN_HANDLER,
-    EXIT_AT_ONCE, LOG, LOSE_DEVICE, ABORT_ONCE, STOP, LOG_CORE_LIMIT,
+    EXIT_AT_ONCE, LOG, LOSE_DEVICE, ABORT_ONCE, IDLE, LOG_CORE_LIMIT,
 };
 
 struct object {
@@ -278,7 +278,7 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
         write_to_null();
         break;
 #ifndef _WIN32
-    case STOP: raise(SIGSTOP); break;
+    case IDLE: sleep(1); break;
     case LOG_CORE_LIMIT: {
         struct rlimit limit;
         getrlimit(RLIMIT_CORE, &limit);
