@@ -97,7 +97,9 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
     let (model, launches, does) = (call.model, &call.model.traces.launches, |effect| call.function.does(effect));
     if does(Enqueues) {
         let queue = call.object(0);
-        queue.filter(|_| call.blocks()).inspect(|queue| launches.end_before(queue, begun.launch_before));
+        queue
+            .filter(|_| begun.launch_before != 0 && call.blocks())
+            .inspect(|queue| launches.end_before(queue, begun.launch_before));
         let handle = call.function.event_output().and_then(|position| call.world.word(call.word(position), 0));
         if let Some(handle) = handle.filter(|handle| *handle != 0) {
             let event = begun.launch.map_or(Event::After(begun.launch_before), Event::Launch);

@@ -49,7 +49,7 @@ pub fn watch(export: usize, target: usize, words: &Words, stand_in: fn(&str, usi
     let mut watched = Watched { session, checks, call, begun, is_breach: false, told: Vec::new(), refusal: None };
     let _ = catch_unwind(AssertUnwindSafe(|| watched.before()));
 
-    let errcode = function.parameters.iter().position(|parameter| parameter.kind == Kind::Errcode);
+    let errcode = function.parameters.iter().position(|parameter| matches!(parameter.kind, Kind::Errcode));
     let returns_status = function.returns == Returns::Status;
     // Only the cross-check asks for this, so that its misuses cost it no process.
     if let Some(Code(code)) = watched.refusal {

@@ -198,7 +198,7 @@ impl Function {
 
     /// Where the function puts the event of the command that it enqueues.
     pub fn event_output(self) -> Option<usize> {
-        self.parameters.iter().position(|parameter| parameter.kind == Kind::Out(Type::Handle(Handle::Event)))
+        self.parameters.iter().position(|parameter| matches!(parameter.kind, Kind::Out(Type::Handle(Handle::Event))))
     }
 
     pub fn does(self, effect: Effect) -> bool {
