@@ -12,17 +12,24 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use cl_errata_watch_protocol::plan::{Options, Plan};
+use cl_errata_watch_protocol::plan::{Elsewhere, Options, Plan};
 use clap::Args;
 use itertools::Itertools;
 use wildmatch::WildMatch;
 
+use super::sources::Sources;
 use crate::{
-    analysis::grid::Grid,
+    analysis::{grid::Grid, look_up::Topic, targets::Target},
     case::Catalogue,
-    flags::Snapshots,
+    flags::{Folders, Snapshots},
     os,
-    spec::{Type, code_notes::CodeNotes, rules::Ledger},
+    run::selector,
+    spec::{
+        Type,
+        code_notes::CodeNotes,
+        errata::{Erratum, Symptom},
+        rules::Ledger,
+    },
     support::{
         project::Project,
         saving,
@@ -32,6 +39,7 @@ use crate::{
     watch::{
         folder::SharedFolder,
         log::{Level, Log, Silence},
+        portability::{self, Portability},
         program,
         report::{self, Report},
     },
@@ -48,13 +56,16 @@ pub struct Watch {
     /// Write the findings as JSON; `-` is standard output
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-    /// Exit with 1 if the program succeeds but broke a rule, lost a queue, or made no call that could be seen
+    /// Warn of this recorded device's errata and limits, such as nvidia or pocl-cpu-5 [default: the newest NVIDIA, Intel, PoCL and rusticl]
+    #[arg(long = "for", value_name = "SEL", value_delimiter = ',', value_parser = selector)]
+    targets: Vec<String>,
+    /// Exit with 1 if the program succeeds but broke a rule, lost a queue, made no call that could be seen, or would break on a device of --for
     #[arg(long)]
     strict: bool,
     /// Wait after each launch, to learn which kernel kills a queue or the process
     #[arg(long)]
     sync: bool,
-    /// Say nothing of this rule, of a function's rules, or of a pattern such as '*/CL_INVALID_VALUE/*'; may be repeated
+    /// Say nothing of this rule or erratum, of a function's rules, or of a pattern such as '*/CL_INVALID_VALUE/*'; may be repeated
     #[arg(long, value_name = "RULE")]
     ignore: Vec<String>,
     /// Say nothing of rules broken by a library whose file name contains this; may be repeated
@@ -73,14 +84,21 @@ pub struct Watch {
 impl Watch {
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
         let (ledger, notes) = (Ledger::load(&project.rules)?, CodeNotes::load()?);
-        let silence = self.silence(&ledger)?;
+        let (errata, targets) = (Erratum::load_all(&project.errata)?, self.recorded_targets(project)?);
+        let (silence, portability) =
+            (self.silence(&ledger, &errata)?, Portability::new(&ledger, &errata, &targets, &self.targets)?);
         // A path that cannot be written is better found before a long run.
         if let Some(path) = self.json.as_ref().filter(|path| !saving::is_standard_output(path)) {
             saving::write_atomically(path, "").and_then(|()| saving::discard(path))?;
         }
         let options = Options { waits_after_launch: self.sync, may_rebuild: !self.no_rebuild, tells_every_call: false };
+        let elsewhere = Elsewhere {
+            errata: &portability.errata(),
+            devices: portability.recorded_devices(),
+            needs: portability::needs,
+        };
         let (folder, mut log) =
-            (SharedFolder::new(&Plan::encode(&ledger, &[], options)?)?, Log::new(&ledger, &silence));
+            (SharedFolder::new(&Plan::encode(&ledger, elsewhere, options)?)?, Log::new(&ledger, &silence, portability));
         let (process, status) = self.run(&folder, &mut log)?;
 
         let (mut calls, mut processes, mut unreleased) = (0, 0, BTreeMap::new());
@@ -88,20 +106,34 @@ impl Watch {
             (calls, processes) = (calls + tally.calls.load(Relaxed), processes + 1);
             log.count(&tally);
             match tally.process_id {
+                // Some drivers call `exit`.
+                id if log.ended_in_trigger(&tally, Symptom::Crash)
+                    && (tally.exits.load(Relaxed) > 0 || id == process && status.code().is_some()) =>
+                {
+                    log.add_fault(&tally, format!("process {id} exited inside a call"), Symptom::Crash, false)
+                }
                 _ if tally.exits.load(Relaxed) > 0 => tally
                     .traces
                     .unreleased()
                     .for_each(|(kind, count)| *unreleased.entry(Type::Handle(kind).name()).or_default() += count),
                 _ if log.ended_in_breach(&tally) => {}
                 id if id == process && program::has_crashed(status) => {
-                    log.add_fault(&tally, format!("the program died of {}", os::describe_death(status)));
+                    log.add_fault(
+                        &tally,
+                        format!("the program died of {}", os::describe_death(status)),
+                        Symptom::Crash,
+                        true,
+                    );
+                }
+                id if id == process && log.ended_in_trigger(&tally, Symptom::Hang) => {
+                    log.add_fault(&tally, "the program was stopped inside a call".to_owned(), Symptom::Hang, false)
                 }
                 id if id != process && program::is_running(id) => {
                     terminal::warn(format_args!("process {id} is still running, and is no longer watched"))
                 }
                 // Only its own parent knows how it ended, and an `_exit` looks the same.
                 id if id != process && status.code().is_some_and(|code| code != 0) => {
-                    log.add_fault(&tally, format!("process {id} ended abruptly"))
+                    log.add_fault(&tally, format!("process {id} ended abruptly"), Symptom::Crash, false)
                 }
                 _ => {}
             }
@@ -119,13 +151,25 @@ impl Watch {
             notes: &notes,
             recordings: None,
         };
-        let is_clean = calls > 0 && log.faults.is_empty() && report.findings(Level::Error).next().is_none();
+        let is_portable = self.targets.is_empty() || log.portability.risks.is_empty();
+        let is_clean =
+            calls > 0 && is_portable && log.faults.is_empty() && report.findings(Level::Error).next().is_none();
         self.tell(report, project)?;
         Ok(ExitCode::from(if self.strict && status.success() && !is_clean { 1 } else { program::exit_code(status) }))
     }
 
-    fn silence(&self, ledger: &Ledger) -> Result<Silence> {
-        let ids = || ledger.rules().map(|rule| rule.id.to_string());
+    fn recorded_targets(&self, project: &Project) -> Result<Vec<Target>> {
+        // Without a book, the answer takes every case, even where there is no recording.
+        if self.snapshots.folder.is_some() && self.snapshots.open(project).ids()?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let folders = Folders { cases: None, snapshots: Snapshots { folder: self.snapshots.folder.clone() } };
+        Sources { folders, pending: false }.answers(project)?.to(Topic::Targets)
+    }
+
+    fn silence(&self, ledger: &Ledger, errata: &[Erratum]) -> Result<Silence> {
+        let others = || errata.iter().map(|erratum| &*erratum.id).chain(portability::NEEDS).map(str::to_owned);
+        let ids = || ledger.rules().map(|rule| rule.id.to_string()).chain(others());
         let mut silence = Silence::default();
         for rule in &self.ignore {
             let patterns = [WildMatch::new(rule), WildMatch::new(&format!("{rule}/*"))];

@@ -22,6 +22,6 @@ pub mod summary;
 mod unproven_faults;
 
 pub use exports::{Export, with_exports};
-pub use options::{DeviceChoice, FailOn, RunOptions};
+pub use options::{DeviceChoice, FailOn, RunOptions, selector};
 pub use results::{CaseResult, FileResults, RecordingResults, RunResults, Status};
 pub use session::Session;

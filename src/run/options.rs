@@ -82,7 +82,7 @@ pub struct RunOptions {
 }
 
 /// An empty one would match every device, and so send faults to a GPU that nobody chose.
-fn selector(text: &str) -> Result<String, &'static str> {
+pub fn selector(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("a selector cannot be empty")
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cl_errata_model::Breach;
+use cl_errata_model::{Breach, Identity};
 use cl_errata_watch_protocol::{
     message::{Body, Event, Frame, Message},
     tally::TallyFile,
@@ -14,12 +14,14 @@ use wildmatch::WildMatch;
 use super::{
     folder::SharedFolder,
     place::{Place, Places},
+    portability::{Portability, Risk, Suspect},
     values,
 };
 use crate::{
     judge::Answer,
     spec::{
-        Code, Effect, Family, Function, Version,
+        Code, Effect, Family, Function,
+        errata::Symptom,
         rules::{Condition, Ledger, Rule, RuleId},
     },
 };
@@ -29,6 +31,13 @@ use crate::{
 pub struct Silence {
     pub rules: Vec<WildMatch>,
     pub libraries: Vec<WildMatch>,
+}
+
+impl Silence {
+    fn covers(&self, id: &str, place: &Place) -> bool {
+        let matches = |patterns: &[WildMatch], text: &str| patterns.iter().any(|pattern| pattern.matches(text));
+        matches(&self.rules, id) || matches(&self.libraries, &place.library)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,7 +57,7 @@ pub struct Finding<'a> {
     pub place: Place,
     /// Of the first time, as are the device and the answer.
     pub values: Vec<String>,
-    pub device: Option<(Version, String)>,
+    pub device: Option<Identity>,
     /// `None` if the call never returned.
     pub answer: Option<Answer>,
     pub count: u64,
@@ -60,14 +69,17 @@ pub struct Failure {
     pub function: Function,
     pub code: Code,
     pub place: Place,
+    pub suspects: Vec<Suspect>,
 }
 
-/// A queue or a process that died with kernels in flight.
+/// A queue or a process that died with kernels in flight, or after a trigger of its driver.
 #[derive(Serialize)]
 pub struct Fault {
     pub symptom: String,
     /// The oldest first.
     pub launches: Vec<Launch>,
+    #[serde(rename = "errata")]
+    pub suspects: Vec<Suspect>,
 }
 
 #[derive(Serialize)]
@@ -82,14 +94,25 @@ pub struct Launch {
 enum Numbered {
     Finding(usize),
     Failure(usize),
+    Risk(usize),
     Launch(Vec<Frame>),
     Silenced,
+}
+
+/// A call that a process has told of.
+struct Told<'p> {
+    process: &'p str,
+    number: usize,
+    function: Function,
+    place: Place,
+    device: Option<Identity>,
 }
 
 /// Worth telling at once.
 pub enum News<'l, 'a> {
     Finding(&'l Finding<'a>),
     Fault(&'l Fault),
+    Risk(&'l Risk<'a>),
 }
 
 pub struct Log<'a> {
@@ -102,59 +125,111 @@ pub struct Log<'a> {
     pub failures: IndexMap<Failure, u64>,
     /// Only a process's first, since all that follows is its consequence.
     pub faults: IndexMap<String, Fault>,
+    pub portability: Portability<'a>,
     pub silenced: u64,
 }
 
 impl<'a> Log<'a> {
-    pub fn new(ledger: &'a Ledger, silence: &'a Silence) -> Self {
+    pub fn new(ledger: &'a Ledger, silence: &'a Silence, portability: Portability<'a>) -> Self {
         let (places, numbers, findings, failures, faults) = Default::default();
-        Self { ledger, silence, places, numbers, findings, failures, faults, silenced: 0 }
+        Self { ledger, silence, places, numbers, findings, failures, faults, portability, silenced: 0 }
     }
 
     pub fn add(&mut self, Message { process, number, body }: Message, folder: &SharedFolder) -> Option<News<'_, 'a>> {
-        let (function, frames, device, event) = match body {
-            Body::Call { function, frames, device, event } => (function, frames, device, event),
+        let (findings, faults, risks) = (self.findings.len(), self.faults.len(), self.portability.risks.len());
+        match body {
+            Body::Call { frames, event: Event::Launch, .. } => {
+                self.numbers.entry(process).or_default().insert(number, Numbered::Launch(frames));
+            }
+            Body::Call { function, frames, device, event } => {
+                let call = Told { process: &process, number, function, place: self.places.of(&frames), device };
+                let numbered = self.add_call(call, event, folder)?;
+                self.numbers.entry(process).or_default().insert(number, numbered);
+            }
+            Body::ExtensionCall { function, frames } => {
+                let (extension, place) = (Function::named(&function)?.extension()?, self.places.of(&frames));
+                let risk = self.portability.of_extension(&function, extension, place)?;
+                self.add_risk(Risk { count: 1, ..risk });
+            }
             Body::Answer(code) => {
                 if let Numbered::Finding(index) = self.numbers.get(&process)?.get(&number)? {
                     self.findings[*index].answer.get_or_insert(code.map_or(Answer::Null, Answer::Code));
                 }
-                return None;
             }
-        };
-        let (findings, faults) = (self.findings.len(), self.faults.len());
-        let numbered = match event {
-            Event::Launch => Numbered::Launch(frames),
-            Event::Trigger(_) => return None,
-            Event::Breach(breach) => self.add_breach(breach, &frames, device)?,
-            Event::Failure { code, may_be_fault } => {
-                let place = self.places.of(&frames);
-                if may_be_fault && let Some(tally) = folder.tally(process.clone()) {
-                    let verb = match function {
-                        query if query.does(Effect::Queries) && query.family == Family::Event => "gave the status",
-                        launch if launch.does(Effect::Launches) => "or the wait after it gave",
-                        _ => "gave",
-                    };
-                    self.add_fault(&tally, format!("{function} {verb} {code} at {place}"));
-                }
-                Numbered::Failure(self.failures.insert_full(Failure { function, code, place }, 0).0)
-            }
-        };
-        self.numbers.entry(process).or_default().insert(number, numbered);
-        let finding = self.findings.get_index(findings).map(|(_, finding)| News::Finding(finding));
-        finding.or(self.faults.get_index(faults).map(|(_, fault)| News::Fault(fault)))
+        }
+        let all = &self.portability.risks;
+        let is_first = |risk: &&Risk| all.values().take(risks).all(|earlier| earlier.topic() != risk.topic());
+        (self.findings.values().nth(findings).map(News::Finding))
+            .or(self.faults.values().nth(faults).map(News::Fault))
+            .or(all.values().nth(risks).filter(is_first).map(News::Risk))
     }
 
-    fn add_breach(&mut self, breach: Breach, frames: &[Frame], device: Option<(Version, String)>) -> Option<Numbered> {
-        let (rule, place) = (self.ledger.get(breach.rule.parse().ok()?)?, self.places.of(frames));
-        let matches = |patterns: &[WildMatch], text: &str| patterns.iter().any(|pattern| pattern.matches(text));
-        if matches(&self.silence.rules, &breach.rule) || matches(&self.silence.libraries, &place.library) {
+    fn add_call(&mut self, call: Told, event: Event, folder: &SharedFolder) -> Option<Numbered> {
+        let (Told { process, number, function, .. }, place) = (&call, call.place.clone());
+        let risk = match event {
+            Event::Launch => return None,
+            Event::Breach(breach) => {
+                // The rule would blame the program for the driver's own defect.
+                let code = breach.rule.parse::<RuleId>().ok()?.code.filter(|_| breach.is_after_call);
+                let defect = code.filter(|code| self.refusers(process, *code, folder).iter().any(|it| it.in_call));
+                return match defect {
+                    Some(code) => Some(self.add_failure(call, code, false, folder)),
+                    None => self.add_breach(breach, place, call.device),
+                };
+            }
+            Event::Failure { code, may_be_fault } => return Some(self.add_failure(call, code, may_be_fault, folder)),
+            Event::Trigger(met) => {
+                if let Some(device) = &call.device {
+                    self.portability.note_trigger((process, *number), *function, &met.rule, &place, device);
+                }
+                self.portability.of_trigger(*function, &met, place)
+            }
+            Event::Excess(rule, excesses) => self.portability.of_excess(*function, &rule, excesses, place),
+            Event::Assumes(extension) => self.portability.of_extension(function.name, &extension, place),
+        };
+        Some(self.add_risk(risk?))
+    }
+
+    fn add_risk(&mut self, risk: Risk<'a>) -> Numbered {
+        match self.silence.covers(&risk.id, &risk.place) {
+            true => Numbered::Silenced,
+            false => Numbered::Risk(self.portability.add(risk)),
+        }
+    }
+
+    /// The errata that may be why the process has just been given this code.
+    fn refusers(&self, process: &str, code: Code, folder: &SharedFolder) -> Vec<Suspect> {
+        let tally = folder.tally(process.to_owned());
+        tally.map(|tally| self.portability.suspects(&tally, Symptom::Refused(Some(code)), &[])).unwrap_or_default()
+    }
+
+    fn add_failure(&mut self, call: Told, code: Code, may_be_fault: bool, folder: &SharedFolder) -> Numbered {
+        let Told { process, function, place, .. } = call;
+        let suspects = self.refusers(process, code, folder);
+        if may_be_fault
+            && !suspects.iter().any(|suspect| suspect.in_call)
+            && let Some(tally) = folder.tally(process.to_owned())
+        {
+            let verb = match function {
+                query if query.does(Effect::Queries) && query.family == Family::Event => "gave the status",
+                launch if launch.does(Effect::Launches) => "or the wait after it gave",
+                _ => "gave",
+            };
+            self.add_fault(&tally, format!("{function} {verb} {code} at {place}"), Symptom::Refused(Some(code)), false);
+        }
+        Numbered::Failure(self.failures.insert_full(Failure { function, code, place, suspects }, 0).0)
+    }
+
+    fn add_breach(&mut self, breach: Breach, place: Place, device: Option<Identity>) -> Option<Numbered> {
+        let rule = self.ledger.get(breach.rule.parse().ok()?)?;
+        if self.silence.covers(&breach.rule, &place) {
             return Some(Numbered::Silenced);
         }
         let uses_released_handle = breach.uses_released_handle();
         let is_probe = matches!(rule.condition, Some(Condition::Stated { is_probe: true, .. }));
         let level = match &device {
             _ if breach.is_after_call && is_probe => Level::Note,
-            Some((claimed, _)) if !rule.holds_in(*claimed) && !uses_released_handle => Level::Warning,
+            Some(device) if !rule.holds_in(device.claims) && !uses_released_handle => Level::Warning,
             _ => Level::Error,
         };
         let entry = self.findings.entry((rule.id, level, uses_released_handle, place.clone()));
@@ -163,8 +238,9 @@ impl<'a> Log<'a> {
         Some(Numbered::Finding(index))
     }
 
-    /// Does nothing unless a launch is in flight.
-    pub fn add_fault(&mut self, tally: &TallyFile, symptom: String) {
+    /// Does nothing unless a launch is in flight, or an erratum explains it: one of the call that the process is in, or
+    /// after a sure crash any that it has met.
+    pub fn add_fault(&mut self, tally: &TallyFile, symptom: String, kind: Symptom, is_sure_crash: bool) {
         let mut launches: Vec<Launch> = Vec::new();
         for (kernel, number) in tally.traces.launches.in_flight() {
             let place = match self.numbers.get(&tally.name).and_then(|numbers| numbers.get(&number)) {
@@ -176,9 +252,16 @@ impl<'a> Log<'a> {
                 None => launches.push(Launch { kernel, place, count: 1 }),
             }
         }
-        if !launches.is_empty() {
-            self.faults.entry(tally.name.clone()).or_insert(Fault { symptom, launches });
+        let places: Vec<_> = launches.iter().map(|launch| &launch.place).collect();
+        let suspects = self.portability.suspects(tally, kind, &places);
+        if !launches.is_empty() || suspects.iter().any(|suspect| suspect.in_call || is_sure_crash) {
+            self.faults.entry(tally.name.clone()).or_insert(Fault { symptom, launches, suspects });
         }
+    }
+
+    /// Whether the process ended inside a call that meets a trigger with this symptom on its driver.
+    pub fn ended_in_trigger(&self, tally: &TallyFile, symptom: Symptom) -> bool {
+        self.portability.suspects(tally, symptom, &[]).iter().any(|suspect| suspect.in_call)
     }
 
     /// Whether the process ended inside a call that broke a rule, which then explains its death.
@@ -193,6 +276,7 @@ impl<'a> Log<'a> {
             match numbered {
                 Numbered::Finding(index) => self.findings[*index].count += tally.count(*number),
                 Numbered::Failure(index) => self.failures[*index] += tally.count(*number),
+                Numbered::Risk(index) => self.portability.risks[*index].count += tally.count(*number),
                 Numbered::Silenced => self.silenced += tally.count(*number),
                 Numbered::Launch(_) => {}
             }

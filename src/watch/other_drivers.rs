@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::{
-    analysis::{evidence::grouped, grid::Grid},
+    analysis::{evidence::grouped, grid::Grid, targets::is_folded},
     case::{Case, Pass, Step},
     judge::{Answer, Line, Outcome},
     recording::Label,
@@ -31,6 +31,8 @@ pub struct DeviceReactions<'a> {
     pub answer: String,
     /// There are several where the rule's cases get different ones.
     pub answers: Vec<String>,
+    #[serde(skip)]
+    is_folded: bool,
     #[serde(skip)]
     reactions: Vec<Reaction>,
 }
@@ -78,6 +80,7 @@ pub fn reactions<'a>(grid: &'a Grid, rule: RuleId, uses_released_handle: bool) -
             name: &subject.name,
             labels: &subject.provenance.labels,
             superseded: subject.is_superseded,
+            is_folded: is_folded(subject),
             answer: answers.first()?.clone(),
             answers,
             reactions,
@@ -101,8 +104,10 @@ fn reaction(outcome: &Outcome, rule: RuleId) -> Option<Reaction> {
 }
 
 /// One line for each way to react, with the newest releases that do. Of older releases, only deaths are told.
+/// Folded recordings are told only if there is no other.
 pub fn in_words(devices: &[DeviceReactions]) -> Vec<String> {
-    let (older, newest): (Vec<_>, Vec<_>) = devices.iter().partition(|device| device.superseded);
+    let is_shown = |device: &&DeviceReactions| !device.is_folded || devices.iter().all(|any| any.is_folded);
+    let (older, newest): (Vec<_>, Vec<_>) = devices.iter().filter(is_shown).partition(|device| device.superseded);
     let alike = grouped(newest.iter().map(|device| (&device.reactions, device.name)));
     let line = |(reactions, names): (&Vec<Reaction>, Vec<&str>)| {
         format!("{}: {}", names.join(", "), reactions.iter().map(Reaction::in_words).format(", or "))

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{
     log::{Failure, Fault, Finding, Level, Log, News},
     other_drivers::{self, Reaction},
+    portability::{Risk, Suspect},
 };
 use crate::{
     analysis::{evidence::grouped, grid::Grid},
@@ -42,6 +43,11 @@ pub fn news(news: &News) -> Option<String> {
         News::Finding(finding) if finding.level == Level::Note => return None,
         News::Finding(finding) => {
             format!("{} [{} at {}]", headline(finding), finding.rule.id, printable(&finding.place.to_string()))
+        }
+        News::Risk(risk) if risk.is_minor => return None,
+        News::Risk(risk) => {
+            let names = risk.devices.iter().map(|(target, _)| &target.name).join(", ");
+            format!("{} {}", risk_headline(risk), printable(&format!("[on {names}; {} at {}]", risk.id, risk.place)))
         }
         News::Fault(fault) => {
             let kernels =
@@ -83,7 +89,54 @@ fn probes_of_rule(probes: &[&Finding]) -> String {
     [headline(first), field("with", &first.values.join(", ")), at].join("\n")
 }
 
+fn risk_headline(risk: &Risk) -> String {
+    let scope = if risk.is_erratum { "" } else { ", on another device" };
+    format!("{}: {}{scope}: {}", level(Level::Warning), printable(&risk.function), printable(&risk.says))
+}
+
+/// One erratum or limit, at all its places.
+fn risks_of_topic(risks: &[&Risk]) -> String {
+    let (first, count) = (risks[0], risks.iter().map(|risk| risk.count).sum());
+    let others = match risks.len() - 1 {
+        0 => String::new(),
+        others => format!(" and {}", counted(others, "other place")),
+    };
+    let at = format!("{}{others}{}", first.place, times(count));
+    let devices = risks.iter().flat_map(|risk| &risk.devices).unique_by(|(target, _)| &target.id);
+    let mut lines = vec![risk_headline(first)];
+    lines.extend((!first.values.is_empty()).then(|| field("with", &first.values.join(", "))));
+    lines.extend([field(if first.is_erratum { "erratum" } else { "limit" }, &first.id), field("at", &at)]);
+    let alike = grouped(devices.map(|(target, what)| (what, &target.name)));
+    lines.extend(alike.iter().map(|(what, names)| field(&format!("on {}", names.iter().format(", ")), what)));
+    lines.push(field("workaround", &first.workaround));
+    lines.join("\n")
+}
+
+fn suspect_lines(suspect: &Suspect) -> [String; 4] {
+    let Suspect { erratum, title, workaround, recorded_on, call, place, in_call } = suspect;
+    let link = if *in_call { "this is" } else { "this may be" };
+    [
+        field(&format!("{link} a known defect of {recorded_on}"), title),
+        field("erratum", erratum),
+        field("set off by", &format!("{call} at {place}")),
+        field("workaround", workaround),
+    ]
+}
+
 impl Report<'_> {
+    /// By erratum or limit, without the minor ones.
+    fn risks(&self) -> Vec<Vec<&Risk<'_>>> {
+        let risks = self.log.portability.risks.values().filter(|risk| !risk.is_minor);
+        grouped(risks.map(|risk| (risk.topic(), risk))).into_iter().map(|(_, risks)| risks).collect()
+    }
+
+    fn minor_risks(&self) -> Option<String> {
+        let minor = self.log.portability.risks.values().filter(|risk| risk.is_minor);
+        let ids = Some(minor.map(|risk| &risk.id).unique().join(", ")).filter(|ids| !ids.is_empty())?;
+        let headline = format!("{}: some drivers would answer a query wrongly; --for tells more", level(Level::Note));
+        Some(format!("{headline}\n{}", field("errata", &ids)))
+    }
+
     pub fn findings(&self, level: Level) -> impl Iterator<Item = &Finding<'_>> {
         self.log.findings.values().filter(move |finding| finding.level == level)
     }
@@ -100,8 +153,11 @@ impl Report<'_> {
         let mistakes = self.findings(Level::Error).chain(self.findings(Level::Warning));
         // A program that lists a device's properties may ask dozens of fair questions.
         let probes = grouped(self.findings(Level::Note).map(|probe| (probe.rule.id, probe)));
-        let findings =
-            mistakes.map(|finding| self.finding(finding)).chain(probes.iter().map(|(_, alike)| probes_of_rule(alike)));
+        let risks = self.risks().into_iter().map(|risks| risks_of_topic(&risks));
+        let findings = mistakes
+            .map(|finding| self.finding(finding))
+            .chain(risks)
+            .chain(probes.iter().map(|(_, alike)| probes_of_rule(alike)));
         let faults = self.log.faults.values().map(|fault| self.fault(fault));
         let failures = self.log.failures.iter().map(|(failure, count)| self.failure(failure, *count));
         let unreleased = self.unreleased.iter().map(|(kind, count)| format!("{count} {kind}")).join(", ");
@@ -110,6 +166,7 @@ impl Report<'_> {
         faults
             .chain(findings)
             .chain(failures)
+            .chain(self.minor_risks())
             .chain(unreleased)
             .chain([self.summary()])
             .map(|part| format!("\n{part}"))
@@ -122,16 +179,20 @@ impl Report<'_> {
         lines.push(field("rule", &finding.rule.id.to_string()));
         lines.push(field("at", &format!("{}{}", finding.place, times(finding.count))));
 
-        if let (Level::Warning, Some((claimed, _))) = (finding.level, &finding.device) {
-            lines
-                .push(field("binds", &format!("from OpenCL {}, and this device claims {claimed}", finding.rule.since)));
+        if let (Level::Warning, Some(device)) = (finding.level, &finding.device) {
+            lines.push(field(
+                "binds",
+                &format!("from OpenCL {}, and this device claims {}", finding.rule.since, device.claims),
+            ));
         }
         let here = finding
             .answer
             .as_ref()
             .map_or("never returned from the call".to_owned(), |answer| Reaction::of(answer).in_words());
-        lines
-            .push(field("here", &format!("{} {here}", finding.device.as_ref().map_or("the driver", |(_, name)| name))));
+        lines.push(field(
+            "here",
+            &format!("{} {here}", finding.device.as_ref().map_or("the driver".to_owned(), ToString::to_string)),
+        ));
         match &other_drivers::in_words(&self.reactions(finding))[..] {
             [] => lines.push(field("elsewhere", "no recorded driver was tried with this mistake")),
             reactions => {
@@ -149,6 +210,14 @@ impl Report<'_> {
 
     fn fault(&self, fault: &Fault) -> String {
         let mut lines = vec![format!("{}: {}", level(Level::Error), printable(&fault.symptom))];
+        if !fault.suspects.is_empty() {
+            lines.extend(fault.suspects.iter().flat_map(suspect_lines));
+            let is_in_doubt = !fault.suspects[0].in_call && !fault.launches.is_empty();
+            lines.extend(
+                is_in_doubt.then(|| field("in flight", &fault.launches.iter().map(|it| &it.kernel).join("; "))),
+            );
+            return lines.join("\n");
+        }
         let is_named = matches!(&fault.launches[..], [only] if only.count == 1);
         lines.push(
             if is_named { "  the one launch in flight:" } else { "  launches in flight, the oldest first:" }.to_owned(),
@@ -165,7 +234,12 @@ impl Report<'_> {
         lines.join("\n")
     }
 
-    fn failure(&self, Failure { function, code, place }: &Failure, count: u64) -> String {
+    fn failure(&self, Failure { function, code, place, suspects }: &Failure, count: u64) -> String {
+        if !suspects.is_empty() {
+            let headline = format!("{}: {function} gave {code}, though the call seems valid", level(Level::Warning));
+            let lines = [headline, field("at", &format!("{place}{}", times(count)))];
+            return lines.into_iter().chain(suspects.iter().flat_map(suspect_lines)).join("\n");
+        }
         let mut lines =
             vec![format!("{}: {function} gave {code}, and broke no rule that can be checked", level(Level::Note))];
         lines.push(field("at", &format!("{place}{}", times(count))));
@@ -177,8 +251,10 @@ impl Report<'_> {
     }
 
     fn summary(&self) -> String {
-        let (errors, warnings) =
-            (self.findings(Level::Error).count() + self.log.faults.len(), self.findings(Level::Warning).count());
+        let errors = self.findings(Level::Error).count() + self.log.faults.len();
+        let warnings = self.findings(Level::Warning).count()
+            + self.risks().len()
+            + self.log.failures.keys().filter(|failure| !failure.suspects.is_empty()).count();
         let processes = if self.processes > 1 { format!(" of {} processes", self.processes) } else { String::new() };
         let silenced = if self.log.silenced > 0 {
             format!("; {} silenced", counted(self.log.silenced as usize, "call"))
@@ -203,16 +279,39 @@ impl Report<'_> {
                 "values": finding.values,
                 "released_handle": finding.uses_released_handle,
                 "place": finding.place,
-                "device": finding.device.as_ref().map(|(_, name)| name),
+                "device": finding.device.as_ref().map(ToString::to_string),
             })
         };
-        let failure = |(Failure { function, code, place }, count): (&Failure, _)| json!({ "call": function.name, "code": code, "count": count, "place": place });
+        let failure = |(Failure { function, code, place, suspects }, count): (&Failure, _)| {
+            json!({
+                "call": function.name,
+                "code": code,
+                "count": count,
+                "place": place,
+                "errata": suspects,
+            })
+        };
+        let risk = |risk: &Risk| {
+            json!({
+                if risk.is_erratum { "erratum" } else { "rule" }: risk.id,
+                "devices": risk.devices.iter().map(|(target, _)| &target.id).collect_vec(),
+                "place": risk.place,
+                "level": if risk.is_minor { "note" } else { "warning" },
+                "call": risk.function,
+                "count": risk.count,
+                "says": risk.says,
+                "values": risk.values,
+                "there": risk.devices.iter().map(|(_, what)| what).collect_vec(),
+                "workaround": risk.workaround,
+            })
+        };
         json!({
             "format": FORMAT,
             "calls": self.calls,
             "findings": self.findings(Level::Error).map(finding).collect_vec(),
             "warnings": self.findings(Level::Warning).map(finding).collect_vec(),
             "probes": self.findings(Level::Note).map(finding).collect_vec(),
+            "portability": self.log.portability.risks.values().map(risk).collect_vec(),
             "faults": self.log.faults.values().collect_vec(),
             "failures": self.log.failures.iter().map(failure).collect_vec(),
             "unreleased": self.unreleased,

@@ -69,6 +69,8 @@ fn a_finding_gives_values_place_count_and_every_driver() {
         .says(&format!("{}, 240 times", place_of("float3")))
         .says("map_flags = CL_MAP_READ | CL_MAP_WRITE_INVALIDATE_REGION")
         .says("lets it through")
+        .never_says("H200")
+        .never_says("Wine")
         .says("never released: 1 cl_command_queue");
     let rules = [
         ("clSetKernelArg/CL_INVALID_ARG_SIZE/5", 240),
@@ -84,6 +86,72 @@ fn a_finding_gives_values_place_count_and_every_driver() {
     };
     assert_eq!(answer_of("oclgrind"), "CL_SUCCESS (0)");
     assert_eq!(answer_of("nvidia"), "CL_INVALID_EVENT_WAIT_LIST (-57)");
+}
+
+/// Watches `portability.c` with the recordings. Gives each warning's id, count and implementations.
+fn risks(bench: &Bench, flags: &[&str], steps: &[&str]) -> (Ran, Vec<String>) {
+    bench.compile("portability.c", &["-g", "-o", "portability", "-lOpenCL"]);
+    let recordings = checkout().join("snapshots");
+    let ran = bench.watch(&[&["--snapshots", recordings.to_str().unwrap()], flags, &["./portability"], steps].concat());
+    let in_words = |risk: &Value| {
+        let devices = risk["devices"].as_array().unwrap().iter().map(|id| id.as_str().unwrap().split('-').next());
+        let id = risk.get("erratum").unwrap_or(&risk["rule"]).as_str().unwrap();
+        format!("{id} {} {}", risk["count"], devices.flatten().collect::<Vec<_>>().join(" "))
+    };
+    let json = bench.json();
+    let warnings = json["portability"].as_array().unwrap().iter().filter(|risk| risk["level"] == "warning");
+    (ran, warnings.map(in_words).collect())
+}
+
+#[test]
+fn a_limit_is_told_unless_the_program_has_asked_for_it() {
+    let (bench, steps) = (Bench::new(), ["wide", "local", "doubles", "pragma", "part"]);
+    let (ran, mut told) = risks(&bench, &["--strict"], &steps);
+    ran.exits(0).says("origin = 128").says("alignment(device) = 512").says("local_bytes = 40000").says("cl_khr_fp64");
+    told.sort();
+    let expected = [
+        "clCreateSubBuffer/CL_MISALIGNED_SUB_BUFFER_OFFSET/1 1 nvidia",
+        "clEnqueueNDRangeKernel/CL_INVALID_WORK_GROUP_SIZE/3 1 nvidia rusticl",
+        "clEnqueueNDRangeKernel/CL_INVALID_WORK_ITEM_SIZE/1 1 nvidia rusticl",
+        "extension 1 rusticl",
+        "extension 1 rusticl",
+        "local-memory 1 rusticl",
+    ];
+    assert_eq!(told, expected);
+    // The size of a group says nothing of NVIDIA's limit on the third axis.
+    let (ran, told) = risks(&bench, &["--strict", "--for", "nvidia,rusticl"], &[&["ask", "deep"], &steps[..]].concat());
+    ran.exits(1).says("CL_DEVICE_MAX_WORK_ITEM_SIZES[2] = 64");
+    assert_eq!(told, ["clEnqueueNDRangeKernel/CL_INVALID_WORK_ITEM_SIZE/1 1 nvidia"]);
+}
+
+#[test]
+fn a_trigger_is_told_for_the_chosen_devices() {
+    let bench = Bench::new();
+    let (ran, told) = risks(&bench, &[], &["nothing", "count"]);
+    ran.says("workaround: Skip the call").says("errata: map-count-zero").says("on PoCL 7.1: returns CL_INVALID_VALUE");
+    assert_eq!(told, ["empty-transfer-refused 3 pocl"]);
+    risks(&bench, &["--strict", "--for", "pocl-7", "--ignore", "empty-*"], &["nothing"])
+        .0
+        .exits(0)
+        .says("3 calls silenced");
+    risks(&bench, &["--strict", "--for", "nvidia"], &["nothing"]).0.exits(0).never_says("on PoCL 7.1:");
+    bench.watch(&["--for", "nothing", "true"]).exits(2).says("no recording matches `nothing`");
+}
+
+#[test]
+fn a_death_or_a_refusal_at_a_trigger_of_this_driver_is_named() {
+    let mut bench = Bench::new();
+    let named = |bench: &Bench| {
+        let json = bench.json();
+        let all = ["failures", "faults"].iter().flat_map(|list| json[list].as_array().unwrap());
+        all.map(|one| one["errata"][0]["erratum"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    bench.0.set("OCL_ICD_VENDORS", driver(&["pocl-cpu-3.1"]).0);
+    risks(&bench, &["--for", "nvidia"], &["wait"]).0.exits(2).says("this is a known defect of PoCL 3.1");
+    assert_eq!(named(&bench), ["wait-for-events-missing"]);
+    bench.0.set("OCL_ICD_VENDORS", driver(&["pocl-cpu-7.1"]).0);
+    risks(&bench, &["--for", "nvidia"], &["nothing", "clone"]).0.exits(139).never_says("oclgrind");
+    assert_eq!(named(&bench), ["empty-transfer-refused", "clone-null-argument"]);
 }
 
 #[test]
@@ -240,4 +308,35 @@ fn the_cross_check_catches_a_wrong_case() {
     ran.says("own/control: the control breaks clCreateBuffer/CL_INVALID_BUFFER_SIZE/1")
         .says("own/code: a call that expects CL_INVALID_VALUE (-30) breaks")
         .says("own/rule: the misuse does not break clCreateBuffer/CL_INVALID_BUFFER_SIZE/2");
+}
+
+#[test]
+fn the_cross_check_catches_a_wrong_trigger() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Cargo.toml", "name = \"cl-errata\"");
+    for folder in ["cases", "kernels", "rules", "snapshots"] {
+        std::os::unix::fs::symlink(checkout().join(folder), sandbox.path(folder)).unwrap();
+    }
+    let write = |triggers: &[(&str, &str)]| {
+        let erratum = |(id, condition): &(&str, &str)| {
+            format!(
+                "[{id}]\ntitle = 'T'\nwhen = 'W'\nsymptoms = ['crash']\nworkaround = 'W'\n\
+                 cases = ['done-again/migrate.part']\nworkaround_cases = ['buffer-data/migrate.part-of-alloc-host']\n\
+                 trigger.clEnqueueMigrateMemObjects = '{condition}'\n"
+            )
+        };
+        let errata = triggers.iter().map(erratum).collect::<String>();
+        let last = "[unlisted]\ntitle = 'T'\nwhen = 'W'\nsymptoms = ['crash']\nworkaround = 'W'\n\
+                    cases = ['done-again/migrate.part']\npasses = ['basics/copies-data']\n\
+                    trigger.clEnqueueMigrateMemObjects = 'any(m, mem_objects, m.parent != NULL)'";
+        sandbox.write("errata/own.toml", format!("format = 1\n{errata}{last}"));
+    };
+    write(&[("never", "false"), ("always", "true")]);
+    let ran = sandbox.run(&["cross-check", "--errata", "never", "always", "unlisted"]).exits(1);
+    ran.says("never: the trigger does not hold in done-again/migrate.part")
+        .says("always: the trigger holds in the workaround buffer-data/migrate.part-of-alloc-host")
+        .says("unlisted: `passes` lists basics/copies-data")
+        .says("    \"buffer-data/migrate.part-of-alloc-host\",\n");
+    write(&[("typo", "flgas")]);
+    sandbox.run(&["check"]).exits(2).says("in errata/own.toml, under typo, in trigger.clEnqueueMigrateMemObjects");
 }

@@ -22,6 +22,7 @@ pub mod releases;
 pub mod rule_link;
 pub mod score;
 pub mod subject;
+pub mod targets;
 #[cfg(test)]
 mod tests;
 pub mod unfollowed;

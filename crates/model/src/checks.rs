@@ -34,7 +34,9 @@ impl Breach {
 
 impl Checks {
     pub fn new(checks: Vec<Check>) -> Self {
-        Self { quick: optimise::conditions(&checks), checks }
+        let (places, conditions): (Vec<_>, Vec<_>) =
+            checks.iter().enumerate().filter_map(|(at, check)| Some((at, check.when.as_ref()?))).unzip();
+        Self { quick: places.into_iter().zip(optimise::quickened(conditions.into_iter())).collect(), checks }
     }
 
     /// Ask before [`Call::begin`].
@@ -49,9 +51,25 @@ impl Checks {
         broken
     }
 
+    /// The same, without the cost of describing them.
+    pub fn holding_in(&self, call: &Call) -> Vec<&Check> {
+        if self.quick.is_empty() {
+            return Vec::new();
+        }
+        let mut evaluator = Evaluator::<false>::new(call);
+        self.quick.iter().filter(|(_, when)| evaluator.holds(when)).map(|(at, _)| &self.checks[*at]).collect()
+    }
+
     /// For a call that broke no rule beforehand, and failed with this code. Ask before [`Call::end`].
     pub fn shown_by_refusal(&self, call: &Call, code: Option<Code>) -> Option<Breach> {
         self.checks.iter().filter(|check| check.code == code).find_map(|check| breach(call, check, true))
+    }
+}
+
+impl Check {
+    /// `None` if what the driver is asked, such as an event's status, has changed since it held.
+    pub fn describe(&self, call: &Call) -> Option<Breach> {
+        breach(call, self, false)
     }
 }
 
@@ -63,7 +81,7 @@ fn breach(call: &Call, check: &Check, is_after_call: bool) -> Option<Breach> {
 }
 
 /// A program knows its kernels and their arguments by name.
-fn with_names(call: &Call, mut values: Vec<Shown>) -> Vec<Shown> {
+pub fn with_names(call: &Call, mut values: Vec<Shown>) -> Vec<Shown> {
     let Some(kernel) = call.function.position("kernel").and_then(|at| call.object(at)?.kernel()) else { return values };
     let named = |label: &str, text| Shown { label: label.to_owned(), text: Some(text), ..Shown::default() };
     let told = values.iter().find(|value| value.label == "arg_index").map(|index| index.number as usize);

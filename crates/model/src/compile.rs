@@ -163,7 +163,7 @@ impl<'a> Compiler<'a> {
             return self.expand(name, definition, Vec::new(), scope);
         }
         let number = match name {
-            "unknown" => return Ok(Term::new(Node::binary(BinaryOp::Divide, Node::number(0), Node::number(0)), name)),
+            "unknown" => return Ok(Term::new(Node::unknown(), name)),
             "NULL" | "false" => Some(0),
             "true" => Some(1),
             _ => spec::constant(name).or_else(|| Some(word_of_the_model(name)? as i128)),

@@ -83,7 +83,7 @@ facts! {
     0, Some(Form::Number) => AnswerSize;
     1, Some(Form::Number) => DeviceCount Properties Type Flags Size Origin HostPtr Width Height Depth ArraySize
         ChannelOrder ChannelType SvmBytesFrom MadeFrom KernelCount LiveKernels ArgCount Status References LiveQueues
-        CommandType;
+        CommandType LocalBytes;
     2, Some(Form::Number) => ListLength ArgKind DeclaredSize ArgAccess ArgImageType ArgPointer MappingsAt;
     3, Some(Form::Number) => DeviceInfo BuildInfo FormatCount;
     4, Some(Form::Number) => GroupInfo;
@@ -132,6 +132,8 @@ pub enum Op {
     Each(Fold, usize),
     /// A value that is computed once in a call, and its place among those.
     Kept(usize),
+    /// Another device's answer to this query; and this device's own, which counts if the program has asked for it.
+    Recorded(usize),
     /// A value that a finding tells, and its index if it is an element. `$N` in the label stands for a loop's index.
     Shown(String, Form),
 }
@@ -143,6 +145,10 @@ impl Node {
 
     pub(crate) fn number(value: impl Into<i128>) -> Self {
         Self::new(Op::Number(value.into()), [])
+    }
+
+    pub(crate) fn unknown() -> Self {
+        Self::binary(BinaryOp::Divide, Self::number(0), Self::number(0))
     }
 
     pub(crate) fn binary(op: BinaryOp, left: Self, right: Self) -> Self {

@@ -183,10 +183,18 @@ fn kernel(call: &Call, handle: usize, owner: &mut Option<Arc<Object>>) -> Option
     let kernel = if call.named("source_kernel").is_some() {
         let original = owner.take()?;
         *owner = original.owner.clone();
-        let Kernel { name, arg_count, declarations, settings, .. } = original.kernel()?;
+        let Kernel { local_bytes, name, arg_count, declarations, settings, .. } = original.kernel()?;
         let (name, declarations, settings) = (name.clone(), declarations.clone(), lock(settings).clone());
         let cloned = Some(settings.iter().map(|setting| (!matches!(setting, Setting::Unset)).into()).collect());
-        Kernel { name, arg_count: *arg_count, declarations, settings: settings.into(), cloned, ..Kernel::default() }
+        Kernel {
+            local_bytes: *local_bytes,
+            name,
+            arg_count: *arg_count,
+            declarations,
+            settings: settings.into(),
+            cloned,
+            ..Kernel::default()
+        }
     } else {
         declarations::new_kernel(call.world, handle, owner.as_deref())
     };

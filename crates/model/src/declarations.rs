@@ -24,7 +24,15 @@ pub fn new_kernel(world: &dyn World, handle: usize, program: Option<&Object>) ->
         declarations(world, handle, count).or_else(in_copy)
     };
     let settings = Mutex::new(vec![Setting::Unset; arg_count.unwrap_or(0)]);
-    Kernel { declarations: declared().unwrap_or_default(), name, arg_count, settings, ..Kernel::default() }
+    let local_bytes = program.and_then(|program| local_bytes(world, handle, program)).unwrap_or(0);
+    Kernel { local_bytes, declarations: declared().unwrap_or_default(), name, arg_count, settings, ..Kernel::default() }
+}
+
+fn local_bytes(world: &dyn World, kernel: usize, program: &Object) -> Option<usize> {
+    let device = *lock(&program.program()?.build).devices.first()?;
+    let bytes = world.number("clGetKernelWorkGroupInfo", &[kernel, device, cl!(CL_KERNEL_LOCAL_MEM_SIZE)])?;
+    // A driver may count a few bytes of its own.
+    Some(bytes - bytes % 16)
 }
 
 fn name_and_count(world: &dyn World, kernel: usize) -> (String, Option<usize>) {

@@ -205,7 +205,11 @@ fn written_by_map(call: &Call) -> Option<Region> {
 
 fn after_query(call: &Call) -> Option<Code> {
     let answer = call.named("param_value")?;
-    if call.named("param_name")? == cl!(CL_EVENT_COMMAND_EXECUTION_STATUS) {
+    let name = call.named("param_name")?;
+    if answer != 0 {
+        call.model.asked.note(name);
+    }
+    if name == cl!(CL_EVENT_COMMAND_EXECUTION_STATUS) {
         let event = call.object(0).filter(|event| matches!(event.event(), Some(Event::Launch(_) | Event::After(_))))?;
         match call.world.read(answer, 4)? as i32 {
             0 => call.model.traces.launches.end_with(event),

@@ -41,12 +41,25 @@ pub struct Evaluator<'c, const TELLS: bool> {
     indices: [i128; MAX_LOOPS],
     kept: [i128; MOST_KEPT],
     rounds_left: usize,
+    /// A query that counts as asked by the program.
+    supposed_query: usize,
     pub values: Vec<Shown>,
 }
 
 impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
     pub fn new(call: &'c Call) -> Self {
-        Self { call, indices: [0; MAX_LOOPS], kept: [NOT_YET_KEPT; MOST_KEPT], rounds_left: 0, values: Vec::new() }
+        Self {
+            call,
+            indices: [0; MAX_LOOPS],
+            kept: [NOT_YET_KEPT; MOST_KEPT],
+            rounds_left: 0,
+            supposed_query: 0,
+            values: Vec::new(),
+        }
+    }
+
+    pub fn as_if_asked(call: &'c Call, query: usize) -> Self {
+        Self { supposed_query: query, ..Self::new(call) }
     }
 
     #[inline(always)]
@@ -110,6 +123,10 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
                 let value = self.value(&operands[0]);
                 self.kept[*slot] = value.unwrap_or(UNKNOWN);
                 value
+            }
+            Op::Recorded(query) => {
+                let is_asked = *query == self.supposed_query || self.call.model.asked.has(*query);
+                self.value(&operands[usize::from(is_asked)])
             }
             Op::OrElse => self.value(&operands[0]).or_else(|| self.value(&operands[1])),
             Op::If => {

@@ -1,8 +1,12 @@
 //! Answers what conditions ask, from the model or from the driver.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::{
+    fmt,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use cl_errata_spec::{Code, Effect, Handle, Version};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     call::Call,
@@ -181,6 +185,14 @@ fn of_kernel(
             (_, Some(cloned)) => cloned.get(first)?.load(Relaxed).into(),
             (_, None) => 0,
         },
+        Fact::LocalBytes => {
+            let bytes = |(index, setting): (usize, &Setting)| match (kernel.declarations.get(index), *setting) {
+                (Some(declared), _) if declared.kind != Some(Declared::Local) => 0,
+                (_, Setting::Value(size, None)) => size,
+                _ => 0,
+            };
+            lock(&kernel.settings).iter().enumerate().map(bytes).fold(kernel.local_bytes, usize::saturating_add)
+        }
         Fact::ArgKind => declared?.kind? as usize,
         Fact::DeclaredSize => declared.filter(|declared| declared.kind == Some(Declared::Value))?.size?,
         Fact::ArgAccess => declared?.access,
@@ -281,13 +293,38 @@ pub fn source_has(call: &Call, program: i128, pattern: &str) -> Value {
     Some(words::source_has(&source, pattern).into())
 }
 
+/// What a device says of itself.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Identity {
+    pub claims: Version,
+    pub platform: String,
+    pub name: String,
+    pub version: String,
+    pub driver_version: String,
+    /// A simulator, which claims every type, is none.
+    pub is_gpu: bool,
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (driver {})", self.name, self.driver_version)
+    }
+}
+
 impl Call<'_> {
-    /// The version that the call's device claims, and its name with its driver's version.
-    pub fn device(&self) -> Option<(Version, String)> {
+    pub fn device(&self) -> Option<Identity> {
         let latest = lock(&self.model.latest_device).clone();
         let device = self.handle_parameters().find_map(|at| self.object(at)?.first_device()).or(latest.as_deref())?;
-        let text = |name| Some(world::text(&device_info(self.world, device, name)?));
-        let (name, release) = (text(cl!(CL_DEVICE_NAME))?, text(cl!(CL_DRIVER_VERSION))?);
-        Some((device.version()?, format!("{} (driver {})", name.trim(), release.trim())))
+        let answer = |name| device_info(self.world, device, name);
+        let text = |name| Some(world::text(&answer(name)?).trim().to_owned());
+        let types = answer(cl!(CL_DEVICE_TYPE)).and_then(|types| world::element(&types, 0)).unwrap_or(0);
+        Some(Identity {
+            claims: device.version()?,
+            platform: text(cl!(CL_PLATFORM_NAME)).unwrap_or_default(),
+            name: text(cl!(CL_DEVICE_NAME))?,
+            version: text(cl!(CL_DEVICE_VERSION))?,
+            driver_version: text(cl!(CL_DRIVER_VERSION))?,
+            is_gpu: types & (cl!(CL_DEVICE_TYPE_CPU) | cl!(CL_DEVICE_TYPE_GPU)) == cl!(CL_DEVICE_TYPE_GPU),
+        })
     }
 }

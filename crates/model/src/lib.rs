@@ -20,6 +20,7 @@ macro_rules! cl {
     };
 }
 
+mod asked;
 mod call;
 mod checks;
 mod compile;
@@ -29,9 +30,11 @@ mod declarations;
 mod describe;
 mod effects;
 mod evaluate;
+mod extensions;
 mod facts;
 mod geometry;
 mod launches;
+mod limits;
 mod objects;
 mod optimise;
 mod state;
@@ -46,5 +49,7 @@ pub use compile::Compiler;
 pub use condition::{Check, Declared, MadeFrom, Node};
 pub use effects::Begun;
 pub use evaluate::Shown;
+pub use facts::Identity;
+pub use limits::{Exceeded, Excess, Limits, RecordedDevice};
 pub use state::{Model, Traces};
 pub use world::World;

@@ -116,6 +116,8 @@ pub struct Build {
 pub struct Kernel {
     pub name: String,
     pub arg_count: Option<usize>,
+    /// Of its own variables, with no argument set.
+    pub local_bytes: usize,
     /// Empty if they cannot be learnt.
     pub declarations: Vec<Declaration>,
     pub settings: Mutex<Vec<Setting>>,

@@ -2,23 +2,50 @@
 
 use cl_errata_spec::operator::BinaryOp;
 
-use crate::condition::{Check, Node, Op};
+use crate::condition::{Fold, Node, Op};
 
 pub const MOST_KEPT: usize = 16;
 /// Larger parts are seldom repeated, and slow to compare.
 const LARGEST_KEPT: usize = 16;
 
-/// The conditions that can hold before the call, by their place among the checks.
-pub fn conditions(checks: &[Check]) -> Vec<(usize, Node)> {
-    let mut conditions: Vec<_> =
-        checks.iter().enumerate().filter_map(|(at, check)| Some((at, flattened(check.when.as_ref()?)))).collect();
+pub fn quickened<'n>(conditions: impl Iterator<Item = &'n Node>) -> Vec<Node> {
+    let mut conditions: Vec<_> = conditions.map(flattened).collect();
     let mut uses = Vec::new();
-    conditions.iter().for_each(|(_, when)| count_uses(when, &mut uses));
+    conditions.iter().for_each(|when| count_uses(when, &mut uses));
     uses.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     let kept: Vec<_> =
         uses.into_iter().filter(|(_, count)| *count > 1).take(MOST_KEPT).map(|(node, _)| node.clone()).collect();
-    conditions.iter_mut().for_each(|(_, when)| keep(when, &kept));
+    conditions.iter_mut().for_each(|when| keep(when, &kept));
     conditions
+}
+
+/// With no labels, with another device's answers in place of this one's, and with what follows from them worked out.
+pub fn folded(node: &Node) -> Node {
+    if let Op::Shown(..) | Op::Recorded(_) = node.op {
+        return folded(&node.operands[0]);
+    }
+    let mut operands: Vec<_> = node.operands.iter().map(folded).collect();
+    let numbers: Vec<_> =
+        operands.iter().map(|it| if let Op::Number(value) = it.op { Some(value) } else { None }).collect();
+    match (&node.op, &numbers[..]) {
+        (Op::Binary(BinaryOp::And), _) if numbers.contains(&Some(0)) => Node::number(0),
+        (Op::Binary(BinaryOp::Or), _) if numbers.iter().flatten().any(|value| *value != 0) => Node::number(1),
+        (Op::Binary(op), [Some(a), Some(b)]) => op.apply_unbounded(*a, *b).map_or(Node::unknown(), Node::number),
+        (Op::OrElse, [Some(known), _]) => Node::number(*known),
+        (Op::If, [Some(condition), ..]) => operands.swap_remove(if *condition != 0 { 1 } else { 2 }),
+        (op, _) => Node::new(op.clone(), operands),
+    }
+}
+
+/// Of a folded condition. What holds for all of an empty list does so on any device, and so is no limit.
+pub fn can_hold(node: &Node) -> bool {
+    match node.op {
+        Op::Number(value) => value != 0,
+        Op::Binary(BinaryOp::And) => node.operands.iter().all(can_hold),
+        Op::Binary(BinaryOp::Or) => node.operands.iter().any(can_hold),
+        Op::Each(Fold::Any | Fold::All, _) => can_hold(&node.operands[1]),
+        _ => true,
+    }
 }
 
 /// With no labels, and with `a && b && c` as one node.

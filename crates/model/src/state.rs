@@ -13,6 +13,7 @@ use cl_errata_spec::Handle;
 use strum::IntoEnumIterator;
 
 use crate::{
+    asked::Asked,
     condition::{KINDS, kind_number},
     launches::Launches,
     objects::{Object, Setting, lock},
@@ -88,6 +89,7 @@ pub struct Model<'t> {
     table: Mutex<Table>,
     is_blind: AtomicBool,
     pub(crate) traces: &'t Traces,
+    pub(crate) asked: Asked,
     /// Sizes by address.
     pub(crate) svm: Mutex<BTreeMap<usize, usize>>,
     pub(crate) has_unseen_svm: AtomicBool,
@@ -101,7 +103,17 @@ impl<'t> Model<'t> {
     pub fn new(traces: &'t Traces) -> Self {
         let (table, is_blind, svm, has_unseen_svm, open_user_events, has_failed_user_event, latest_device) =
             Default::default();
-        Self { table, is_blind, traces, svm, has_unseen_svm, open_user_events, has_failed_user_event, latest_device }
+        Self {
+            table,
+            is_blind,
+            traces,
+            asked: Asked::default(),
+            svm,
+            has_unseen_svm,
+            open_user_events,
+            has_failed_user_event,
+            latest_device,
+        }
     }
 
     /// From now on the program can make calls that the model does not even hear of.

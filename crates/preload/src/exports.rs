@@ -5,7 +5,10 @@
 use std::{
     arch::naked_asm,
     ffi::{CStr, CString, c_char},
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use cl_errata_model::Words;
@@ -58,9 +61,19 @@ type Targets = [AtomicUsize; NAMES.len()];
 static LINKED: Targets = [const { AtomicUsize::new(0) }; NAMES.len()];
 static LOOKED_UP: Targets = [const { AtomicUsize::new(0) }; NAMES.len()];
 static SPARE: Targets = [const { AtomicUsize::new(0) }; NAMES.len()];
+/// The name of each spare entry's function, until its first call.
+static UNTOLD: [Mutex<Option<String>>; NAMES.len()] = [const { Mutex::new(None) }; NAMES.len()];
 
 taking_words!(looked_up<INDEX>, |words| intercept::watch(INDEX, LOOKED_UP[INDEX].load(Relaxed), words, wrap_extension));
-taking_words!(spare<INDEX>, |words| intercept::extension(SPARE[INDEX].load(Relaxed), words));
+taking_words!(spare<INDEX>, |words| spared(INDEX, words));
+
+#[inline(never)]
+fn spared(index: usize, words: &Words) -> usize {
+    if let Some(name) = UNTOLD[index].try_lock().ok().and_then(|mut name| name.take()) {
+        intercept::tell_extension(name);
+    }
+    intercept::extension(SPARE[index].load(Relaxed), words)
+}
 
 #[inline(never)]
 fn linked(index: usize, words: &Words) -> usize {
@@ -103,7 +116,10 @@ fn wrap_extension(name: &str, target: usize) -> usize {
             session::lose_sight();
             target
         },
-        |slot| SPARE_ENTRIES[slot] as usize,
+        |slot| {
+            let _ = UNTOLD[slot].try_lock().map(|mut untold| *untold = Some(name.to_owned()));
+            SPARE_ENTRIES[slot] as usize
+        },
     )
 }
 

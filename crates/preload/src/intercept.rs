@@ -13,7 +13,11 @@ use cl_errata_watch_protocol::{
     plan::Conditions,
 };
 
-use crate::{driver::forward, session::Session, system::callers};
+use crate::{
+    driver::forward,
+    session::{Session, Topic},
+    system::{callers, frames},
+};
 
 /// NVIDIA's, which any call may give once the context is lost.
 const CATCH_ALL: Code = Code(-9999);
@@ -26,13 +30,15 @@ thread_local! {
 }
 
 struct Watched<'s> {
-    session: &'s Session,
-    checks: &'s Conditions,
+    session: &'static Session,
+    checks: &'static Conditions,
     call: &'s Call<'s>,
     begun: Begun,
     is_breach: bool,
     /// The numbers of the breaches whose answer the command awaits.
     told: Vec<usize>,
+    /// The numbers of the triggers that it meets.
+    triggers: Vec<usize>,
     refusal: Option<Code>,
 }
 
@@ -49,7 +55,16 @@ pub fn watch(export: usize, target: usize, words: &Words, stand_in: fn(&str, usi
     session.tally.calls.store(session.tally.calls.load(Relaxed) + 1, Relaxed);
     let (world, begun): (&dyn World, _) = (&session.driver, Begun::default());
     let call = &Call::new(&session.model, world, function, words);
-    let mut watched = Watched { session, checks, call, begun, is_breach: false, told: Vec::new(), refusal: None };
+    let mut watched = Watched {
+        session,
+        checks,
+        call,
+        begun,
+        is_breach: false,
+        told: Vec::new(),
+        triggers: Vec::new(),
+        refusal: None,
+    };
     let _ = catch_unwind(AssertUnwindSafe(|| watched.before()));
 
     let errcode = function.parameters.iter().position(|parameter| matches!(parameter.kind, Kind::Errcode));
@@ -76,6 +91,13 @@ pub fn watch(export: usize, target: usize, words: &Words, stand_in: fn(&str, usi
     looked_up.flatten().map_or(result, |name| stand_in(&name, result))
 }
 
+/// Tells of the first call of an extension's function.
+pub fn tell_extension(function: String) {
+    if let Some(session) = Session::started().filter(|session| !session.model.has_asked_for_extensions()) {
+        session.send(usize::MAX, Body::ExtensionCall { function, frames: frames(callers()) });
+    }
+}
+
 /// A function that the model does not know.
 pub fn extension(target: usize, words: &Words) -> usize {
     // SAFETY: the call is the program's own.
@@ -88,14 +110,36 @@ impl Watched<'_> {
     fn before(&mut self) {
         self.checks.rules.broken_by(self.call).into_iter().for_each(|breach| self.tell_breach(breach));
         if !self.is_breach {
-            for met in self.checks.triggers.broken_by(self.call) {
-                self.session.tell(self.call, callers(), Event::Trigger(met));
-            }
+            self.tell_risks();
         }
         if self.refusal.is_none() {
             let launches = self.call.function.does(Effect::Launches);
             self.begun =
-                self.call.begin(launches.then(|| self.session.tell(self.call, callers(), Event::Launch).number));
+                self.call
+                    .begin(launches.then(|| {
+                        self.session.tell(self.call, callers(), Topic::Launch, || Some(Event::Launch)).number
+                    }));
+        }
+    }
+
+    /// What may go wrong with a valid call, on some driver.
+    fn tell_risks(&mut self) {
+        let Self { session, checks, call, triggers, .. } = self;
+        for check in checks.triggers.holding_in(call) {
+            let told =
+                session.tell(call, callers(), Topic::Trigger(&check.rule), || check.describe(call).map(Event::Trigger));
+            session.tally.unreturned.get(told.number).map(|calls| calls.fetch_add(1, Relaxed));
+            triggers.push(told.number);
+        }
+        for alike in checks.limits.exceeded_by(call).chunk_by(|a, b| a.rule == b.rule) {
+            let (rule, devices) = (alike[0].rule, alike.iter().map(|one| one.device).collect());
+            let event = || Some(Event::Excess(rule.to_owned(), alike.iter().map(|one| one.describe(call)).collect()));
+            session.tell(call, callers(), Topic::Excess(rule, devices), event);
+        }
+        if !session.plan.devices.is_empty() {
+            for name in call.extensions_assumed().into_iter().flatten() {
+                session.tell(call, callers(), Topic::Assumes(name.clone()), || Some(Event::Assumes(name)));
+            }
         }
     }
 
@@ -124,11 +168,15 @@ impl Watched<'_> {
                 None => {}
             }
         }
+        for calls in self.triggers.iter().filter_map(|number| session.tally.unreturned.get(*number)) {
+            calls.fetch_sub(1, Relaxed);
+        }
     }
 
     #[cold]
     fn tell_breach(&mut self, breach: Breach) {
-        let told = self.session.tell(self.call, callers(), Event::Breach(breach));
+        let topic = Topic::Breach { rule: breach.rule.clone(), uses_released_handle: breach.uses_released_handle() };
+        let told = self.session.tell(self.call, callers(), topic, || Some(Event::Breach(breach)));
         (self.is_breach, self.refusal) = (true, self.refusal.or(told.refusal));
         self.told.extend(told.was_sent.then_some(told.number));
     }
@@ -136,6 +184,6 @@ impl Watched<'_> {
     #[cold]
     fn tell_failure(&self, code: Code, ends_commands: bool) {
         let may_be_fault = code == CATCH_ALL || ends_commands && !self.session.model.has_failed_user_event();
-        self.session.tell(self.call, callers(), Event::Failure { code, may_be_fault });
+        self.session.tell(self.call, callers(), Topic::Failure(code), || Some(Event::Failure { code, may_be_fault }));
     }
 }

@@ -53,9 +53,15 @@ pub fn lose_sight() {
 
 /// What makes two calls of one function from one place the same.
 #[derive(PartialEq, Eq, Hash)]
-enum Topic {
-    Breach { rule: String, uses_released_handle: bool },
-    Trigger(String),
+pub enum Topic {
+    Breach {
+        rule: String,
+        uses_released_handle: bool,
+    },
+    Trigger(&'static str),
+    /// A rule, and the devices.
+    Excess(&'static str, Vec<usize>),
+    Assumes(String),
     Failure(Code),
     Launch,
 }
@@ -118,15 +124,7 @@ impl Session {
     }
 
     /// Counts the call, and describes it if it is the first of its kind from its place.
-    pub fn tell(&self, call: &Call, callers: Callers, event: Event) -> Told {
-        let topic = match &event {
-            Event::Breach(breach) => {
-                Topic::Breach { rule: breach.rule.clone(), uses_released_handle: breach.uses_released_handle() }
-            }
-            Event::Trigger(met) => Topic::Trigger(met.rule.clone()),
-            Event::Failure { code, .. } => Topic::Failure(*code),
-            Event::Launch => Topic::Launch,
-        };
+    pub fn tell(&self, call: &Call, callers: Callers, topic: Topic, event: impl FnOnce() -> Option<Event>) -> Told {
         let tells_repeats = self.plan.options.tells_every_call && topic != Topic::Launch;
         let (number, was_sent) = {
             let mut numbers = self.numbers.lock().unwrap_or_else(PoisonError::into_inner);
@@ -137,9 +135,11 @@ impl Session {
             (number, number == next || tells_repeats)
         };
         self.tally.repeats.get(number).map(|count| count.fetch_add(1, Relaxed));
-        let body =
-            || Body::Call { function: call.function, frames: system::frames(callers), device: call.device(), event };
-        Told { number, was_sent, refusal: was_sent.then(|| self.send(number, body())).flatten() }
+        let send = || {
+            let (event, frames) = (event()?, system::frames(callers));
+            self.send(number, Body::Call { function: call.function, frames, device: call.device(), event })
+        };
+        Told { number, was_sent, refusal: was_sent.then(send).flatten() }
     }
 
     pub fn send(&self, number: usize, body: Body) -> Option<Code> {

@@ -8,8 +8,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cl_errata_model::Breach;
-use cl_errata_spec::{Code, Function, Version};
+use cl_errata_model::{Breach, Excess, Identity};
+use cl_errata_spec::{Code, Function};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 pub const SOCKET_FILE: &str = "socket";
@@ -32,8 +32,10 @@ pub struct Message {
 
 #[derive(Serialize, Deserialize)]
 pub enum Body {
-    /// The first call of its kind from this place, with the version that its device claims, and that device's name.
-    Call { function: Function, frames: Vec<Frame>, device: Option<(Version, String)>, event: Event },
+    /// The first call of its kind from this place.
+    Call { function: Function, frames: Vec<Frame>, device: Option<Identity>, event: Event },
+    /// The first call of an extension's function, by a program that has not asked for the extensions. It has no number.
+    ExtensionCall { function: String, frames: Vec<Frame> },
     /// What the driver then answered: a code, or `None` for a NULL from a function that has none.
     Answer(Option<Code>),
 }
@@ -43,6 +45,10 @@ pub enum Event {
     Breach(Breach),
     /// It breaks no rule, and meets an erratum's trigger.
     Trigger(Breach),
+    /// It breaks no rule here, and would break this one on some of the plan's devices.
+    Excess(String, Vec<Excess>),
+    /// Its kernels use this extension, and the program has not asked for the extensions.
+    Assumes(String),
     /// It failed, and broke no rule. For a query of an event's status, the code is that status.
     Failure {
         code: Code,

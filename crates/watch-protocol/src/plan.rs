@@ -1,7 +1,7 @@
 //! The options and the compiled conditions that the command hands to the library.
 
 use anyhow::Result;
-use cl_errata_model::{Checks, Compiler};
+use cl_errata_model::{Check, Checks, Compiler, Limits, RecordedDevice};
 use cl_errata_spec::{Effect, Function, errata::Erratum, rules::Ledger};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,7 @@ pub struct Options {
 #[derive(Serialize, Deserialize)]
 pub struct Plan<'a> {
     pub options: Options,
+    pub devices: Vec<RecordedDevice>,
     /// Extensions' functions that change nothing.
     #[serde(borrow)]
     pub queries: Vec<&'a str>,
@@ -33,19 +34,43 @@ pub struct Conditions {
     pub rules: Checks,
     /// Only for a call that breaks no rule.
     pub triggers: Checks,
+    /// Likewise.
+    pub limits: Limits,
+}
+
+/// A condition that is only held against the recorded devices.
+pub struct Need {
+    pub id: &'static str,
+    pub when: String,
+}
+
+/// What valid calls are held against.
+pub struct Elsewhere<'e> {
+    pub errata: &'e [&'e Erratum],
+    pub devices: Vec<RecordedDevice>,
+    pub needs: fn(Function) -> Vec<Need>,
 }
 
 impl<'a> Plan<'a> {
-    pub fn encode(ledger: &Ledger, errata: &[&Erratum], options: Options) -> Result<Vec<u8>> {
+    pub fn encode(
+        ledger: &Ledger,
+        Elsewhere { errata, devices, needs }: Elsewhere,
+        options: Options,
+    ) -> Result<Vec<u8>> {
         let (core, others): (Vec<_>, Vec<_>) = Function::all().partition(|function| function.extension().is_none());
         let encoded = |function: &Function| {
             let compiler = Compiler::new(ledger, *function);
-            Ok(postcard::to_stdvec(&(compiler.checks()?, compiler.triggers(errata)?))?)
+            let check = |Need { id, when }| {
+                Ok(Check { rule: id.to_owned(), code: None, when: Some(compiler.condition(&when)?), if_refused: None })
+            };
+            let needs = needs(*function).into_iter().map(check).collect::<Result<Vec<_>>>()?;
+            Ok(postcard::to_stdvec(&(compiler.checks()?, compiler.triggers(errata)?, needs))?)
         };
         let checks = core.iter().map(encoded).collect::<Result<Vec<_>>>()?;
         let queries = others.iter().filter(|function| function.does(Effect::Queries)).map(|function| function.name);
         Ok(postcard::to_stdvec(&Plan {
             options,
+            devices,
             queries: queries.chain([LOADER_QUERY]).collect(),
             functions: core.iter().copied().zip(checks.iter().map(Vec::as_slice)).collect(),
         })?)
@@ -56,7 +81,9 @@ impl<'a> Plan<'a> {
     }
 
     pub fn checks(&self, position: usize) -> Option<Conditions> {
-        let (rules, triggers) = postcard::from_bytes(self.functions[position].1).ok()?;
-        Some(Conditions { rules: Checks::new(rules), triggers: Checks::new(triggers) })
+        let (rules, triggers, needs): (Vec<Check>, _, Vec<Check>) =
+            postcard::from_bytes(self.functions[position].1).ok()?;
+        let limits = Limits::new(rules.iter().chain(&needs), &self.devices);
+        Some(Conditions { rules: Checks::new(rules), triggers: Checks::new(triggers), limits })
     }
 }

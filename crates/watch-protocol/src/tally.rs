@@ -8,7 +8,7 @@ use std::{
     os::fd::AsRawFd,
     path::Path,
     ptr,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed},
 };
 
 use cl_errata_model::Traces;
@@ -25,6 +25,8 @@ pub struct Tally {
     pub exits: AtomicU64,
     /// For each message number, how often that call was made.
     pub repeats: [AtomicU64; MAX_NUMBERS],
+    /// For each number of a trigger, how many such calls have not returned.
+    pub unreturned: [AtomicU8; MAX_NUMBERS],
     pub traces: Traces,
 }
 
@@ -52,6 +54,10 @@ impl TallyFile {
         // SAFETY: it makes a new mapping, of a file of that length.
         let start = unsafe { libc::mmap(ptr::null_mut(), length, access, libc::MAP_SHARED, file.as_raw_fd(), 0) };
         (start != libc::MAP_FAILED).then(|| Self { name, process_id, mapped: start.cast() })
+    }
+
+    pub fn is_in_call(&self, number: usize) -> bool {
+        self.unreturned.get(number).is_some_and(|calls| calls.load(Relaxed) != 0)
     }
 
     pub fn count(&self, number: usize) -> u64 {

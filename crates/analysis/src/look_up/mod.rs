@@ -23,6 +23,7 @@ use crate::{
     grid::Grid,
     pitfalls::{self, Pitfall},
     spec::{Code, Function},
+    targets::Target,
 };
 
 /// Each names the type of its answer.
@@ -38,6 +39,8 @@ pub enum Topic {
     Errata,
     /// The recording's [`Overview`].
     Findings(String),
+    /// Every [`Target`].
+    Targets,
     /// A recording's verdict on a case, in words, if there is such a case. No book has these.
     Status { recording: String, case: String },
 }
@@ -66,6 +69,7 @@ impl<'a> Answerer<'a> {
                 postcard::to_stdvec(&errata_sheet::entries(self.grid, &findings))
             }
             Topic::Findings(id) => postcard::to_stdvec(&Overview::of(self.grid, self.column(id)?)?),
+            Topic::Targets => postcard::to_stdvec(&Target::all(self.grid)),
             Topic::Status { recording, case } => {
                 let (column, row) = (self.column(recording)?, self.grid.rows.iter().find(|row| row.link.id == *case));
                 let words = |Summary { status, detail, .. }| {
@@ -96,7 +100,7 @@ impl<'a> Answerer<'a> {
         };
         let functions = Function::all().map(|function| Topic::Function(function.name.to_owned()));
         let findings = self.grid.subjects.iter().map(|subject| Topic::Findings(subject.id.to_owned()));
-        let plain = [Topic::Cases, Topic::Errata, Topic::Code(book::UNSEEN, Returner::Another)];
+        let plain = [Topic::Cases, Topic::Targets, Topic::Errata, Topic::Code(book::UNSEEN, Returner::Another)];
         self.codes().pairs().flat_map(of_code).chain(functions).chain(findings).chain(plain).sorted().dedup().collect()
     }
 }
