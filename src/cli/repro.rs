@@ -10,7 +10,7 @@ use super::sources::listings;
 use crate::{
     case::{Case, Catalogue, Listing},
     flags::Snapshots,
-    repro::{Recorded, c_source, c_source_with_control, describe_steps},
+    repro::{Options, Recorded, c_source_with, describe_steps},
     support::{
         files::show_path,
         project::Project,
@@ -45,6 +45,15 @@ pub struct Repro {
     /// Make the valid calls first, as the harness does. Implied if they fail on a recorded device
     #[arg(long, conflicts_with = "steps")]
     control: bool,
+    /// Finish the commands and release the objects at the end. Implied if a recorded device dies there
+    #[arg(long, conflicts_with_all = ["steps", "toml"])]
+    clean_up: bool,
+    /// Write the program for Windows, to be built with mingw-w64. Implied in a build for Windows
+    #[arg(long, conflicts_with_all = ["steps", "toml"])]
+    windows: bool,
+    /// Write the program of a bug report on this recording: only the steps that its defect may depend on
+    #[arg(long = "for", value_name = "RECORDING", conflicts_with_all = ["steps", "toml"])]
+    recording: Option<String>,
     #[command(flatten)]
     snapshots: Snapshots,
 }
@@ -60,11 +69,23 @@ impl Repro {
         if self.toml {
             return terminal::say(cases[0].to_toml(&catalogue.ledger).trim_end());
         }
-        let recordings = if self.steps { Vec::new() } else { self.snapshots.open(project).recordings(&catalogue)? };
+        let store = self.snapshots.open(project);
+        let mut recordings = if self.steps { Vec::new() } else { store.recordings(&catalogue)? };
+        let chosen = self.recording.as_ref().map(|wanted| store.resolve(wanted)).transpose()?;
+        recordings.retain(|it| chosen.as_ref().is_none_or(|id| it.id == *id));
+        let subject = recordings.first().filter(|_| chosen.is_some());
         let source = |case: &Case| {
             let run = recordings.iter().filter(|it| !it.marks.skips(&case.id));
             let recorded = run.map(|it| Recorded { device: &it.id, outcomes: it.entry(case).outcomes() });
-            (if self.control { c_source_with_control } else { c_source })(case, &recorded.collect_vec())
+            let options = Options {
+                with_control: self.control,
+                with_clean_up: self.clean_up,
+                for_windows: self.windows
+                    || subject.map_or(cfg!(windows), |it| it.provenance.loader.host.system == "windows"),
+                is_focused: subject.is_some(),
+                is_flaky: subject.and_then(|it| it.marks.of(&case.id)).is_some_and(|mark| mark.varies()),
+            };
+            c_source_with(case, &recorded.collect_vec(), options)
         };
         let Some(folder) = &self.out else {
             let text = |case| if self.steps { describe_steps(case).join("\n") } else { source(case) };

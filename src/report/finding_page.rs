@@ -14,7 +14,7 @@ use crate::{
     },
     case::Case,
     judge::Outcome,
-    repro::{Recorded, c_source},
+    repro::{Options, Recorded, c_source_with},
 };
 
 /// One device's findings, as every page lists them, with its blocked cases and its marks.
@@ -53,17 +53,30 @@ pub fn page_data(analysis: &Analysis, column: usize, rank: usize) -> Value {
     let (grid, finding) = (&analysis.grid, &analysis.findings[column].list[rank]);
     let (lead, subject) = (finding.lead(), &grid.subjects[column]);
     let particulars = value(Particulars::of(grid, column, &analysis.findings[column], finding));
-    let program = reproducer(lead.case, &subject.driver_in(lead.case), grid.rows[lead.row].cells[column].outcomes());
+    let program = reproducer(
+        &particulars,
+        lead.case,
+        &subject.driver_in(lead.case),
+        grid.rows[lead.row].cells[column].outcomes(),
+    );
     context! { column, rank, subject => value(subject), ..merge_maps([particulars, program]) }
 }
 
 /// Markdown, ready for a tracker. `outcomes` are the recording's in the leading case.
 pub fn bug_report(overview: &Overview, finding: &Headline, case: &Case, outcomes: &[Outcome]) -> Result<String> {
     let read = |json| serde_json::from_str::<serde_json::Value>(json).map(value);
-    let parts = [read(&finding.particulars)?, reproducer(case, &finding.driver, outcomes)];
+    let particulars = read(&finding.particulars)?;
+    let parts = [reproducer(&particulars, case, &finding.driver, outcomes), particulars];
     Renderer::new()?.text("bug-report.md", context! { subject => read(&overview.subject)?, ..merge_maps(parts) })
 }
 
-fn reproducer(case: &Case, device: &str, outcomes: &[Outcome]) -> Value {
-    context! { reproducer => c_source(case, &[Recorded { device, outcomes }]), reproducer_file => paths::reproducer(&case.id) }
+fn reproducer(particulars: &Value, case: &Case, device: &str, outcomes: &[Outcome]) -> Value {
+    let has = |key: &str| particulars.get_attr(key).is_ok_and(|flag| flag.is_true());
+    let options = Options {
+        for_windows: has("is_on_windows"),
+        is_flaky: has("is_flaky"),
+        is_focused: true,
+        ..Options::default()
+    };
+    context! { reproducer => c_source_with(case, &[Recorded { device, outcomes }], options), reproducer_file => paths::reproducer(&case.id) }
 }

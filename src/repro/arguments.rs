@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     case::{Argument, Call, Expr, OUT_BYTES, Pass, Slot},
-    spec::{Kind, Parameter, Role, Type},
+    spec::{Effect, Kind, Parameter, Role, Type},
 };
 
 /// A call's arguments in C, and what to read from them afterwards.
@@ -30,11 +30,7 @@ impl Body<'_> {
                 // The table does not tell callback types apart, and C lets a `void *` stand for any of them.
                 Argument::Callback(None) => format!("(void *){}", self.needs.helper(Helper::DoNothing)),
                 Argument::Callback(Some(number)) => format!("(void *){}", self.needs.callback(*number).name),
-                Argument::Errcode => {
-                    let name = if call.expect.is_some() { "answer" } else { "err" };
-                    self.function.codes.push(name);
-                    format!("&{name}")
-                }
+                Argument::Errcode => if call.expect.is_some() { "&answer" } else { "&err" }.to_owned(),
             };
             arguments.texts.push(text);
         }
@@ -53,7 +49,19 @@ impl Body<'_> {
             _ => false,
         };
         let passed = parameter.kind.passed_as();
-        let mut value = Translator { has_plain_texts, ..self.translator() }.stored(expr, passed);
+        let mut translator = Translator { has_plain_texts, ..self.translator() };
+        let mut value = match (expr, room_for(call, parameter, expr)) {
+            (Expr::Struct(layout, items), Some(_)) => {
+                Value::new(format!("&({}){}", layout.name(), translator.fields(*layout, items)), CType::Pointer)
+            }
+            (Expr::Array(element, items), room @ Some(_)) => {
+                let list = translator.array(*element, items, room);
+                // The table does not tell these apart as C does.
+                let is_typed = matches!(parameter.kind, Kind::Memory | Kind::List(Type::Size | Type::Handle(_)));
+                if is_typed { list } else { Value::new(format!("(void *){list}"), CType::Pointer) }
+            }
+            _ => translator.stored(expr, passed),
+        };
         let is_taken_as_is =
             parameter.kind == Kind::Memory || parameter.kind == Kind::Text && value.c_type == CType::Chars;
         if passed == Type::Pointer && !is_taken_as_is {
@@ -92,7 +100,7 @@ impl Body<'_> {
                 (format!("&{name}"), Value::new(name, element))
             }
             (_, None) => {
-                let memory = format!("{}({OUT_BYTES})", self.needs.helper(Helper::Host));
+                let memory = self.translator().value(&Expr::Host(Expr::Number(OUT_BYTES as i128).into())).text;
                 let Some((slot, element)) = named else { return memory };
                 let name = self.temporary(&format!("{}_out", self.variables.names[slot.0]), Type::Pointer, &memory);
                 let first = format!("*({}){name}", declarator(self.needs.c_type(element), "*"));
@@ -103,6 +111,18 @@ impl Body<'_> {
         all.outputs.extend(named.map(|(slot, _)| (slot, first)));
         argument
     }
+}
+
+/// How many elements a list needs, zeros included. `None` if it must outlast the call.
+fn room_for(call: &Call, parameter: &Parameter, list: &Expr) -> Option<usize> {
+    let is_read_later = parameter.kind == Kind::Memory && !call.function.does(Effect::SetsArgument);
+    let length = list.operands().len();
+    (call.until.is_none() && !is_read_later).then_some(match parameter.kind {
+        _ if !call.misuse.is_empty() => length + 32,
+        Kind::Properties => length + 1,
+        Kind::List(Type::Size) => 3,
+        _ => length,
+    })
 }
 
 fn passed(call: &Call) -> impl Iterator<Item = (Kind, &Argument)> {

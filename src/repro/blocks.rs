@@ -55,23 +55,6 @@ impl Body<'_> {
         }
     }
 
-    pub fn leave_block_if(&mut self, has_failed: &str, report: impl FnOnce(&mut Self)) {
-        self.block(&format!("if ({has_failed})"), |body| {
-            report(body);
-            body.line(&body.function.way_out.clone().unwrap_or_default());
-        });
-        self.line("}");
-    }
-
-    /// In a block, a step reports only the first time.
-    pub fn once(&mut self, expression: &str) {
-        let statement = match self.function.way_out {
-            Some(_) => format!("{}({expression});", self.needs.helper(Helper::Once)),
-            None => format!("{expression};"),
-        };
-        self.statement(&statement);
-    }
-
     fn repeat_steps(&mut self, counter: Option<Slot>, rounds: &Expr) {
         let (index, body) = (self.step, self.script.body_of(self.step));
         let mut limit = self.translator().stored(rounds, Type::ULong).tight();
@@ -135,9 +118,9 @@ impl Body<'_> {
         }
         begin(self);
         self.steps(self.script.body_of(index));
-        let statements = mem::replace(&mut self.function, outer).finish();
+        let statements = mem::replace(&mut self.function, outer).text;
         let variables =
             if members.is_empty() { members } else { format!("static struct {{\n{members}}} {name}_with;\n\n") };
-        self.needs.block_functions.push(format!("{variables}static void {name}({parameters})\n{{\n{statements}}}\n"));
+        self.needs.block_functions.push(format!("{variables}static void {name}({parameters}) {{\n{statements}}}\n"));
     }
 }

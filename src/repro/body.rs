@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::{
     arithmetic::{self, Range},
     expression::Translator,
+    fold::{at_least, version_floor},
     helpers::Helper,
     liveness::Liveness,
     needs::Needs,
@@ -15,7 +16,7 @@ use super::{
     variables::Variables,
 };
 use crate::{
-    case::{Action, BinaryOp, Call, Expr, Pass, Script, Slot, Step, UnaryOp},
+    case::{Action, Call, Expr, Pass, Script, Slot, Step, UnaryOp},
     spec::{Function, Origin, Type, Version},
     worker::{CHECK_WAIT, RECORD_WAIT},
 };
@@ -35,8 +36,6 @@ pub struct Body<'a> {
 /// The C function being written.
 #[derive(Default)]
 pub struct FunctionText {
-    /// `err` and `answer`, if they are used.
-    pub codes: Vec<&'static str>,
     pub declared: HashSet<Slot>,
     /// In a block: the statement that ends it after a failure.
     pub way_out: Option<String>,
@@ -47,33 +46,21 @@ pub struct FunctionText {
     pub text: String,
 }
 
-impl FunctionText {
-    pub fn finish(self) -> String {
-        let codes = self.codes.iter().sorted().dedup().map(|name| format!("{name} = CL_SUCCESS")).join(", ");
-        let codes = if codes.is_empty() { codes } else { format!("{INDENT}cl_int {codes};\n") };
-        format!("{codes}{}\n", self.text.trim_end())
-    }
-}
-
+/// The script must have been through `fold`.
 pub fn statements(script: &Script, needs: &mut Needs, keeps_objects: bool) -> String {
     let (variables, liveness) = (Variables::of(script), Liveness::of(script));
     let mut body =
         Body { script, needs, variables, liveness, keeps_objects, step: 0, function: FunctionText::default() };
-    let all = 0..script.steps.len();
-
-    for requirement in script.requires.iter().chain(&script.implied) {
+    for requirement in &script.requires {
         body.require_once(requirement.condition.clone(), &requirement.text);
     }
-    body.require_functions(&script.unconditional_calls(all.clone()));
-    let requirements = std::mem::take(&mut body.function.text);
-
+    body.require_functions(&script.unconditional_calls(0..script.steps.len()));
     for slot in body.liveness.unset.clone() {
         body.assign(slot, Value::number(0));
     }
-    body.steps(all);
+    body.steps(0..script.steps.len());
     body.needs.earlier_callbacks += script.callbacks;
-    let gap = if requirements.is_empty() { "" } else { "\n" };
-    format!("{requirements}{gap}{}", body.function.finish())
+    body.function.text
 }
 
 impl Body<'_> {
@@ -96,21 +83,9 @@ impl Body<'_> {
 
     /// Code without comments, folded if it is long.
     pub fn statement(&mut self, code: &str) {
-        for (index, line) in quote::fold(code, self.width() - INDENT.len()).iter().enumerate() {
+        let width = if code.len() <= self.width() { self.width() } else { self.width() - INDENT.len() };
+        for (index, line) in quote::fold(code, width).iter().enumerate() {
             self.line(&format!("{}{line}", if index == 0 { "" } else { INDENT }));
-        }
-    }
-
-    /// `text` must have been through [`quote::comment`].
-    pub fn comment(&mut self, text: &str) {
-        let lines = quote::fill(text, self.width() - "/*  */".len());
-        let between = format!("\n{} * ", INDENT.repeat(self.function.depth + 1));
-        self.line(&format!("/* {} */", lines.join(&between)));
-    }
-
-    fn blank_line(&mut self) {
-        if !self.function.text.is_empty() && !self.function.text.ends_with("\n\n") && self.function.depth == 0 {
-            self.function.text.push('\n');
         }
     }
 
@@ -124,7 +99,7 @@ impl Body<'_> {
         self.function.resolved.truncate(outside.2);
     }
 
-    pub fn indented(&mut self, inside: impl FnOnce(&mut Self)) {
+    fn indented(&mut self, inside: impl FnOnce(&mut Self)) {
         self.function.depth += 1;
         inside(self);
         self.function.depth -= 1;
@@ -174,10 +149,6 @@ impl Body<'_> {
         if matches!(step.action, Action::Let { slot, .. } if !self.is_read_later(slot)) {
             return;
         }
-        let stands_out = step.call().is_some_and(|call| call.expect.is_some() || !call.misuse.is_empty());
-        if stands_out {
-            self.blank_line();
-        }
         self.capture_for_callbacks();
         match &step.when {
             None => self.action(&step.action),
@@ -194,9 +165,6 @@ impl Body<'_> {
                 self.line("}");
             }
         }
-        if stands_out {
-            self.blank_line();
-        }
     }
 
     fn action(&mut self, action: &Action) {
@@ -210,23 +178,13 @@ impl Body<'_> {
             Action::Check { condition, label } => {
                 let value = self.translator().value(condition);
                 self.wait_for(condition, &value, CHECK_WAIT.as_millis());
-                let check = self.needs.helper(Helper::Check);
-                let report = |held: &str| format!("{check}({}, {held})", quote::message(label));
                 let demand = self.script.demand(self.step, condition);
-                match self.function.way_out {
-                    None => {
-                        self.block(&format!("if (!{})", report(&value.text)), |body| body.explain(&demand));
-                        self.line("}");
-                    }
-                    Some(_) => {
-                        let is_false = arithmetic::unary(UnaryOp::Not, value);
-                        self.leave_block_if(&is_false.text, |body| {
-                            body.statement(&format!("{};", report("0")));
-                            body.explain(&demand);
-                        });
-                        self.once(&report("1"));
-                    }
-                }
+                self.block(&format!("if ({})", arithmetic::unary(UnaryOp::Not, value)), |body| {
+                    body.statement(&format!("puts({});", quote::message(&format!("not true: {label}"))));
+                    body.explain(&demand);
+                    body.line("END(VIOLATION);");
+                });
+                self.line("}");
             }
             Action::Write { to, from, bytes } => {
                 let [to, from] = [to, from].map(|pointer| self.translator().stored(pointer, Type::Pointer));
@@ -270,9 +228,8 @@ impl Body<'_> {
 
     /// A device need not have an entry for what it does not claim, and calling through an empty one crashes.
     fn require_functions(&mut self, calls: &[&Call]) {
-        let at_least =
-            |what: Expr, version| Expr::Binary(BinaryOp::GreaterOrEqual, what.into(), Expr::Version(version).into());
-        let newest = calls.iter().map(|call| call.function.since()).max().filter(|since| *since > Version::FIRST);
+        let floor = version_floor(self.script);
+        let newest = calls.iter().map(|call| call.function.since()).max().filter(|since| *since > floor);
         if let Some(since) = newest {
             self.require_once(at_least(Expr::ClaimedVersion, since), &format!("opencl >= {since}"));
         }

@@ -7,19 +7,17 @@ use super::{
     arithmetic,
     body::Body,
     helpers::Helper,
-    notation::{self, Notation},
-    quote::{self, INDENT},
+    notation::Notation,
+    quote,
     value::{CType, Value, declarator, type_name},
 };
 use crate::{
     case::{Argument, Call, Expr, Pass, UnaryOp},
-    spec::{Function, Kind, Origin, Parameter, Returns, Type, Version},
+    spec::{Function, Kind, Origin, Returns, Type, Version},
 };
 
 /// The version of the headers and the loader that a reproducer counts on.
 const LINKED: Version = Version::new(3, 0, 0);
-/// Labels line up, unless an argument is longer than this.
-const LABEL_COLUMN: usize = 44;
 
 impl Body<'_> {
     /// Declares a function that the headers or the loader may lack, as a local pointer under the function's own name.
@@ -75,18 +73,23 @@ impl Body<'_> {
     }
 
     pub fn call(&mut self, call: &Call) {
-        if let Some(expected) = notation::expectation(call) {
-            let label = call.label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
-            let announcement = format!("calling {}{label}, expecting {expected}", call.function);
-            self.once(&format!("puts({})", quote::message(&announcement)));
-        }
         let arguments = self.arguments(call);
+        let is_judged_apart = call.expect.is_some() && !self.must_only_succeed(call);
+        if is_judged_apart {
+            self.announce(call);
+        }
         let object = match &call.until {
             None => self.make(call, &arguments),
             Some(condition) => self.repeat(call, &arguments, condition),
         };
-        if call.expect.is_some() {
-            self.report(call, object.as_deref(), arguments.event.as_deref());
+        if is_judged_apart {
+            self.judge(call, object.as_deref(), arguments.event.as_deref());
+        }
+        let is_only_set = |name: &String| quote::words(&self.function.text).filter(|word| word == name).count() == 1;
+        if let Some(name) =
+            object.filter(|name| is_only_set(name) && call.result.is_none_or(|slot| !self.is_read_later(slot)))
+        {
+            self.line(&format!("(void){name};"));
         }
     }
 
@@ -113,31 +116,21 @@ impl Body<'_> {
         let mut object = None;
         match returned {
             Some(returned) => {
-                if is_observed && gives_code(call) {
-                    let unwritten = self.needs.helper(Helper::Unwritten);
-                    self.line(&format!("answer = {unwritten};"));
-                }
                 let name = own.map(|slot| self.variables.names[slot.0].clone());
                 let name = name.unwrap_or_else(|| self.variables.fresh("result"));
                 let target = own.map(|slot| self.target(slot));
                 let target = target.unwrap_or_else(|| declarator(self.needs.c_type(returned), &name));
-                self.invoke(call, &format!("{target} = "), arguments, ";");
-                if !is_observed {
-                    let created = self.needs.helper(Helper::Created);
-                    self.line(&format!("{created}({name}, {});", if gives_code(call) { "err" } else { "CL_SUCCESS" }));
-                }
+                let created = if is_observed { String::new() } else { self.needs.helper(Helper::Created) + "(" };
+                self.invoke(call, &format!("{target} = {created}"), arguments, if is_observed { ";" } else { ");" });
                 object = Some(name);
             }
             None if !gives_code(call) => {
                 let target = own.filter(|slot| self.is_read_later(*slot)).map(|slot| self.target(slot) + " = ");
                 self.invoke(call, &target.unwrap_or_default(), arguments, ";");
             }
-            None if is_observed => {
-                self.function.codes.push("answer");
-                self.invoke(call, "answer = ", arguments, ";");
-            }
+            None if is_observed && !self.must_only_succeed(call) => self.invoke(call, "answer = ", arguments, ";"),
             None => {
-                let opening = format!("{}(", self.needs.helper(Helper::SetUp));
+                let opening = self.needs.helper(if is_observed { Helper::Succeeds } else { Helper::SetUp }) + "(";
                 self.invoke(call, &opening, arguments, ");");
             }
         }
@@ -160,63 +153,18 @@ impl Body<'_> {
         object
     }
 
-    fn report(&mut self, call: &Call, object: Option<&str>, event: Option<&str>) {
-        let function = call.function;
-        let report = match (gives_code(call), object) {
-            (true, None) => format!("{}(\"{function}\", answer)", self.needs.helper(Helper::Report)),
-            (true, Some(object)) => {
-                format!("{}(\"{function}\", answer, {object})", self.needs.helper(Helper::ReportObject))
-            }
-            (false, Some(object)) => format!("puts({object} ? \"{function} -> non-NULL\" : \"{function} -> NULL\")"),
-            (false, None) => format!("puts(\"{function} -> returned\")"),
-        };
-        let in_full = |body: &mut Self| {
-            body.statement(&format!("{report};"));
-            if let Some(event) = event.filter(|_| gives_code(call)) {
-                body.line(&format!("if (answer != CL_SUCCESS && {event})"));
-                body.line(&format!("{INDENT}puts(\"it gave an event all the same\");"));
-            }
-        };
-        if self.function.way_out.is_none() {
-            return in_full(self);
-        }
-        let refused = gives_code(call).then(|| "answer != CL_SUCCESS".to_owned());
-        let failed = refused.into_iter().chain(object.map(|object| format!("!{object}"))).join(" || ");
-        if !failed.is_empty() {
-            self.leave_block_if(&failed, in_full);
-        }
-        self.once(&report);
-    }
-
-    /// On one line if it is set-up and short. Otherwise each argument has a line, with its name.
+    /// An argument under test follows a comment that gives the valid one.
     fn invoke(&mut self, call: &Call, before: &str, arguments: &Arguments, after: &str) {
         let notation = Notation { names: &self.variables.names };
-        let valid = (0..arguments.texts.len()).map(|position| notation.valid_argument(call, position)).collect_vec();
-        let line = format!("{before}{}({}){after}", call.function, arguments.texts.iter().format(", "));
-        let is_plain = valid.iter().all(Option::is_none) && (call.expect.is_none() || valid.len() <= 2);
-        if is_plain && line.len() <= self.width() || valid.is_empty() {
-            return self.line(&line);
-        }
-        self.line(&format!("{before}{}(", call.function));
-        let last = arguments.texts.len() - 1;
-        let ended = |(position, text)| if position == last { format!("{text}){after}") } else { format!("{text},") };
-        let texts = arguments.texts.iter().enumerate().map(ended).collect_vec();
-        let column = texts.iter().map(String::len).filter(|length| *length <= LABEL_COLUMN).max().unwrap_or(0);
-        for ((text, Parameter { name, .. }), valid) in texts.iter().zip(call.function.parameters).zip(valid) {
-            let label = match valid {
-                Some(valid) => format!("{name}: MISUSE; valid: {}", quote::comment(&valid)),
-                None => (*name).to_owned(),
-            };
-            let labelled = format!("{INDENT}{text:column$} /* {label} */");
-            if labelled.len() <= self.width() {
-                self.line(&labelled);
-            } else {
-                self.indented(|body| {
-                    body.comment(&label);
-                    body.statement(text);
-                });
+        let marked = |(position, text): (usize, &String)| match notation.valid_argument(call, position) {
+            Some(valid) => {
+                let valid = quote::comment(&valid);
+                format!("/* {}: MISUSE; valid: {valid} */ {text}", call.function.parameters[position].name)
             }
-        }
+            None => text.clone(),
+        };
+        let texts = arguments.texts.iter().enumerate().map(marked).join(", ");
+        self.statement(&format!("{before}{}({texts}){after}", call.function));
     }
 }
 

@@ -2,7 +2,14 @@
 
 use itertools::Itertools;
 
-use super::{arithmetic, body::Body, constants, helpers::Helper, quote, value::CType};
+use super::{
+    arithmetic::{self, Range},
+    body::Body,
+    constants,
+    helpers::Helper,
+    quote,
+    value::CType,
+};
 use crate::{
     case::{Demand, Expr, Notation, Shape, UnaryOp, ValueType, element_of},
     spec::Type,
@@ -13,6 +20,13 @@ impl Body<'_> {
     /// For where the demand is known to have failed.
     pub fn explain(&mut self, demand: &Demand) {
         let (got, relation, required) = match &demand.shape {
+            Shape::Value { got, relation, required, notation: Notation::Number }
+                if got.given_to().is_none() && self.is_small(got) && self.is_small(required) =>
+            {
+                let [got, required] = [got, required].map(|side| self.translator().value(side).tight());
+                let format = format!("\"    got %lld, required {relation}%lld\\n\"");
+                return self.statement(&format!("printf({format}, (long long){got}, (long long){required});"));
+            }
             Shape::Both(parts) => {
                 let fails = arithmetic::unary(UnaryOp::Not, self.translator().value(&parts[0].condition));
                 self.block(&format!("if ({fails})"), |body| body.explain(&parts[0]));
@@ -54,6 +68,10 @@ impl Body<'_> {
             }
         };
         self.statement(&format!("printf(\"    got %s, required {relation}%s\\n\", {got}, {required});"));
+    }
+
+    fn is_small(&self, number: &Expr) -> bool {
+        !matches!(number, Expr::Named(..)) && Range::of(number, &self.variables.ranges) != Range::Huge
     }
 
     /// A C string. `checked` is no name for its own value.

@@ -65,12 +65,18 @@ impl Translator<'_> {
                 }
                 arithmetic::binary(*op, self.operand(left), self.operand(right), self.range(expr))
             }
+            Expr::Host(bytes) if self.needs.has_plain_memory => {
+                Value::new(format!("calloc({}, 1)", self.stored(bytes, Type::Size)), CType::Pointer)
+            }
             Expr::Host(bytes) => {
                 let bytes = self.stored(bytes, Type::Size);
                 self.helper(Helper::Host, &bytes.text, CType::Pointer)
             }
-            Expr::Array(element, items) => self.array(*element, items),
-            Expr::Struct(layout, items) => self.structure(*layout, items),
+            Expr::Array(element, items) => self.array(*element, items, None),
+            Expr::Struct(layout, items) => {
+                let fields = format!("{}, {}", layout.name(), self.fields(*layout, items));
+                self.helper(Helper::List, &fields, CType::Pointer)
+            }
             Expr::Bytes(blob) if self.has_plain_texts => Value::new(self.text(blob), CType::Chars),
             Expr::Bytes(blob) => {
                 let text = self.text(blob);
@@ -123,8 +129,8 @@ impl Translator<'_> {
             MemoryFunction::Pattern => (Helper::Pattern, &[Size, UInt], ""),
             MemoryFunction::Differ => (Helper::DifferingBytes, &[Pointer, Pointer, Size], ""),
             MemoryFunction::Repeat => (Helper::Repeated, &[Pointer, Size, Size], ""),
-            MemoryFunction::Guarded => (Helper::Guarded, &[Size, Pointer], ", PROT_READ | PROT_WRITE"),
-            MemoryFunction::ReadOnly => (Helper::Guarded, &[Size, Pointer], ", PROT_READ"),
+            MemoryFunction::Guarded => (Helper::Guarded, &[Size, Pointer], ", 0"),
+            MemoryFunction::ReadOnly => (Helper::Guarded, &[Size, Pointer], ", 1"),
             MemoryFunction::Decimal => {
                 let number = self.operand(&arguments[0]).exact();
                 return self.helper(Helper::Decimal, &number.text, CType::Pointer);
@@ -171,7 +177,8 @@ impl Translator<'_> {
         }
     }
 
-    fn array(&mut self, element: Type, items: &[Expr]) -> Value {
+    /// With `room`, it is a compound literal of at least so many elements, which lasts only as long as the call.
+    pub fn array(&mut self, element: Type, items: &[Expr], room: Option<usize>) -> Value {
         if items.is_empty() {
             return self.helper(Helper::Host, "0", CType::Pointer);
         }
@@ -182,16 +189,17 @@ impl Translator<'_> {
             Ok(CType::Pointer) if element == Type::ULong => Type::Pointer,
             _ => element,
         };
-        let values = values.into_iter().map(|value| value.stored_as(element));
-        let arguments = format!("{}, {}", type_name(self.needs.c_type(element)), values.format(", "));
-        self.helper(Helper::List, &arguments, CType::Pointer)
+        let values = values.into_iter().map(|value| value.stored_as(element)).join(", ");
+        let name = type_name(self.needs.c_type(element));
+        let Some(room) = room else { return self.helper(Helper::List, &format!("{name}, {values}"), CType::Pointer) };
+        let length = if room > items.len() { room.to_string() } else { String::new() };
+        Value::new(format!("({name}[{length}]){{{values}}}"), CType::Pointer)
     }
 
-    fn structure(&mut self, layout: Layout, items: &[Expr]) -> Value {
+    pub fn fields(&mut self, layout: Layout, items: &[Expr]) -> String {
         let given = layout.fields().iter().zip(items).filter(|(_, item)| !is_blank(item));
         let fields = given.map(|((name, stored), item)| format!(".{name} = {}", self.stored(item, *stored))).join(", ");
-        let arguments = format!("{}, {{{}}}", layout.name(), if fields.is_empty() { "0" } else { &fields });
-        self.helper(Helper::List, &arguments, CType::Pointer)
+        format!("{{{}}}", if fields.is_empty() { "0" } else { &fields })
     }
 
     /// An array of `char`: a literal, or the name of one that is defined before the steps.

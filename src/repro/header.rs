@@ -2,14 +2,11 @@
 
 use itertools::Itertools;
 
-use super::{Recorded, notation, quote};
+use super::{Options, Recorded, quote};
 use crate::{
-    case::{Action, Case, Pass, Tag},
+    case::{Case, Tag},
     judge::{Line, Outcome, Verdict},
 };
-
-const LABEL_WIDTH: usize = 10;
-const TEXT_WIDTH: usize = quote::WIDTH - " * ".len() - LABEL_WIDTH;
 
 const WARNINGS: &[(Tag, &str, &str)] = &[
     (
@@ -24,46 +21,36 @@ const WARNINGS: &[(Tag, &str, &str)] = &[
     ),
 ];
 
-pub fn comment(case: &Case, recorded: &[Recorded]) -> String {
-    let mut lines = Vec::new();
-    let mut entry = |label: &str, text: &str| {
-        let filled = quote::fill(&quote::comment(text), TEXT_WIDTH).into_iter().enumerate();
-        lines.extend(
-            filled.map(|(index, line)| format!(" * {:LABEL_WIDTH$}{line}", if index == 0 { label } else { "" })),
-        );
+/// A bug report gives the rule itself, so a program for one recording does not.
+pub fn comment(case: &Case, recorded: &[Recorded], options: &Options) -> String {
+    let warnings = WARNINGS.iter().filter(|(tag, ..)| case.has(*tag));
+    let mut entries = warnings.map(|(_, label, warning)| format!("{label} {warning}")).collect_vec();
+    entries.push(format!("cl-errata's case {}: {}", case.id, case.about));
+    if !options.is_focused {
+        entries.extend(case.covers.iter().zip(&case.rule_words).map(|(id, says)| format!("Rule {id}: {says}")));
+        entries.extend(case.principal_call().map(|call| call.function.specification_url()));
+        entries.extend(case.note.iter().chain(&case.links).cloned());
+        let results = recorded.iter().filter_map(|one| Some((what_it_did(one)?, one.device))).into_group_map();
+        let lines = results.iter().map(|(result, devices)| format!("Recorded on {}: {result}", devices.join(", ")));
+        entries.extend(lines.sorted());
+    }
+    entries.extend(case.has(Tag::Loader).then(|| "The ICD loader answers this call, not the driver.".to_owned()));
+    let build = if options.for_windows {
+        "gcc this-file.c -lOpenCL -pthread && a"
+    } else {
+        "cc this-file.c -lOpenCL && ./a.out"
     };
-    WARNINGS.iter().filter(|(tag, ..)| case.has(*tag)).for_each(|(_, label, warning)| entry(label, warning));
-    entry("Case:", &case.id);
-    entry("", &case.about);
-    for (index, expectation) in expectations(case).enumerate() {
-        entry(if index == 0 { "Expected:" } else { "" }, &expectation);
-    }
-    for (index, line) in recorded.iter().filter_map(what_it_did).enumerate() {
-        entry(if index == 0 { "Recorded:" } else { "" }, &line);
-    }
-    for (id, says) in case.covers.iter().zip(&case.rule_words) {
-        entry("Rule:", &id.to_string());
-        entry("", says);
-    }
-    let functions = case.covers.iter().map(|id| id.function).chain(case.principal_call().map(|call| call.function));
-    functions.unique().for_each(|function| entry("Spec:", &function.specification_url()));
-    case.note.iter().for_each(|note| entry("Note:", note));
-    if case.has(Tag::Loader) {
-        entry("Note:", "The ICD loader answers this call, not the driver.");
-    }
-    case.links.iter().for_each(|link| entry("See:", link));
-    entry("Build:", "cc this-file.c -lOpenCL");
-    entry("", "On Windows, with mingw-w64: gcc this-file.c -lOpenCL -pthread");
-    entry("Run:", "./a.out [PLATFORM_INDEX [DEVICE_INDEX] | NAME]");
-    format!("/*\n{}\n *\n * Written by cl-errata. The case is in run_case().\n */\n", lines.join("\n"))
+    entries.push(format!("{build} [PLATFORM_INDEX [DEVICE_INDEX] | NAME]"));
+    let lines = entries.iter().flat_map(|entry| quote::fill(&quote::comment(entry), quote::WIDTH - " * ".len()));
+    format!("/* {} */\n", lines.format("\n * "))
 }
 
 /// `None` where the case does not apply.
-fn what_it_did(Recorded { device, outcomes }: &Recorded) -> Option<String> {
+fn what_it_did(Recorded { outcomes, .. }: &Recorded) -> Option<String> {
     let outcomes = outcomes.iter().filter(|outcome| outcome.verdict != Verdict::Skipped);
     let told =
         outcomes.map(|outcome| format!("{} [{}]", facts(outcome), outcome.verdict)).join("; or, in other runs, ");
-    (!told.is_empty()).then(|| format!("{device}: {told}"))
+    Some(told).filter(|told| !told.is_empty())
 }
 
 /// What went wrong, or else the answer to the call under test, and every recorded value.
@@ -87,17 +74,4 @@ fn facts(outcome: &Outcome) -> String {
     };
     let facts = outcome.lines.iter().filter_map(fact).join("; ");
     if facts.is_empty() { "every check held".to_owned() } else { facts }
-}
-
-fn expectations(case: &Case) -> impl Iterator<Item = String> {
-    let steps = [&case.script].into_iter().chain(&case.new_process).flat_map(|script| &script.steps);
-    let expected = steps.filter(|step| step.runs_in(Pass::Misuse)).filter_map(|step| match &step.action {
-        Action::Call(call) => {
-            let label = call.label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
-            Some(format!("{}{label} gives {}", call.function, notation::expectation(call)?))
-        }
-        Action::Check { label, .. } => Some(format!("check: {label}")),
-        _ => None,
-    });
-    expected.dedup()
 }

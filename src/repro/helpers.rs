@@ -6,40 +6,53 @@ use itertools::Itertools;
 
 use crate::support::files::with_plain_line_ends;
 
-/// They come out in this order.
+/// They come out in this order: the macros, whose names are in capitals, and then each function before its users.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::EnumIter, strum::IntoStaticStr, strum::EnumString,
 )]
-#[strum(serialize_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum Helper {
+    End,
     Require,
-    OpenclVersion,
-    Revision,
+    SetUp,
+    Created,
+    Expect,
+    Succeeds,
+    Returned,
+    Got,
     DeviceInfo,
-    DeviceLimit,
     PlatformInfo,
+    DeviceLimit,
+    OpenclVersion,
+    List,
+    Padded,
+    Min,
+    Max,
     LoaderFunction,
-    ExtensionFunction,
-    CoreFunction,
-    DriverFunction,
     CudaFunction,
+    DriverFunction,
+    CoreFunction,
     Protect,
+    NameAmong,
+    Judge,
+    JudgePointer,
+    Revision,
+    ExtensionFunction,
     Host,
-    CopyOf,
+    Guarded,
+    Pattern,
+    PrintDifference,
+    NameOf,
+    DoNothing,
     TextLength,
     Contains,
     NonzeroBytes,
     Holds,
-    Pattern,
     DifferingBytes,
     Repeated,
-    Guarded,
     Joined,
     Decimal,
     FloatText,
-    NameOf,
-    PrintDifference,
-    DoNothing,
     ThreadWork,
     ThreadMain,
     OnThreads,
@@ -54,92 +67,47 @@ pub enum Helper {
     FinishQueues,
     FinishCommands,
     CleanUp,
-    MustSucceed,
-    Report,
-    ReportObject,
-    Check,
-    CodeName,
-    #[strum(to_string = "SET_UP")]
-    SetUp,
-    #[strum(to_string = "CREATED")]
-    Created,
-    #[strum(to_string = "LIST")]
-    List,
-    #[strum(to_string = "PADDED")]
-    Padded,
-    #[strum(to_string = "NAME_AMONG")]
-    NameAmong,
-    #[strum(to_string = "MIN")]
-    Min,
-    #[strum(to_string = "MAX")]
-    Max,
-    #[strum(to_string = "UNWRITTEN")]
-    Unwritten,
-    #[strum(to_string = "ONCE")]
-    Once,
 }
 
 pub struct HelperCode {
-    /// Empty for one whose name says enough.
-    pub purpose: &'static str,
-    /// A function's prototype without its semicolon, or a whole macro. Empty for a variable.
-    pub declaration: &'static str,
-    /// Empty for a macro.
-    pub definition: &'static str,
+    pub text: String,
     pub uses: Vec<Helper>,
 }
 
-/// Stands in `code_name` for the table of codes.
-pub const CODE_TABLE: &str = "CODE_TABLE";
-
-/// One helper in each paragraph, in any order, after an optional comment that gives its purpose.
-static SOURCE: LazyLock<String> = LazyLock::new(|| with_plain_line_ends(include_str!("helpers.c")));
-
 impl Helper {
-    pub fn is_named(name: &str) -> bool {
-        Self::from_str(name).is_ok()
+    pub fn is_macro(self) -> bool {
+        self < Self::Judge
     }
 
-    pub fn code(self) -> &'static HelperCode {
-        static BY_HELPER: LazyLock<HashMap<Helper, HelperCode>> =
-            LazyLock::new(|| SOURCE.trim_end().split("\n\n").filter_map(HelperCode::read).collect());
-        &BY_HELPER[&self]
+    pub fn name(self) -> String {
+        let name = <&str>::from(self);
+        if self.is_macro() { name.to_uppercase() } else { name.to_owned() }
     }
 
-    fn is_variable(self) -> bool {
-        matches!(self, Self::ThreadWork | Self::KeptObjects | Self::HasEnqueued)
+    pub fn named(name: &str) -> Option<Self> {
+        Self::from_str(name).ok().filter(|helper| helper.name() == name)
     }
 
-    fn is_internal(self) -> bool {
-        self.is_variable()
-            || matches!(
-                self,
-                Self::Protect | Self::ThreadMain | Self::FindKept | Self::CompleteUserEvents | Self::FinishQueues
-            )
+    pub fn code(self, for_windows: bool) -> &'static HelperCode {
+        static COMMON: LazyLock<HashMap<Helper, HelperCode>> = LazyLock::new(|| read(include_str!("helpers.c")));
+        static WINDOWS: LazyLock<HashMap<Helper, HelperCode>> = LazyLock::new(|| read(include_str!("windows.c")));
+        for_windows.then(|| WINDOWS.get(&self)).flatten().unwrap_or_else(|| &COMMON[&self])
     }
 }
 
-impl HelperCode {
-    fn read(paragraph: &'static str) -> Option<(Helper, Self)> {
-        let commented = paragraph.strip_prefix("/* ").and_then(|rest| rest.split_once(" */\n"));
-        let (purpose, code) = commented.unwrap_or(("", paragraph));
-        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-        // Only a name that is called, or that names a variable or a constant, is a use: comments have words like `host`.
-        let named = |word: &str| {
-            let helper = Helper::from_str(word).ok()?;
-            let is_data = matches!(helper, Helper::Unwritten | Helper::ThreadMain) || helper.is_variable();
-            (is_data || code.contains(&format!("{word}("))).then_some(helper)
+/// Each paragraph defines the first helper that it names.
+fn read(source: &str) -> HashMap<Helper, HelperCode> {
+    let helper = |paragraph: &str| {
+        let code = paragraph.lines().filter_map(|line| line.split("//").next()).join("\n");
+        // A function must be called to be used: a message may have a word like `host`.
+        let is_used = |helper: &Helper| {
+            matches!(helper, Helper::ThreadMain | Helper::ThreadWork | Helper::KeptObjects | Helper::HasEnqueued)
+                || code.contains(&format!("{}(", helper.name()))
         };
-        let mut uses = code.split(|c| !is_word(c)).filter_map(named).unique().collect_vec();
-        let own = uses.drain(..1).next()?;
-        let (declaration, definition) = match code.starts_with('#') {
-            true => (code, ""),
-            false => (code.lines().next()?, code),
-        };
-        // Steps call few of the helpers. The others need no declaration, since each is defined before its users.
-        let declaration = if own.is_internal() { "" } else { declaration };
-        Some((own, Self { purpose, declaration, definition, uses }))
-    }
+        let mut named = super::quote::words(&code).filter_map(Helper::named).filter(is_used).unique();
+        Some((named.next()?, HelperCode { text: format!("{paragraph}\n"), uses: named.collect() }))
+    };
+    with_plain_line_ends(source).trim_end().split("\n\n").filter_map(helper).collect()
 }
 
 #[cfg(test)]
@@ -149,8 +117,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_paragraph_defines_one_helper() {
-        let defined = SOURCE.trim_end().split("\n\n").map(|paragraph| HelperCode::read(paragraph).unwrap().0);
-        assert_eq!(defined.sorted().collect_vec(), Helper::iter().collect_vec());
+    fn each_function_is_defined_after_those_that_it_calls() {
+        for helper in Helper::iter() {
+            assert!(helper.code(false).uses.iter().all(|used| helper.is_macro() || *used < helper), "{helper:?}");
+        }
     }
 }

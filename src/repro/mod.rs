@@ -2,6 +2,7 @@
 //!
 //! Both come from the checked case and the signature table alone. The program makes the misuse pass as the worker does:
 //! `body`, `blocks` and `call` follow the worker's steps, and `expression` and `arithmetic` follow `worker::evaluate`.
+//! `judge` follows the judge. `focus`, `fold` and `kernels` first take out of the script what the program can do without.
 
 mod arguments;
 mod arithmetic;
@@ -14,8 +15,12 @@ mod control;
 mod describe;
 mod explain;
 mod expression;
+mod focus;
+mod fold;
 mod header;
 mod helpers;
+mod judge;
+mod kernels;
 mod liveness;
 mod needs;
 mod notation;
@@ -25,4 +30,4 @@ mod value;
 mod variables;
 
 pub use describe::describe_steps;
-pub use program::{Recorded, c_source, c_source_with_control};
+pub use program::{Options, Recorded, c_source, c_source_with};

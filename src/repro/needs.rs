@@ -15,6 +15,10 @@ pub const BLOB_PREFIX: &str = "data_";
 
 #[derive(Default)]
 pub struct Needs {
+    /// What the program is about is a crash or a hang, so that counts even where the specification allows it.
+    pub any_death_counts: bool,
+    /// Nothing depends on the alignment of host memory, or on what follows it.
+    pub has_plain_memory: bool,
     pub helpers: BTreeSet<Helper>,
     pub constants: BTreeMap<Box<str>, i128>,
     /// Handle types of extensions.
@@ -37,11 +41,11 @@ pub struct Callback {
 
 impl Needs {
     /// Its name, for the caller to use.
-    pub fn helper(&mut self, helper: Helper) -> &'static str {
+    pub fn helper(&mut self, helper: Helper) -> String {
         if self.helpers.insert(helper) {
-            helper.code().uses.iter().for_each(|used| _ = self.helper(*used));
+            helper.code(false).uses.iter().for_each(|used| _ = self.helper(*used));
         }
-        helper.into()
+        helper.name()
     }
 
     pub fn callback(&mut self, number: u8) -> &mut Callback {

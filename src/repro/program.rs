@@ -3,90 +3,79 @@
 use itertools::Itertools;
 
 use super::{
-    body, constants, control, header,
-    helpers::{CODE_TABLE, Helper, HelperCode},
+    body, constants, control,
+    focus::{defect, focus, is_death},
+    fold::{fold, version_floor},
+    header,
+    helpers::Helper,
+    kernels,
     needs::{Callback, Needs},
-    quote::{self, INDENT, WIDTH},
+    quote::{self, INDENT},
 };
 use crate::{
-    case::{CALLBACK_ARGUMENTS, Case, Expectation, Expected, Script},
-    judge::{Line, Outcome},
-    spec::{Code, Registered, named_codes},
+    case::{Action, BinaryOp, BlockKind, CALLBACK_ARGUMENTS, Case, Expected, Expr, Pass, Script, Step, Tag},
+    judge::{Line, Outcome, is_cleaned_up},
+    spec::{Effect, Role},
     support::files::with_plain_line_ends,
 };
 
-const INCLUDES: &str = "
-#define _GNU_SOURCE
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#define CL_USE_DEPRECATED_OPENCL_2_2_APIS
-#include <CL/cl.h>
-#include <limits.h>
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-#ifdef _WIN32
-enum { PROT_NONE, PROT_READ, PROT_WRITE };
-#else
-#include <dlfcn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#endif
-";
+/// Each with a part of the program that calls for it.
+const DEFINES: &[(&str, &str)] = &[
+    ("", "#define _GNU_SOURCE"),
+    ("", "#define CL_TARGET_OPENCL_VERSION 300"),
+    ("clSetCommandQueueProperty(", "#define CL_USE_DEPRECATED_OPENCL_1_0_APIS"),
+    ("", "#pragma GCC diagnostic ignored \"-Wdeprecated-declarations\""),
+    ("", "#include <CL/cl.h>"),
+    (" dlsym(", "#include <dlfcn.h>"),
+    ("INT_MAX", "#include <limits.h>"),
+    ("pthread_", "#include <pthread.h>"),
+    ("signal(SIG", "#include <signal.h>"),
+    ("atomic_", "#include <stdatomic.h>"),
+    ("", "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>"),
+    ("mmap(", "#include <sys/mman.h>\n#include <sys/wait.h>"),
+    ("time(NULL)", "#include <time.h>"),
+    ("", "#include <unistd.h>"),
+];
 
-/// `windows.h` comes after the steps, since it makes macros of words such as `near` and `far`.
-const SUPPORT_HEADING: &str = "/* ---- The rest is support code. ---- */
-
-#ifdef _WIN32
-#define WIN32_LEAN_AND_MEAN
+const WINDOWS: &str = "#define WIN32_LEAN_AND_MEAN
 #include <windows.h>
-#endif
+#undef near
+#undef far
+static _Atomic ULONGLONG deadline;
+#define alarm(seconds) (void)(deadline = GetTickCount64() + 1000 * (seconds))
+#define strcasestr(text, part) ({ char *at_ = text; while (*at_ && strncasecmp(at_, part, strlen(part))) at_++; *at_; })
 ";
 
-const DEVICE: &str = "static cl_platform_id platform;\nstatic cl_device_id device;\n";
-const CHOOSE_DEVICE: &str = include_str!("choose_device.c");
+const GLOBALS: &str =
+    "enum { CONFORMS = 0, VIOLATION = 1, CANNOT_TELL = 125 /* exit statuses */, SECONDS = 30, UNWRITTEN = 0x5EEDC0DE };
+static struct state { const char *call; int status, has_ended; } *state; // what a crash or a hang would mean now
+static cl_platform_id platform;
+static cl_device_id device;
+static _Thread_local __attribute__((unused)) cl_int answer, err; // of the call under test, and of the set-up
+static _Thread_local __attribute__((unused)) const char *call;
+";
 
-const ONE_PROCESS: &str = "
-    choose_device(argc, argv);
-    run_case();";
-
-const TWO_PROCESSES: &str = r#"
-#ifdef _WIN32
-    DWORD status = 0;
-    PROCESS_INFORMATION first;
-    if (getenv("IS_FIRST_PROCESS")) {
-        choose_device(argc, argv);
-        run_case();
-        TerminateProcess(GetCurrentProcess(), 0);
-    }
-    putenv("IS_FIRST_PROCESS=1");
-    STARTUPINFOA start_up = {.cb = sizeof start_up};
-    if (!CreateProcessA(NULL, GetCommandLineA(), NULL, NULL, TRUE, 0, NULL, NULL, &start_up, &first)) return 1;
-    /* the second process runs even if this one hangs */
-    if (WaitForSingleObject(first.hProcess, 60000) == WAIT_TIMEOUT) TerminateProcess(first.hProcess, WAIT_TIMEOUT);
-    GetExitCodeProcess(first.hProcess, &status);
-    if (status > 255) printf("the first process died: status %#lx\n", status);
-    else if (status == 2 || status == 77) return status;
-#else
-    int status = 0;
-    if (fork() == 0) {
-        alarm(60); /* the second process runs even if this one hangs */
-        choose_device(argc, argv);
-        run_case();
-        _Exit(0);
-    }
-    wait(&status);
-    if (WIFSIGNALED(status)) printf("the first process died: %s\n", strsignal(WTERMSIG(status)));
-    else if (WEXITSTATUS(status) == 2 || WEXITSTATUS(status) == 77) return WEXITSTATUS(status);
-#endif
+const TWO_PROCESSES: &str = r#"SIGNATURE {
+    int first = in_child(run_case, argc, argv);
+    if (first != CONFORMS && state->has_ended) return first;
     puts("in a new process:");
-    choose_device(argc, argv);
-    run_in_new_process();"#;
+    int second = in_child(run_in_new_process, argc, argv);
+    return first == CONFORMS || (second == VIOLATION && first != VIOLATION) ? second : first;
+}
+"#;
+
+const ROUNDS: &str = r#"int main(int argc, char **argv) { // not every run shows the defect, so each round is a run of its own
+    enum { ROUNDS = 50 };
+    int rounds = 0, violations = 0, status;
+    time_t end = time(NULL) + 2 * SECONDS;
+    do {
+        status = one_round(argc, argv);
+        rounds += status != CANNOT_TELL, violations += status == VIOLATION;
+    } while (rounds > 0 && rounds < ROUNDS && time(NULL) < end);
+    if (rounds) printf("violations in %d of %d rounds\n", violations, rounds);
+    return violations ? VIOLATION : rounds ? CONFORMS : CANNOT_TELL;
+}
+"#;
 
 /// What a recorded device did in the case.
 pub struct Recorded<'a> {
@@ -95,70 +84,139 @@ pub struct Recorded<'a> {
     pub outcomes: &'a [Outcome],
 }
 
-/// A C program that makes the case's misuse pass, and prints what the driver answers. If the control blocked the case on
-/// one of these devices, the program makes the control first.
+/// The control and the clean-up are also made if they fail on a recorded device.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    pub with_control: bool,
+    pub with_clean_up: bool,
+    pub for_windows: bool,
+    /// The program is about the defect of the one recorded device, and has only the steps that it may depend on.
+    pub is_focused: bool,
+    /// A mark says that the defect does not show in every run.
+    pub is_flaky: bool,
+}
+
+/// A C program that makes the case's misuse pass, and exits as the judge would decide.
 pub fn c_source(case: &Case, recorded: &[Recorded]) -> String {
-    let mut lines = recorded.iter().flat_map(|device| device.outcomes).flat_map(|outcome| &outcome.lines);
-    program(case, recorded, lines.any(|line| matches!(line, Line::Blocker { in_control: true, .. })))
+    c_source_with(case, recorded, Options::default())
 }
 
-pub fn c_source_with_control(case: &Case, recorded: &[Recorded]) -> String {
-    program(case, recorded, true)
-}
+pub fn c_source_with(case: &Case, recorded: &[Recorded], mut options: Options) -> String {
+    let defects = recorded.iter().flat_map(|device| device.outcomes).filter_map(defect).collect_vec();
+    let lines = || recorded.iter().flat_map(|device| device.outcomes).flat_map(|outcome| &outcome.lines);
+    let telling = if options.is_focused { defects.clone() } else { lines().collect() };
+    options.with_control |= telling.iter().any(|line| matches!(line, Line::Blocker { in_control: true, .. }));
+    options.with_clean_up |= defects.iter().any(|line| matches!(line, Line::CleanUp { .. }));
+    options.with_clean_up &= is_cleaned_up(case);
+    let mut case = case.clone();
+    if let ([only], true) = (recorded, options.is_focused && !options.with_control && !options.with_clean_up) {
+        focus(&mut case, only.outcomes);
+    }
 
-fn program(case: &Case, recorded: &[Recorded], with_control: bool) -> String {
-    let mut needs = Needs::default();
+    let any_death_counts = options.is_focused && defects.iter().any(|line| is_death(line));
+    let has_plain_memory = options.is_focused && !any_death_counts && !depends_on_pages(&case.script);
+    let mut needs = Needs { any_death_counts, has_plain_memory, ..Needs::default() };
+    _ = [Helper::End, Helper::DeviceInfo, Helper::PlatformInfo].map(|helper| needs.helper(helper));
+    let dies_in_set_up = options.is_focused && defects.iter().any(|line| matches!(line, Line::Blocker { .. }));
     let scripts =
-        [("run_case", &case.script)].into_iter().chain(case.new_process.iter().map(|s| ("run_in_new_process", s)));
-    let functions = scripts.map(|(name, script)| functions_of(name, script, with_control, &mut needs)).collect_vec();
-    let helpers = needs.helpers.iter().map(|helper| helper.code()).collect_vec();
-    let code_table = if needs.helpers.contains(&Helper::CodeName) { code_table(case) } else { String::new() };
+        [("run_case", &case.script)].into_iter().chain(case.new_process.iter().map(|it| ("run_in_new_process", it)));
+    let functions =
+        scripts.map(|(name, script)| functions_of(name, script, &options, dies_in_set_up, &mut needs)).collect_vec();
 
-    let mut sections =
-        vec![header::comment(case, recorded) + INCLUDES, missing_from_headers(&needs), DEVICE.to_owned()];
-    sections.push(helpers.iter().filter(|helper| !helper.declaration.is_empty()).map(|it| declaration(it)).join(""));
+    let has_threads =
+        case.script.steps.iter().filter_map(Step::block).any(|it| matches!(it.kind, BlockKind::Threads(_)));
+    let varies = |device: &Recorded| device.outcomes.len() > 1 && device.outcomes.iter().any(Outcome::deviates);
+    let is_race = has_threads || options.is_flaky || options.is_focused && recorded.iter().any(varies);
+    // Threads race, so a death among them counts at a call under test.
+    let between_calls = match needs.any_death_counts || has_threads {
+        true => r#"state->call = "a later step: required no crash or hang", state->status = VIOLATION"#,
+        false => r#"state->call = "the set-up: required success", state->status = CANNOT_TELL"#,
+    };
+    let (macros, helpers): (Vec<Helper>, Vec<_>) = needs.helpers.iter().partition(|helper| helper.is_macro());
+    let names = code_names(&defects);
+    let text = |helper: &Helper| {
+        helper.code(options.for_windows).text.replace("BETWEEN_CALLS", between_calls).replace("CODE_NAMES", &names)
+    };
+
+    let mut sections = vec![missing_from_headers(&needs) + GLOBALS + &macros.iter().map(text).join("")];
+    sections.extend(helpers.iter().map(text));
     sections.extend(
         needs.blobs.iter().map(|(name, blob)| format!("static char {name}[] ={};\n", quote::initializer(&blob.bytes))),
     );
     sections.extend(needs.callbacks.values().map(counting_callback));
     sections.extend(needs.block_functions.into_iter().chain(functions));
-    sections.push(SUPPORT_HEADING.to_owned());
-    let definitions = helpers.iter().map(|helper| helper.definition).filter(|definition| !definition.is_empty());
-    sections.extend(definitions.map(|definition| definition.replace(CODE_TABLE, &code_table) + "\n"));
-    sections.extend([with_plain_line_ends(CHOOSE_DEVICE), main(case)]);
-    sections.iter().filter(|section| !section.is_empty()).join("\n")
+    sections.push(with_plain_line_ends(include_str!("choose_device.c")));
+    sections.extend(main(&case, is_race && !case.has(Tag::Fault) && !case.has(Tag::Hazard), options.for_windows));
+    let code = sections.join("\n");
+    let defines = DEFINES.iter().filter(|(part, _)| code.contains(part)).map(|(_, lines)| lines).join("\n");
+    let windows = if options.for_windows { WINDOWS } else { "" };
+    format!("{}{defines}\n{windows}\n{code}", header::comment(&case, recorded, &options))
+}
+
+/// Whether the driver may be sent past the end of host memory, or keeps some, whose alignment then matters.
+fn depends_on_pages(script: &Script) -> bool {
+    script.calls().any(|call| {
+        let keeps = call.function.position_of(Role::Kept).is_some_and(|at| call.arguments[at].constant().is_none());
+        keeps || call.misuse_endangers_memory() || call.function.does(Effect::SetsPointer)
+    })
 }
 
 /// The function that runs the script, after that of its control.
-fn functions_of(name: &str, script: &Script, with_control: bool, needs: &mut Needs) -> String {
-    // Even releasing the objects of a context with a terminated command is implementation-defined.
-    let (has_control, cleans_up) = (with_control && script.has_control(), !script.may_fail_an_event());
-    let statements = body::statements(script, needs, cleans_up);
-    let [mut control, mut opening, mut closing] = [const { String::new() }; 3];
+fn functions_of(name: &str, script: &Script, options: &Options, dies_in_set_up: bool, needs: &mut Needs) -> String {
+    let has_control = options.with_control && script.has_control();
+    let statements = |mut script: Script, keeps_objects, needs: &mut Needs| {
+        fold(&mut script);
+        kernels::drop_unused(&mut script);
+        body::statements(&script, needs, keeps_objects)
+    };
+    let expect = |text: &str, counts: bool, needs: &mut Needs| {
+        let (expect, status) = (needs.helper(Helper::Expect), if counts { "VIOLATION" } else { "CANNOT_TELL" });
+        format!("{INDENT}{expect}(\"{text}: required no crash or hang\", {status});\n")
+    };
+    let mut steps = statements(skipping_if_nothing_applies(script), options.with_clean_up, needs);
+    let mut control = String::new();
     if has_control {
-        let steps = body::statements(&control::as_misuse_pass(script), needs, true);
+        let valid = statements(control::as_misuse_pass(script), true, needs);
         let finish = needs.helper(Helper::FinishCommands);
         control = format!(
-            "/* The same steps with valid arguments, which must all succeed. */\nstatic void {name}_control(void)\n{{\n{steps}{INDENT}{finish}();\n}}\n\n"
+            "static void {name}_control(void) {{ // the same steps with valid arguments\n{valid}{INDENT}{finish}();\n}}\n\n"
         );
-        opening = format!(
-            "{INDENT}puts(\"running the control\");\n{INDENT}{name}_control();\n{INDENT}puts(\"the control has passed\");\n\n"
-        );
+        steps = format!("{INDENT}puts(\"running the control\");\n{INDENT}{name}_control();\n{steps}");
     }
-    if cleans_up && needs.helpers.contains(&Helper::Keep) {
-        closing = format!("\n{INDENT}{}();\n", needs.helper(Helper::CleanUp));
+    if dies_in_set_up {
+        steps = expect("the set-up", true, needs) + &steps;
     }
-    format!("{control}static void {name}(void)\n{{\n{opening}{statements}{closing}}}\n")
+    if options.with_clean_up {
+        let floor = version_floor(script);
+        let is_defined =
+            script.calls().all(|call| call.expect.is_none() || *call.expected_on(floor) != Expected::Anything);
+        steps += &expect("the clean-up", is_defined || needs.any_death_counts, needs);
+        steps += &format!("{INDENT}{}();\n", needs.helper(Helper::CleanUp));
+    }
+    format!("{control}static void {name}(void) {{\n{steps}}}\n")
+}
+
+/// A device to which no observed step applies has not conformed.
+fn skipping_if_nothing_applies(script: &Script) -> Script {
+    let is_observed = |step: &Step| {
+        matches!(step.action, Action::Check { .. } | Action::Record { .. })
+            || step.call().is_some_and(|call| call.expect.is_some())
+    };
+    let outer = script.outer_steps(0..script.steps.len()).filter(|(_, step)| step.runs_in(Pass::Misuse));
+    let observed = outer.filter(|(index, _)| script.steps[*index..script.body_of(*index).end].iter().any(is_observed));
+    let guards = observed.map(|(_, step)| step.when.clone()).collect::<Option<Vec<_>>>().unwrap_or_default();
+    let any = guards.into_iter().dedup().reduce(|any, next| Expr::Binary(BinaryOp::Or, any.into(), next.into()));
+    let mut script = script.clone();
+    script.steps.extend(any.map(|condition| {
+        let action = Action::Require { condition, because: "no step under test applies to this device".to_owned() };
+        Step { action, when: None, only: None, shows: None, shared_as: None }
+    }));
+    script
 }
 
 fn missing_from_headers(needs: &Needs) -> String {
     let typedefs = needs.typedefs.iter().map(|name| format!("typedef struct _{name} *{name};\n"));
     needs.constants.iter().map(|(name, value)| constants::fallback(name, *value)).chain(typedefs).collect()
-}
-
-fn declaration(helper: &HelperCode) -> String {
-    let head = format!("{}{}", helper.declaration, if helper.definition.is_empty() { "" } else { ";" });
-    if helper.purpose.is_empty() { head + "\n" } else { format!("{head:60} /* {} */\n", helper.purpose) }
 }
 
 fn counting_callback(Callback { name, keeps_arguments, has_steps }: &Callback) -> String {
@@ -171,43 +229,36 @@ fn counting_callback(Callback { name, keeps_arguments, has_steps }: &Callback) -
     }
     if *has_steps {
         declarations += &format!("static atomic_flag {name}_has_begun;\nstatic void {name}_steps(void);\n");
-        statements.push(format!("if (!atomic_flag_test_and_set(&{name}_has_begun)) {name}_steps();"));
+        statements.push(format!("if (!atomic_flag_test_and_set(&{name}_has_begun)) {{"));
+        statements.push(format!("{INDENT}const char *interrupted = call;\n{INDENT}{INDENT}{name}_steps();"));
+        statements.push(format!("{INDENT}call = interrupted;\n{INDENT}}}"));
     }
     statements.push(format!("{name}_calls++;"));
     let (parameters, statements) =
         (if parameters.is_empty() { "void" } else { &parameters }, statements.join(&format!("\n{INDENT}")));
-    format!("{declarations}static void CL_CALLBACK {name}({parameters})\n{{\n{INDENT}{statements}\n}}\n")
+    format!("{declarations}static void CL_CALLBACK {name}({parameters}) {{\n{INDENT}{statements}\n}}\n")
 }
 
-/// Names the core codes, those that the case expects, and those of the extensions whose functions it calls.
-fn code_table(case: &Case) -> String {
-    let calls = || [&case.script].into_iter().chain(&case.new_process).flat_map(|script| script.calls());
-    let extensions = calls().filter_map(|call| call.function.extension()).collect_vec();
-    let expected = calls().flat_map(|call| &call.expect).flat_map(Expectation::alternatives).flat_map(Expected::codes);
-    let expected = expected.collect_vec();
-    let is_relevant = |code: &&Registered| {
-        expected.contains(&&Code(code.value)) || code.extension.is_some_and(|name| extensions.contains(&name))
+/// A C expression that names `answer`, if it is the code that the program is about.
+fn code_names(defects: &[&Line]) -> String {
+    match defects.iter().filter_map(|line| line.answer()?.code()).find_map(|code| Some((code.0, code.name()?))) {
+        Some((code, name)) => format!(r#"answer == {code} ? " ({name})" : """#),
+        None => r#"answer == UNWRITTEN ? " (no code written)" : """#.to_owned(),
+    }
+}
+
+/// The functions from the one that starts a child process to `main`.
+fn main(case: &Case, is_race: bool, for_windows: bool) -> Vec<String> {
+    let child =
+        with_plain_line_ends(if for_windows { include_str!("child_windows.c") } else { include_str!("child_linux.c") });
+    let round = format!("{}(int argc, char **argv)", if is_race { "static int one_round" } else { "int main" });
+    let mut functions = match case.new_process {
+        None => vec![child.replace("SIGNATURE", &round).replace("CASE_FUNCTION", "run_case")],
+        Some(_) => {
+            let child = child.replace("SIGNATURE", "static int in_child(void (*steps)(void), int argc, char **argv)");
+            vec![child.replace("CASE_FUNCTION", "steps"), TWO_PROCESSES.replace("SIGNATURE", &round)]
+        }
     };
-    let (added, core): (Vec<_>, Vec<_>) =
-        named_codes().unique_by(|code| code.value).partition(|code| constants::may_be_missing(code.name));
-    let core = quote::pack(core.iter().map(|code| format!("N({})", code.name.trim_start_matches("CL_"))), WIDTH);
-    let added =
-        added.into_iter().filter(is_relevant).map(|code| format!("case {}: return \"{}\";", code.value, code.name));
-    core.into_iter().chain(added).map(|line| format!("{INDENT}{line}")).join("\n")
-}
-
-fn main(case: &Case) -> String {
-    let run = if case.new_process.is_some() { TWO_PROCESSES } else { ONE_PROCESS };
-    format!(
-        "int main(int argc, char **argv)
-{{
-    setvbuf(stdout, NULL, _IONBF, 0); /* a crash must not lose a line */{run}
-    /* Commands may still be running, and a driver's exit handlers are not under test. */
-#ifdef _WIN32
-    TerminateProcess(GetCurrentProcess(), 0);
-#endif
-    _Exit(0);
-}}
-"
-    )
+    functions.extend(is_race.then(|| ROUNDS.to_owned()));
+    functions
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
-pub const WIDTH: usize = 110;
+pub const WIDTH: usize = 120;
 pub const INDENT: &str = "    ";
 
 /// One line that is safe inside `/* */`.
@@ -33,9 +33,14 @@ pub fn visible(text: &str) -> String {
     line
 }
 
-/// A literal for the program to print. Only an observed call's line may hold an arrow.
+/// A literal for the program to print.
 pub fn message(text: &str) -> String {
-    string(visible(text).replace("->", "=>").as_bytes())
+    string(visible(text).as_bytes())
+}
+
+/// The names and numbers in C code.
+pub fn words(code: &str) -> impl DoubleEndedIterator<Item = &str> {
+    code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 /// A literal of exactly these bytes, in ASCII.
@@ -86,7 +91,7 @@ pub fn fold(code: &str, width: usize) -> Vec<String> {
     pack(pieces.into_iter().chain([&code[start..]]), width)
 }
 
-pub fn pack<S: AsRef<str>>(pieces: impl IntoIterator<Item = S>, width: usize) -> Vec<String> {
+fn pack<S: AsRef<str>>(pieces: impl IntoIterator<Item = S>, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for piece in pieces {
         match (lines.last_mut(), piece.as_ref()) {

@@ -13,7 +13,7 @@ const RESERVED: &str = "alignas alignof asm auto bool break case char const cons
     enum extern false float for goto if inline int long nullptr register restrict return short signed sizeof static \
     static_assert struct switch thread_local true typedef typeof typeof_unqual union unsigned void volatile while \
     errno i386 linux mips pixel sparc stderr stdin stdout unix vector \
-    answer device err ms memmove number platform printf puts usleep";
+    alarm answer call calloc device err ms memcpy memmove number platform printf puts state usleep";
 /// Of types, macros for struct members, and the program's own globals.
 const RESERVED_PREFIXES: &[&str] = &[
     "cl_",
@@ -52,8 +52,12 @@ impl Variables {
         if stem.starts_with('_') || RESERVED_PREFIXES.iter().any(|prefix| stem.starts_with(prefix)) {
             stem.insert_str(0, "my_");
         }
-        if stem.ends_with("_t") || RESERVED.split(' ').any(|word| word == stem) || Helper::is_named(&stem) {
-            stem.push('_');
+        if stem.ends_with('_')
+            || stem.ends_with("_t")
+            || RESERVED.split(' ').any(|word| word == stem)
+            || Helper::named(&stem).is_some()
+        {
+            stem.push_str(if stem.ends_with('_') { "1" } else { "_" });
         }
         let (mut name, mut number) = (stem.clone(), 1);
         while !self.taken.insert(name.clone()) {

@@ -109,5 +109,5 @@ fn a_vendor_tests_its_own_extension_with_no_rust() {
     Ran::of(mock.command_for("cc").args(["-Wall", "-Wextra", "-Werror", "x.c", "-lOpenCL"])).exits(0);
     Ran::of(&mut mock.command_for(mock.path("a.out")))
         .exits(0)
-        .says("clCreateWidgetACME -> -1900 (CL_INVALID_SHAPE_ACME)");
+        .says("clCreateWidgetACME: required CL_INVALID_SHAPE_ACME (-1900), got -1900");
 }

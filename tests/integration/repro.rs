@@ -4,26 +4,36 @@ mod arithmetic;
 pub mod comparison;
 pub mod programs;
 
-use std::{collections::HashSet, env, fs, path::PathBuf, process::Command};
+use std::{
+    collections::{BTreeMap, HashSet},
+    env, fs,
+    path::PathBuf,
+    process::Command,
+};
 
 use crate::support::{
     Ran, Sandbox,
     mock::{self, Behaviour, Mock},
 };
 use comparison::{assert_agreement, with_real_driver};
-use programs::{STRICT, TIMED_OUT, build, compile, on_every_core, run, write_all};
+use programs::{CANNOT_TELL, STRICT, build, compile, on_every_core, run, set_limits, write_all};
 
 const OWN_CASES: [&str; 2] = ["--cases", "cases"];
 /// The sample is one case in so many, by a hash of the seed and the id.
 const SAMPLE_ONE_IN: u32 = 40;
 
-fn observed_lines(ran: &Ran) -> Vec<&str> {
-    ran.stdout.lines().filter(|line| line.contains("->")).collect()
+fn answers(ran: &Ran) -> Vec<&str> {
+    ran.stdout.lines().filter_map(|line| Some(line.rsplit_once(", got ")?.1)).collect()
 }
 
 fn run_mocked(mock: &Mock, id: &str, arguments: &[&str], seconds: u32) -> Ran {
-    mock.write("x.c", mock.run(&["repro", id, "--cases", "cases"]).exits(0).stdout);
-    run(mock, &build(&mock.path("x.c"), &STRICT), arguments, seconds)
+    run_written(mock, &[id], arguments, seconds)
+}
+
+fn run_written(mock: &Mock, flags: &[&str], arguments: &[&str], seconds: u32) -> Ran {
+    mock.write("x.c", mock.run(&[&["repro"], flags, &OWN_CASES].concat()).exits(0).stdout);
+    set_limits(&mock.path("x.c"), seconds, 4);
+    run(mock, &build(&mock.path("x.c"), &STRICT), arguments)
 }
 
 #[test]
@@ -34,16 +44,25 @@ fn every_reproducer_of_the_catalogue_builds() {
     let files: Vec<&PathBuf> = sources.values().collect();
     let texts: Vec<String> = files.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
 
-    // Most of the compiler's time would go to the headers, which are the same for all.
-    let includes = texts[0].split("\n\n").find(|section| section.contains("#include")).unwrap();
-    assert!(texts.iter().all(|text| text.contains(includes)));
-    sandbox.write("includes.h", format!("{includes}\n"));
-    compile(Command::new("cc").args(["-x", "c-header"]).arg(sandbox.path("includes.h")));
-    on_every_core(&files.chunks(50).collect::<Vec<_>>(), |batch| {
-        let mut cc = Command::new("cc");
-        compile(cc.args(STRICT).args(["-fsyntax-only", "-include"]).arg(sandbox.path("includes.h")).args(*batch));
-        Some(())
-    });
+    let mut lengths: Vec<usize> = texts.iter().map(|text| text.lines().count()).collect();
+    lengths.sort_unstable();
+    assert!(lengths[lengths.len() / 2] < 130);
+
+    // Most of the compiler's time would go to the headers, which are the same for many.
+    let mut by_includes: BTreeMap<Vec<&str>, Vec<&PathBuf>> = BTreeMap::new();
+    for (file, text) in files.iter().zip(&texts) {
+        let lines = text.lines().skip_while(|line| !line.starts_with('#')).take_while(|line| !line.is_empty());
+        by_includes.entry(lines.collect()).or_default().push(file);
+    }
+    for (includes, files) in by_includes {
+        sandbox.write("includes.h", includes.join("\n") + "\n");
+        compile(Command::new("cc").args(["-x", "c-header"]).arg(sandbox.path("includes.h")));
+        on_every_core(&files.chunks(50).collect::<Vec<_>>(), |batch| {
+            let mut cc = Command::new("cc");
+            compile(cc.args(STRICT).args(["-fsyntax-only", "-include"]).arg(sandbox.path("includes.h")).args(*batch));
+            Some(())
+        });
+    }
 
     // What can fail after that is linking, so each function is linked at least once.
     let mut linked = HashSet::new();
@@ -64,7 +83,7 @@ fn reproducers_of_the_catalogue_give_what_the_harness_saw() {
         crc32fast::hash(format!("{seed}{id}").as_bytes()).wrapping_mul(0x9E37_79B9) < u32::MAX / SAMPLE_ONE_IN
     };
     let mut sources = write_all(&sandbox, &[]);
-    sources.retain(|id, file| (takes_all || is_drawn(id)) && !fs::read_to_string(file).unwrap().contains(" * HAZARD:"));
+    sources.retain(|id, file| (takes_all || is_drawn(id)) && !fs::read_to_string(file).unwrap().contains("/* HAZARD:"));
     let compared = assert_agreement(&sandbox, &[], &sources);
     let made = compared.iter().filter(|seen| seen.verdict != "skipped").count();
     println!("{} of {} agree, and {made} of those were not skipped", compared.len(), sources.len());
@@ -118,7 +137,7 @@ fn arithmetic_is_as_exact_as_in_a_case() {
     let sources = write_all(&mock, &OWN_CASES);
     let mut wrong = Vec::new();
     for (name, result) in mock.results() {
-        let printed = run(&mock, &build(&sources[&format!("arithmetic/{name}")], &[]), &[], 60).exits(0).stdout;
+        let printed = run(&mock, &build(&sources[&format!("arithmetic/{name}")], &[]), &[]).exits(0).stdout;
         assert_eq!(result["verdict"], "observed", "{result}");
         for line in result["details"].as_array().unwrap() {
             let wanted = line.as_str().unwrap().replace("record \"", "record: ").replace("\" -> ", ": ");
@@ -141,10 +160,10 @@ fn hostile_text_stays_text() {
     assert!(text.contains("naïve 字") && !text.contains(|c: char| c.is_control() && c != '\n' || c == '\u{202E}'));
     let [plain, with_trigraphs] = ["-g0", "-trigraphs"].map(|flag| {
         let program = build(source, &[&STRICT[..], &[flag]].concat());
-        run(&mock, &program, &[], 60).exits(0).says("100%s \"quoted\" \\")
+        run(&mock, &program, &[]).exits(0).says("100%s \"quoted\" \\")
     });
     assert_eq!(plain.stdout, with_trigraphs.stdout);
-    assert_eq!(observed_lines(&plain), ["clCreateBuffer -> -61 (CL_INVALID_BUFFER_SIZE)"]);
+    assert_eq!(answers(&plain), ["-61"]);
 }
 
 #[test]
@@ -153,12 +172,40 @@ fn each_kind_of_answer_is_shown() {
     let cases =
         [("odd", Unregistered), ("silent", NoErrcode), ("both", ObjectWithError), ("abort", Abort), ("hang", Hang)];
     let mock = Mock::with(&cases);
-    assert_eq!(observed_lines(&run_mocked(&mock, "m/odd", &[], 60).exits(0)), ["clCreateBuffer -> -9999 (unknown)"]);
-    run_mocked(&mock, "m/silent", &[], 60).exits(0).says("clCreateBuffer -> no code written");
-    run_mocked(&mock, "m/both", &[], 60).exits(0).says("(CL_INVALID_BUFFER_SIZE)\nit returned non-NULL");
-    let aborted = run_mocked(&mock, "m/abort", &[], 60).says("calling clCreateBuffer").never_says("->");
-    assert_ne!(aborted.status, Some(0));
-    run_mocked(&mock, "m/hang", &[], 3).exits(TIMED_OUT).says("calling clCreateBuffer");
+    run_mocked(&mock, "m/odd", &[], 60)
+        .exits(1)
+        .says("clCreateBuffer: required CL_INVALID_BUFFER_SIZE (-61), got -9999");
+    run_mocked(&mock, "m/silent", &[], 60).exits(1).says("(no code written)");
+    run_mocked(&mock, "m/both", &[], 60).exits(1).says("got -61\n    got an object, required NULL");
+    run_mocked(&mock, "m/abort", &[], 60).exits(1).says("(-61), got Aborted");
+    run_mocked(&mock, "m/hang", &[], 1).exits(1).says("(-61), got a hang");
+}
+
+#[test]
+fn a_crash_that_the_specification_allows_counts_only_in_the_report_on_it() {
+    let mock = Mock::new();
+    let misuse = format!("misuse = {{ size = {} }}", Behaviour::Segfault as usize);
+    mock.write(
+        "cases/m.toml",
+        format!("{}[[group.case]]\nname = 'open'\nabout = 'O'\n{misuse}\nexpect = 'any'\n", mock::GROUP),
+    );
+    mock.record();
+    run_mocked(&mock, "m/open", &[], 60).exits(CANNOT_TELL).says("left open, got Segmentation fault");
+    run_written(&mock, &["m/open", "--for", "mock"], &[], 60).exits(1).says("required no crash or hang, got Seg");
+}
+
+#[test]
+fn a_report_ends_at_the_wrong_step_and_gives_the_rate_of_a_race() {
+    let mock = Mock::new();
+    let later = "after = [{ call = 'clCreateBuffer', args = { context = 'context', size = 77 }, expect = 0 }]";
+    mock.write("cases/m.toml", format!("{}{later}\n{}", mock::GROUP, mock::case("odd", Behaviour::Unregistered)));
+    mock.record();
+    mock.run(&["repro", "m/odd", "--cases", "cases"]).exits(0).says(" 77,");
+    let report = || mock.run(&["findings", "mock", "m/odd", "--cases", "cases"]).exits(0);
+    report().never_says(" 77,").never_says("rounds");
+    mock.write("snapshots/mock-cpu-1.0/marks.toml", "['m/odd']\nrate = { violations = 3, rounds = 50 }");
+    report().says("**Rate:** 3 of 50 rounds");
+    run_written(&mock, &["m/odd", "--for", "mock"], &[], 60).exits(1).says("violations in 4 of 4 rounds");
 }
 
 #[test]
@@ -168,8 +215,15 @@ fn a_skip_and_a_failed_set_up_do_not_look_like_answers() {
     let failing = "before = [{ call = 'clCreateBuffer', args = { context = 'context' } }]";
     mock.write("cases/unmet.toml", format!("{}requires = ['cl_khr_semaphore']\n{case}", mock::GROUP));
     mock.write("cases/blocked.toml", format!("{}{failing}\n{case}", mock::GROUP));
-    run_mocked(&mock, "unmet/c", &[], 60).exits(77).says("skipped: needs cl_khr_semaphore").never_says("->");
-    run_mocked(&mock, "blocked/c", &[], 60).exits(1).says("set-up failed at line").says("code -61").never_says("->");
+    run_mocked(&mock, "unmet/c", &[], 60)
+        .exits(CANNOT_TELL)
+        .says("skipped: needs cl_khr_semaphore")
+        .never_says(", got");
+    run_mocked(&mock, "blocked/c", &[], 60)
+        .exits(CANNOT_TELL)
+        .says("set-up failed at line")
+        .says("code -61")
+        .never_says(", got");
 }
 
 #[test]
@@ -183,12 +237,16 @@ fn a_recorded_blocker_and_a_death_in_the_clean_up_reproduce() {
     run_mocked(&mock, "m/blocked", &[], 60).exits(0).never_says("control");
     mock.record();
 
-    run_mocked(&mock, "m/blocked", &[], 60).exits(1).says("running the control").says("code -9999").never_says("->");
+    run_mocked(&mock, "m/blocked", &[], 60)
+        .exits(CANNOT_TELL)
+        .says("running the control")
+        .says("code -9999")
+        .never_says(", got");
     assert!(
-        mock.read("x.c").contains("Recorded: mock-cpu-1.0: clCreateBuffer gave unregistered (-9999) in the control")
+        mock.read("x.c").contains("Recorded on mock-cpu-1.0: clCreateBuffer gave unregistered (-9999) in the control")
     );
-    assert_ne!(run_mocked(&mock, "m/lasting", &[], 60).says("cleaning up").never_says("cleaned up").status, Some(0));
-    assert!(mock.read("x.c").contains("clReleaseMemObject gave crash: SIGABRT"));
+    run_mocked(&mock, "m/lasting", &[], 60).exits(1).says("the clean-up: required no crash or hang, got Aborted");
+    assert!(mock.read("x.c").replace("\n * ", " ").contains("clReleaseMemObject gave crash: SIGABRT"));
 }
 
 #[test]
@@ -196,8 +254,10 @@ fn a_new_process_runs_after_the_first_has_died() {
     let mock = Mock::new();
     let again = "new_process = [{ call = 'clCreateBuffer', args = { context = 'context', size = 4 }, expect = 0 }]";
     mock.write("cases/m.toml", format!("{}{again}\n{}", mock::GROUP, mock::case("dies", Behaviour::Segfault)));
-    let ran = run_mocked(&mock, "m/dies", &[], 60).exits(0).says("the first process died");
-    assert_eq!(observed_lines(&ran), ["clCreateBuffer -> 0 (CL_SUCCESS)"]);
+    run_mocked(&mock, "m/dies", &[], 60)
+        .exits(1)
+        .says("got Segmentation fault\nin a new process:")
+        .says("no violation");
 }
 
 #[test]
@@ -208,7 +268,7 @@ fn the_device_is_chosen_by_index_or_name() {
     run_mocked(&mock, "m/zero", &["0", "1"], 60).exits(0).says("device 0 1: ");
     run_mocked(&mock, "m/zero", &["MOCK"], 60).exits(0).says("device 0 0: ");
     for absent in [&["1"][..], &["0", "x"], &["acme"]] {
-        run_mocked(&mock, "m/zero", absent, 60).exits(2).says("no such OpenCL device").never_says("->");
+        run_mocked(&mock, "m/zero", absent, 60).exits(CANNOT_TELL).says("no such OpenCL device").never_says(", got");
     }
 }
 
@@ -218,9 +278,9 @@ fn a_reproducer_explains_itself() {
     let case = mock::case("zero", Behaviour::Refuse);
     sandbox.write("cases/m.toml", format!("{}{case}covers = 1\ntags = ['hazard']\n", mock::GROUP));
     let ran = sandbox.run(&["repro", "m/zero", "--cases", "cases"]).exits(0);
-    assert!(ran.stdout.starts_with("/*\n * HAZARD:"));
+    assert!(ran.stdout.starts_with("/* HAZARD:"));
     ran.says("About zero")
-        .says("clCreateBuffer gives CL_INVALID_BUFFER_SIZE (-61)")
+        .says("clCreateBuffer: required CL_INVALID_BUFFER_SIZE (-61)")
         .says("clCreateBuffer/CL_INVALID_BUFFER_SIZE/1")
         .says("OpenCL_API.html#clCreateBuffer")
         .says("/* size: MISUSE; valid: 64 */")

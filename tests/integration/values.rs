@@ -51,7 +51,7 @@ fn values_reach_the_snapshot_every_export_and_the_c_program() {
         );
         Ran::of(mock.command_for("cc").args(["-Wall", "-Wextra", "-Werror", &format!("c/m/{name}.c"), "-lOpenCL"]))
             .exits(0);
-        Ran::of(&mut mock.command_for(mock.path("a.out"))).exits(0).says(values);
+        Ran::of(&mut mock.command_for(mock.path("a.out"))).exits(1).says(values);
     }
     mock.run(&["findings", ID, "m/c00", "--cases", "cases"]).exits(0).says("**Got:** 8").says("**Required:** 4");
 }

@@ -8,10 +8,9 @@ use std::{
 
 use serde_json::Value;
 
-use super::programs::{TIMED_OUT, build, on_every_core, run};
+use super::programs::{CANNOT_TELL, build, on_every_core, run, set_limits};
 use crate::support::{Ran, Sandbox};
 
-const SKIPPED: i32 = 77;
 /// A driver's race, or a faulting kernel, may end either way. So both sides get this many tries to agree.
 const TRIES: usize = 4;
 const SECONDS_FOR_A_HANG: u32 = 5;
@@ -57,11 +56,11 @@ impl Seen {
         self.details.iter().any(|line| line.contains(text))
     }
 
-    /// A reproducer has a control only if asked, and would not refuse a hazard.
+    /// A reproducer has a control or a clean-up only if asked, and would not refuse a hazard.
     fn can_be_compared(&self) -> bool {
         let is_about_control = self.details.iter().any(|line| line.starts_with("control "));
         let was_impossible = self.verdict == "blocked" && self.details.iter().any(|line| line.starts_with("because "));
-        !(is_about_control || was_impossible || self.mentions("hazard"))
+        !(is_about_control || self.mentions("clean-up ") || was_impossible || self.mentions("hazard"))
     }
 }
 
@@ -109,84 +108,49 @@ pub fn assert_agreement(sandbox: &Sandbox, flags: &[&str], sources: &BTreeMap<St
 }
 
 fn disagreement(sandbox: &Sandbox, source: &Path, seen: &Seen) -> Option<String> {
+    let text = fs::read_to_string(source).unwrap();
+    set_limits(source, if seen.mentions("-> hang") { SECONDS_FOR_A_HANG } else { SECONDS_OTHERWISE }, 1);
     let program = build(source, &[]);
-    let seconds = if seen.mentions("-> hang") { SECONDS_FOR_A_HANG } else { SECONDS_OTHERWISE };
-    let ran = run(sandbox, &program, &[], seconds);
+    let ran = run(sandbox, &program, &[]);
     fs::remove_file(program).unwrap();
+    fs::write(source, text).unwrap();
     let Ran { status, stdout, .. } = &ran;
-    // The harness reports a block's steps in their order, and the program as they happen.
-    let is_ordered = !fs::read_to_string(source).unwrap().contains("ONCE(");
-    (!agrees(seen, &ran, is_ordered))
+    (!agrees(seen, &ran))
         .then(|| format!("{}\n{}\nbut status {status:?} after\n{stdout}", seen.verdict, seen.details.join("\n")))
 }
 
-fn agrees(seen: &Seen, ran: &Ran, is_ordered: bool) -> bool {
-    let mut printed = printed_facts(ran);
-    let mut wanted: Vec<String> = seen.details.iter().map(|line| recorded_fact(line)).collect();
-    if !is_ordered {
-        printed.sort();
-        wanted.sort();
-    }
-    // After a deviation the harness keeps only some lines, so the program may print more.
-    let mut rest = printed.iter();
-    let has_all = wanted.iter().all(|fact| rest.any(|printed| printed == fact));
-    let calls =
-        |lines: &mut dyn Iterator<Item = &str>| lines.filter(|l| l.starts_with("cl") && l.contains(" -> ")).count();
-    let has_no_more = calls(&mut ran.stdout.lines()) == calls(&mut seen.details.iter().map(String::as_str));
-    match seen.verdict.as_str() {
-        "conforms" => has_all && has_no_more && ran.status == Some(0),
-        "skipped" if seen.mentions("none of its observed steps") => has_no_more,
-        _ => has_all,
-    }
+fn agrees(seen: &Seen, ran: &Ran) -> bool {
+    let has_died = seen.mentions("-> crash") || seen.mentions("-> hang");
+    let status = match seen.verdict.as_str() {
+        "conforms" => 0,
+        "skipped" | "blocked" => CANNOT_TELL,
+        "observed" if has_died => CANNOT_TELL,
+        // The harness also observes that a faulting launch is refused, which to the program is a failed set-up.
+        "observed" if ran.stdout.contains("set-up failed") => CANNOT_TELL,
+        "observed" => 0,
+        _ => 1,
+    };
+    // The program ends at the first violation, where the harness goes on.
+    let first = seen.details.iter().filter_map(|line| printed_form(line));
+    let wanted: Vec<String> = first.take(if status == 1 { 1 } else { usize::MAX }).collect();
+    let mut printed = ran.stdout.as_str();
+    let has_all = wanted.iter().all(|part| printed.split_once(part.as_str()).map(|(_, rest)| printed = rest).is_some());
+    has_all && ran.status == Some(status)
 }
 
-/// A line of the harness, without its labels and names.
-fn recorded_fact(line: &str) -> String {
+/// What the program must print for a line of the harness. It is silent on a plain success, which its status vouches for.
+fn printed_form(line: &str) -> Option<String> {
     let subject = line.split(' ').next().unwrap();
-    let Some((_, answer)) = line.split(" | got ").next().unwrap().rsplit_once(" -> ").filter(|_| subject != "because")
-    else {
-        return "skipped".to_owned();
-    };
+    let (_, answer) = line.split(" | got ").next().unwrap().rsplit_once(" -> ").filter(|_| subject != "because")?;
     let answer = answer.split(" | ").next().unwrap();
     let code = answer.strip_suffix(')').and_then(|answer| answer.rsplit_once('(')).map(|(_, code)| code);
-    match subject {
-        _ if answer == "hang" => answer.to_owned(),
-        _ if answer.starts_with("crash") => "crash".to_owned(),
-        "set-up" | "control" => "set-up".to_owned(),
-        _ => format!("{subject} {}", code.unwrap_or(answer)),
+    match (subject, answer, code) {
+        (_, "hang", _) => Some(", got a hang".to_owned()),
+        _ if answer.starts_with("crash") => Some(", got ".to_owned()),
+        ("record", ..) => Some(format!(": {answer}\n")),
+        ("check", "false", _) => Some("    got ".to_owned()),
+        (_, "NULL", _) => Some("got NULL".to_owned()),
+        (.., Some(code)) if code != "0" => Some(format!(" {code}")),
+        _ => None,
     }
-}
-
-/// What the program said and how it ended, in the same terms.
-fn printed_facts(ran: &Ran) -> Vec<String> {
-    let mut facts = Vec::new();
-    let (mut function, mut has_failed) = ("", false);
-    for line in ran.stdout.lines() {
-        if let Some((name, answer)) = line.split_once(" -> ") {
-            let answer = answer.split(" (").next().unwrap();
-            (function, has_failed) = (name, answer != "0");
-            facts.push(format!("{name} {answer}"));
-        } else if let Some(object) = line.strip_prefix("it returned ") {
-            facts.push(format!("{function} {object}"));
-            facts.extend((has_failed == (object == "non-NULL")).then(|| "check false".to_owned()));
-        } else if line.starts_with("it gave an event") {
-            facts.push("check false".to_owned());
-        } else if let Some((kind @ ("check" | "record"), rest)) = line.split_once(": ") {
-            facts.push(format!("{kind} {}", rest.rsplit(' ').next().unwrap().to_lowercase()));
-        } else if line.starts_with("set-up failed") {
-            facts.push("set-up".to_owned());
-        } else if line.starts_with("the first process died") {
-            facts.push("crash".to_owned());
-        }
-    }
-    facts.push(
-        match ran.status {
-            Some(0) => "finished",
-            Some(SKIPPED) => "skipped",
-            Some(TIMED_OUT) => "hang",
-            _ => "crash",
-        }
-        .to_owned(),
-    );
-    facts
 }

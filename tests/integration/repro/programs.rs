@@ -12,8 +12,7 @@ use std::{
 use crate::support::{Ran, Sandbox};
 
 pub const STRICT: [&str; 3] = ["-Wall", "-Wextra", "-Werror"];
-/// The exit status of `timeout`.
-pub const TIMED_OUT: i32 = 124;
+pub const CANNOT_TELL: i32 = 125;
 
 /// Every reproducer's file, by the id of its case.
 pub fn write_all(sandbox: &Sandbox, flags: &[&str]) -> BTreeMap<String, PathBuf> {
@@ -37,10 +36,15 @@ pub fn build(source: &Path, flags: &[&str]) -> PathBuf {
     program
 }
 
-/// With a time limit, and no core dump.
-pub fn run(sandbox: &Sandbox, program: &Path, arguments: &[&str], seconds: u32) -> Ran {
-    let limited = format!("ulimit -c 0; exec timeout --kill-after 5 {seconds} \"$@\"");
-    Ran::of(sandbox.command_for("sh").args(["-c", &limited, "sh"]).arg(program).args(arguments))
+/// Edits the program's own: how long a call may take, and how many rounds a race has.
+pub fn set_limits(source: &Path, seconds: u32, rounds: u32) {
+    let text = fs::read_to_string(source).unwrap().replace("SECONDS = 30", &format!("SECONDS = {seconds}"));
+    fs::write(source, text.replace("ROUNDS = 50", &format!("ROUNDS = {rounds}"))).unwrap();
+}
+
+/// With no core dump.
+pub fn run(sandbox: &Sandbox, program: &Path, arguments: &[&str]) -> Ran {
+    Ran::of(sandbox.command_for("sh").args(["-c", "ulimit -c 0; exec \"$@\"", "sh"]).arg(program).args(arguments))
 }
 
 /// The results that are `Some`, in any order.

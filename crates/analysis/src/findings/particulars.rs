@@ -3,10 +3,13 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Deviation, Finding, Findings, Regression, Symptom};
+use super::{Deviation, Finding, Findings, Regression, Symptom, offending_line};
 use crate::{
-    cell::{Summary, in_words},
+    cell::{Summary, in_words, is_error},
+    evidence::grouped,
     grid::{CaseLink, Grid},
+    judge::{Answer, Line, Outcome, Verdict},
+    recording::{Mark, Rate},
     rule_link::RuleLink,
     spec::{Version, errata::Erratum},
     subject::Subject,
@@ -31,11 +34,17 @@ pub struct Particulars<'a> {
     expected: String,
     got: String,
     varies: bool,
+    /// Its mark says that it varies, and may say how often.
+    is_flaky: bool,
+    rate: Option<Rate>,
+    is_on_windows: bool,
     rules: Vec<RuleLink<'a>>,
     note: Option<&'a str>,
     /// What this product's other releases, and the newest of the other products, do in the leading case.
     /// Each has its name, its id and the version that it claims.
     others: Vec<(&'a str, &'a str, Option<Version>, Summary)>,
+    /// A few words, and the drivers that they fit. It leaves out those that nobody would develop for.
+    others_in_brief: Vec<(String, Vec<String>)>,
     backtrace: &'a [String],
     assertion: Option<&'a str>,
     cases: Vec<(&'a CaseLink<'a>, Summary)>,
@@ -58,6 +67,13 @@ impl<'a> Particulars<'a> {
             grid.subjects.iter().zip(&row.cells).filter(|(other, cell)| {
                 other.id != subject.id && is_relevant(other) && cell.answered().next().is_some()
             });
+        let is_real = |other: &Subject| grid.subjects[other.newest].is_current;
+        let in_brief = others.clone().filter(|(other, _)| is_real(other)).filter_map(|(other, cell)| {
+            let name = other.name.trim_end_matches(&format!(" ({})", other.hardware)).to_owned();
+            Some((in_a_few_words(cell.gravest()?) + if cell.varies() { ", in some runs" } else { "" }, name))
+        });
+        let others_in_brief = grouped(in_brief);
+        let mark = subject.recording.marks.of(&lead.case.id);
         let other_version = subject.recording.other_versions.get(&lead.case.id);
         let site = subject.recording.crash_site(&lead.case.id);
         let (check, expected, got) = match (lead.symptom, lead.mismatch()) {
@@ -85,6 +101,10 @@ impl<'a> Particulars<'a> {
             expected,
             got,
             varies: lead.varies,
+            is_flaky: mark.is_some_and(Mark::varies),
+            rate: mark.and_then(|mark| mark.rate),
+            is_on_windows: subject.provenance.loader.host.system == "windows",
+            others_in_brief,
             rules: lead.rules.iter().map(|rule| RuleLink::to(rule)).collect(),
             note: lead.case.note.as_deref(),
             others: others.map(|(other, cell)| (&*other.name, other.id, other.claims, cell.summary())).collect(),
@@ -95,5 +115,27 @@ impl<'a> Particulars<'a> {
             blocked: findings.blocked_by(finding).into_iter().map(|row| &grid.rows[row].link).collect(),
             arguments: [subject.id, &finding.name].map(shell_word).iter().join(" "),
         }
+    }
+}
+
+fn in_a_few_words(outcome: &Outcome) -> String {
+    let name = |answer: &Answer| answer.code().and_then(|code| code.name()).map_or(answer.to_string(), str::to_owned);
+    let error = outcome
+        .principal_call()
+        .into_iter()
+        .chain(outcome.calls())
+        .map(|call| &call.answer)
+        .find(|answer| is_error(answer))
+        .map(name);
+    match (outcome.verdict, offending_line(outcome), error) {
+        (Verdict::Conforms, _, Some(error)) => format!("Conforms, with {error}"),
+        (Verdict::Conforms, ..) => "Conforms".to_owned(),
+        (Verdict::Accepted, ..) => "Gives no error".to_owned(),
+        (_, Some(Line::Check { mismatch: Some(values), .. }), _) => format!("Wrong result: {}", values.got),
+        (Verdict::WrongEffect, ..) => "Wrong result".to_owned(),
+        (Verdict::WrongCode, _, Some(error)) => format!("Wrong code: {error}"),
+        _ if outcome.has_hang() => "Hangs".to_owned(),
+        _ if outcome.has_death() => "Crashes".to_owned(),
+        (.., error) => format!("Gives {}", error.as_deref().unwrap_or("no error")),
     }
 }

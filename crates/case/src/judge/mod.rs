@@ -21,4 +21,4 @@ pub use outcome::{Line, ObservedCall, Outcome, Verdict};
 pub use steps::{StepCursor, is_cleaned_up};
 pub use transcribe::transcribe;
 pub use transcript::{Fact, Outputs, Transcript, Unknown};
-pub use verdict::judge;
+pub use verdict::{NO_EVENT_ON_FAILURE_SINCE, judge};

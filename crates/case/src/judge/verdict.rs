@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// Older texts do not promise that a failed enqueue creates no event.
-const NO_EVENT_ON_FAILURE_SINCE: Version = Version::new(3, 0, 0);
+pub const NO_EVENT_ON_FAILURE_SINCE: Version = Version::new(3, 0, 0);
 
 /// The transcript may be any age, so long as the case still makes the same calls.
 pub fn judge(case: &Case, claimed: Version, mut transcript: Transcript) -> Outcome {

@@ -23,9 +23,23 @@ pub struct Mark {
     /// Why the case is not run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip: Option<String>,
+    /// Of a race, as a run of its reproducer printed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<Rate>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rate {
+    pub violations: u32,
+    pub rounds: u32,
 }
 
 impl Mark {
+    pub fn varies(&self) -> bool {
+        self.flaky || self.rate.is_some()
+    }
+
     pub fn is_known_defect(&self) -> bool {
         !self.flaky && self.skip.is_none()
     }
@@ -37,7 +51,8 @@ impl Mark {
             Self { flaky: true, .. } => "flaky",
             _ => "known defect",
         };
-        let details = [&self.skip, &self.note, &self.link].into_iter().flatten().map(|text| text.trim());
+        let rate = self.rate.map(|Rate { violations, rounds }| format!("in {violations} of {rounds} rounds"));
+        let details = [&self.skip, &self.note, &rate, &self.link].into_iter().flatten().map(|text| text.trim());
         let details = details.filter(|text| !text.is_empty()).join(", ").replace('\n', " ");
         printable(&if details.is_empty() { kind.to_owned() } else { format!("{kind}: {details}") })
     }
@@ -45,6 +60,8 @@ impl Mark {
     fn checked(self) -> Result<Self> {
         ensure!(self != Self::default(), "it needs `link`, `note`, `flaky = true` or `skip`");
         ensure!(self.skip.as_ref().is_none_or(|reason| !reason.trim().is_empty()), "`skip` needs a reason");
+        let is_possible = |rate: Rate| rate.violations <= rate.rounds && rate.rounds > 0;
+        ensure!(self.rate.is_none_or(is_possible), "`rate` needs some rounds, and no more violations than rounds");
         let is_web = |link: &String| {
             ["https://", "http://"].iter().any(|scheme| link.starts_with(scheme))
                 && !link.contains(|c: char| c.is_whitespace() || c.is_control())

@@ -21,7 +21,7 @@ use std::collections::BTreeMap;
 
 pub use crash_sites::{CrashSite, CrashSites};
 pub use label::Label;
-pub use marks::{Mark, Marks};
+pub use marks::{Mark, Marks, Rate};
 pub use pack::files_to_send;
 pub use pending::{Proposal, Reason};
 pub use provenance::{Limits, Provenance};
