@@ -51,7 +51,11 @@ pub fn fold(script: &mut Script) {
         step.when.take_if(|_| guard.is_some());
         match &step.action {
             _ if guard == Some(0) => leave_out(step),
-            Action::Require { condition, .. } if folder.value(condition).is_some_and(|it| it != 0) => leave_out(step),
+            Action::Require { condition, .. } | Action::Check { condition, .. }
+                if folder.value(condition).is_some_and(|it| it != 0) =>
+            {
+                leave_out(step)
+            }
             Action::Let { slot, value } if guard.is_some() && step.only.is_none() && outer.contains(&index) => {
                 folder.known.extend(folder.value(value).filter(|_| times_set[slot] == 1).map(|value| (*slot, value)));
             }
@@ -138,6 +142,9 @@ impl Folder {
             *expr = Expr::Number(value);
         }
         let Expr::Binary(op, left, right) = expr else { return };
+        if matches!(op, And | Or) && left.constant().is_some() && !right.is_boolean() {
+            **right = Expr::Binary(NotEqual, right.clone(), Expr::Number(0).into());
+        }
         let is_neutral = |side: &Expr, other: &Expr, is_right| match (*op, side) {
             (Add | BitOr, Expr::Number(0)) | (Multiply, Expr::Number(1)) => true,
             (Subtract | ShiftLeft, Expr::Number(0)) | (Divide, Expr::Number(1)) => is_right,

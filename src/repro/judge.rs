@@ -30,6 +30,7 @@ impl Body<'_> {
         let oldest = values.next().map(|(_, value)| value).unwrap_or_default();
         values.fold(oldest, |older, (since, value)| match (&*older, &*value) {
             ("0", "1") => self.claims(">=", since),
+            ("1", "0") => self.claims("<", since),
             ("1", _) => format!("{} || {value}", self.claims("<", since)),
             _ => format!("({} ? {value} : {older})", self.claims(">=", since)),
         })
