@@ -16,7 +16,7 @@ use super::{
     variables::Variables,
 };
 use crate::{
-    case::{Action, Call, Expr, Pass, Script, Slot, Step, UnaryOp},
+    case::{Action, BinaryOp, Call, Expr, Pass, Script, Slot, Step, UnaryOp},
     spec::{Function, Origin, Type, Version},
     worker::{CHECK_WAIT, RECORD_WAIT},
 };
@@ -155,6 +155,7 @@ impl Body<'_> {
             Some(condition) => {
                 let opening = format!("if ({})", self.condition(condition));
                 self.block(&opening, |body| {
+                    body.function.required.push(condition.clone());
                     if let Some(call) = step.call() {
                         body.require_functions(&[call]);
                         body.resolve_once(call.function);
@@ -179,7 +180,13 @@ impl Body<'_> {
                 let value = self.translator().value(condition);
                 self.wait_for(condition, &value, CHECK_WAIT.as_millis());
                 let demand = self.script.demand(self.step, condition);
-                self.block(&format!("if ({})", arithmetic::unary(UnaryOp::Not, value)), |body| {
+                let fails = match condition.clone() {
+                    Expr::Binary(BinaryOp::Equal, got, required) => {
+                        self.translator().value(&Expr::Binary(BinaryOp::NotEqual, got, required))
+                    }
+                    _ => arithmetic::unary(UnaryOp::Not, value),
+                };
+                self.block(&format!("if ({fails})"), |body| {
                     body.statement(&format!("puts({});", quote::message(&format!("not true: {label}"))));
                     body.explain(&demand);
                     body.line("END(VIOLATION);");
