@@ -78,6 +78,7 @@ impl Body<'_> {
         if is_judged_apart {
             self.announce(call);
         }
+        let start = self.function.text.len();
         let object = match &call.until {
             None => self.make(call, &arguments),
             Some(condition) => self.repeat(call, &arguments, condition),
@@ -85,7 +86,8 @@ impl Body<'_> {
         if is_judged_apart {
             self.judge(call, object.as_deref(), arguments.event.as_deref());
         }
-        let is_only_set = |name: &String| quote::words(&self.function.text).filter(|word| word == name).count() == 1;
+        let is_only_set =
+            |name: &String| quote::words(&self.function.text[start..]).filter(|word| word == name).count() == 1;
         if let Some(name) =
             object.filter(|name| is_only_set(name) && call.result.is_none_or(|slot| !self.is_read_later(slot)))
         {
