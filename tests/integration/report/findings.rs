@@ -178,7 +178,7 @@ fn the_command_lists_findings_and_prints_a_bug_report() {
             "[clCreateBuffer/CL_INVALID_BUFFER_SIZE/1](https://",
             "**Required:** CL_INVALID_BUFFER_SIZE (-61)",
             "**Got:** CL_SUCCESS (0)",
-            "| beta 1.0 | 3.0 | conforms | CL_INVALID_BUFFER_SIZE (-61) |",
+            "- Conforms, with CL_INVALID_BUFFER_SIZE (beta 1.0)",
             "```c\n",
             "int main(",
         ],

@@ -44,7 +44,7 @@ fn a_pass_of_a_flaky_case_keeps_no_rule_and_is_no_fix() {
     assert_eq!(fixture.item("cases", "m/passes")["results"][1]["flaky"], true);
     assert_holds(&fixture.read("reports/cases/m/passes.html"), &["Marked flaky"]);
     assert_holds(&fixture.read("reports/alpha.md"), &["| Alpha 1.0 → 2.0 | 1 | 0 | 0 |"]);
-    fixture.run(&["findings", "--cases", "cases", "old", "m/passes"]).exits(0).says("(-61) (marked flaky) |");
+    fixture.run(&["findings", "--cases", "cases", "old", "m/passes"]).exits(0).says("SIZE, but marked flaky (");
 }
 
 #[test]

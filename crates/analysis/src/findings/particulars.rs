@@ -70,10 +70,12 @@ impl<'a> Particulars<'a> {
         let is_real = |other: &Subject| grid.subjects[other.newest].is_current;
         let in_brief = others.clone().filter(|(other, _)| is_real(other)).filter_map(|(other, cell)| {
             let name = other.name.trim_end_matches(&format!(" ({})", other.hardware)).to_owned();
-            Some((
-                in_a_few_words(cell.gravest()?) + if cell.outcomes().len() > 1 { ", in some runs" } else { "" },
-                name,
-            ))
+            let caveat = match cell.outcomes() {
+                [_, _, ..] => ", in some runs",
+                _ if cell.is_flaky() => ", but marked flaky",
+                _ => "",
+            };
+            Some((in_a_few_words(cell.gravest()?) + caveat, name))
         });
         let others_in_brief = grouped(in_brief);
         let mark = subject.recording.marks.of(&lead.case.id);
