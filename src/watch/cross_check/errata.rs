@@ -64,6 +64,20 @@ impl<'a> Prover<'a> {
 
     /// Runs each case until it is known whether its erratum's trigger holds in it, or no device is left.
     pub fn run(&mut self, questions: &[(&Erratum, &'a str)]) -> Result<()> {
+        self.ask(questions)?;
+        // What earlier cases left in a process can make a trigger hold, so a surprise is asked again in a fresh one.
+        for (erratum, id) in questions {
+            let is_listed = erratum.cases.iter().chain(&erratum.passes).any(|listed| listed == id);
+            if !is_listed && self.holds(erratum, id) == Some(true) {
+                let of_case = questions.iter().filter(|(_, other)| other == id).copied().collect_vec();
+                self.sightings.remove(id);
+                self.ask(&of_case)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn ask(&mut self, questions: &[(&Erratum, &'a str)]) -> Result<()> {
         // Where a recording shows a death, the case may still get as far as the trigger.
         for (wants_whole, device) in [true, false].into_iter().cartesian_product(self.devices) {
             let column = self.grid.subjects.iter().position(|subject| subject.id == device.id);
