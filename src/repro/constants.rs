@@ -50,6 +50,8 @@ mod tests {
     const CHECKED_AGAINST_THE_REGISTRY: u32 = 0xDB6C6C21;
 
     fn constants() -> Vec<(&'static str, i128)> {
+        // This declares the extensions' constants.
+        crate::case::Catalogue::load(&crate::built_in::project(), None).unwrap();
         spec::constant_names().sorted().dedup().map(|name| (name, spec::constant(name).unwrap())).collect()
     }
 

@@ -57,7 +57,7 @@ fn people_read_error_missed_where_programs_read_accepted() {
     assert_eq!(fixture.item("devices", "alpha")["cases"], json!({ "accepted": 1 }));
     assert_holds(&fixture.read("reports/devices/alpha.html"), &["verdict=accepted", "badge accepted", "error missed"]);
     assert_holds(&fixture.read("reports/alpha.md"), &["error missed: 1"]);
-    fixture.run(&["findings", "--cases", "cases", "alpha", "1"]).exits(0).says("| Beta 1.0 | 3.0 | error missed |");
+    fixture.run(&["findings", "--cases", "cases", "alpha", "1"]).exits(0).says("Gives no error (Beta 1.0)");
     for page in ["alpha.md", "index.html", "matrix.html", "devices/alpha.html", "functions/clcreatebuffer.html"] {
         let text = fixture.read(&format!("reports/{page}"));
         let mut outside_tags = text.split('<').map(|part| part.split_once('>').map_or(part, |(_, shown)| shown));

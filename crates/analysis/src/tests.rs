@@ -92,12 +92,17 @@ fn figures(project: &Project, catalogue: &Catalogue) -> Value {
     let finding = |one: &Finding| {
         json!([one.name, one.harm, one.own().len(), one.deviations.iter().map(|it| it.row).collect_vec()])
     };
+    // A changed case is shown by two lines of its records, which have their steps' labels.
+    let mut releases = json!(releases::all(&analysis));
+    for group in releases.as_array_mut().unwrap().iter_mut().flat_map(|pair| pair["groups"].as_array_mut().unwrap()) {
+        group["rows"].as_array_mut().unwrap().iter_mut().for_each(|row| row[1] = Value::Null);
+    }
     without_words(json!({
         "findings": findings.iter().map(|own| own.list.iter().map(finding).collect_vec()).collect_vec(),
         "blocked cases": findings.iter().flat_map(|own| &own.blockages).map(|it| (it.shown_by, &it.rows)).collect_vec(),
         "scores and faults": grid.for_each_column(|column| Profile::of(&analysis, column, &kinds, &codes)),
         "unfollowed mistakes": unfollowed::all(&analysis),
-        "releases": releases::all(&analysis),
+        "releases": releases,
         "differences": grid.rows.iter().map(|row| row.answer_classes()).collect_vec(),
         "pitfalls": pitfalls::all(grid).into_values().collect_vec(),
         "codes": codes.all(&notes),

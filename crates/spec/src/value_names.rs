@@ -149,6 +149,8 @@ mod tests {
 
     #[test]
     fn every_word_of_the_table_names_a_constant() {
+        let extension = concat!(env!("CARGO_MANIFEST_DIR"), "/../../cases/_extensions/cl_khr_command_buffer.toml");
+        assert!(crate::Extension::declare(&[&std::fs::read_to_string(extension).unwrap()]).is_empty());
         for word in GROUPS.iter().flat_map(|group| [group.queries, group.names]).flat_map(str::split_whitespace) {
             let exists = constant_names().any(|name| word.ends_with('_') && name.starts_with(word));
             assert!(exists || constant(word).is_some(), "{word}");
