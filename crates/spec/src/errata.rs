@@ -132,6 +132,9 @@ impl Erratum {
     fn check(&self) -> Result<()> {
         let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
         ensure!(!self.id.is_empty() && self.id.chars().all(is_plain), "an id takes small letters, digits and `-`");
+        for (key, words) in [("title", &self.title), ("when", &self.when), ("workaround", &self.workaround)] {
+            ensure!(!words.trim().is_empty(), "`{key}` is empty");
+        }
         ensure!(self.trigger.is_empty() == self.no_trigger.is_some(), "it needs either `trigger` or `no_trigger`");
         ensure!(!self.cases.is_empty() && !self.symptoms.is_empty(), "it needs a case and a symptom");
         self.trigger.keys().try_for_each(|name| crate::rules::function_named(name).map(drop))
@@ -165,6 +168,7 @@ mod tests {
             ("clFinish", "clFinis", "unknown function"),
             ("trigger.clFinish = '1'", "", "either `trigger` or `no_trigger`"),
             ("['b/c']", "[]", "needs a case"),
+            ("'t'", "' '", "`title` is empty"),
         ] {
             let error = read(&good.replace(right, wrong)).unwrap_err();
             assert!(error.starts_with("under a") && error.contains(message), "{error}");
