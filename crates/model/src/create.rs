@@ -9,7 +9,10 @@ use crate::{
     call::Call,
     condition::MadeFrom,
     declarations,
+    formats::element_size,
     objects::{Answers, Build, Context, Detail, Device, Event, Kernel, Memory, Object, Program, Queue, Setting, lock},
+    rows::Rows,
+    touches::Storage,
     world,
 };
 
@@ -21,7 +24,9 @@ pub fn object(call: &Call, kind: Handle, handle: usize) {
     if handle == 0 {
         return;
     }
-    let mut owner = call.model.live(call.word(0)).filter(|_| kind != Handle::Context);
+    // A command buffer belongs to its first queue.
+    let first = call.list("queues").and_then(|mut queues| queues.next()).unwrap_or(call.word(0));
+    let mut owner = call.model.live(first).filter(|_| kind != Handle::Context);
     let detail = match kind {
         Handle::Context => Some(Detail::Context(context(call, handle))),
         Handle::Queue => Some(Detail::Queue(queue(call))),
@@ -30,7 +35,7 @@ pub fn object(call: &Call, kind: Handle, handle: usize) {
         Handle::Kernel => kernel(call, handle, &mut owner).map(|kernel| Detail::Kernel(kernel.into())),
         _ if call.function.does(Effect::OpensUserEvent) => {
             call.model.open_user_events.fetch_add(1, Relaxed);
-            Some(Detail::Event(Event::User { is_set: false.into() }))
+            Some(Detail::Event(Event::User { is_set: Arc::default() }))
         }
         _ => None,
     };
@@ -111,7 +116,7 @@ fn queue(call: &Call) -> Queue {
     };
     let is_list = given != 0 && call.function.parameters[2].kind == Kind::Properties;
     let properties = Mutex::new(if is_list { in_list() } else { Some(given) });
-    Queue { device: known_device(call, call.word(1)), properties, ..Queue::default() }
+    Queue { device: known_device(call, call.word(1)), properties, serial: call.model.serial(), ..Queue::default() }
 }
 
 /// Makes the parent the owner, if there is one.
@@ -122,6 +127,7 @@ fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>) -> Option<Memory>
     if call.named("image_format").is_some() {
         let field = |name| call.field("image_format", name);
         made.format = [field("image_channel_order")?, field("image_channel_data_type")?];
+        made.pixel_bytes = element_size(made.format[0], made.format[1]);
     }
     if call.named("image_desc").is_some() {
         let field = |name| call.field("image_desc", name);
@@ -143,6 +149,7 @@ fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>) -> Option<Memory>
         // Imported memory may bring its own size.
         made.size = Some(call.named("size").filter(|size| *size != 0)?);
     }
+    made.bytes = bytes(call, &made);
     if made.parent != 0 {
         let parent = call.model.live(made.parent);
         let memory = parent.as_ref().and_then(|parent| parent.memory());
@@ -157,6 +164,32 @@ fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>) -> Option<Memory>
     // Intel's extension lifts the restrictions that a parent's flags impose.
     made.flags = made.flags.filter(|flags| flags & cl!(CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL) == 0);
     Some(made)
+}
+
+fn bytes(call: &Call, made: &Memory) -> Option<(Storage, Rows)> {
+    let parent = if made.parent == 0 { None } else { Some(call.model.live(made.parent)?) };
+    let (storage, start) = match &parent {
+        None => (Storage::Object(call.model.serial()), 0),
+        Some(parent) => match parent.memory()? {
+            Memory { size: Some(_), bytes, .. } => bytes.map(|(storage, rows)| (storage, rows.start))?,
+            image => return image.bytes.filter(|_| image.pixel_bytes == made.pixel_bytes),
+        },
+    };
+    if let Some(size) = made.size {
+        return Some((storage, Rows::new(start, [made.origin, 0, 0], [size, 1, 1], [0, 0])?));
+    }
+    let [width, height, depth, layers] = made.extent;
+    let pixels = match made.memory_type {
+        kind if kind == cl!(CL_MEM_OBJECT_IMAGE1D_ARRAY) => [width, layers, 1],
+        kind if kind == cl!(CL_MEM_OBJECT_IMAGE2D) => [width, height, 1],
+        kind if kind == cl!(CL_MEM_OBJECT_IMAGE2D_ARRAY) => [width, height, layers],
+        kind if kind == cl!(CL_MEM_OBJECT_IMAGE3D) => [width, height, depth],
+        _ => [width, 1, 1],
+    };
+    // Without a parent, the pitches are only those of the host's data.
+    let pitch = |name| parent.as_ref().and_then(|_| call.field("image_desc", name)).unwrap_or(0);
+    let pitches = ["image_row_pitch", "image_slice_pitch"].map(pitch);
+    Some((storage, Rows::new(start, [0; 3], made.in_bytes(pixels, 1)?, pitches)?))
 }
 
 fn program(call: &Call, context: Option<&Object>) -> Option<Program> {

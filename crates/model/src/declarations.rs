@@ -49,8 +49,9 @@ fn declarations(world: &dyn World, kernel: usize, count: usize) -> Option<Vec<De
             (number(cl!(CL_KERNEL_ARG_ADDRESS_QUALIFIER))?, number(cl!(CL_KERNEL_ARG_ACCESS_QUALIFIER))?);
         let type_name = text(cl!(CL_KERNEL_ARG_TYPE_NAME))?;
         let (size, image_type) = (size_of_type(&type_name), image_type(&type_name));
+        let qualifiers = number(cl!(CL_KERNEL_ARG_TYPE_QUALIFIER))?;
         let kind = match &*type_name {
-            _ if number(cl!(CL_KERNEL_ARG_TYPE_QUALIFIER))? & cl!(CL_KERNEL_ARG_TYPE_PIPE) != 0 => Some(Declared::Pipe),
+            _ if qualifiers & cl!(CL_KERNEL_ARG_TYPE_PIPE) != 0 => Some(Declared::Pipe),
             _ if image_type.is_some() => Some(Declared::Image),
             _ if space == cl!(CL_KERNEL_ARG_ADDRESS_LOCAL) => Some(Declared::Local),
             "sampler_t" => Some(Declared::Sampler),
@@ -59,7 +60,13 @@ fn declarations(world: &dyn World, kernel: usize, count: usize) -> Option<Vec<De
             _ => type_name.ends_with('*').then_some(Declared::Buffer),
         };
         let name = text(cl!(CL_KERNEL_ARG_NAME)).unwrap_or_default();
-        Some(Declaration { name, type_name, kind, size, access, image_type })
+        let is_read_only = match kind {
+            Some(Declared::Buffer) => {
+                qualifiers & cl!(CL_KERNEL_ARG_TYPE_CONST) != 0 || space == cl!(CL_KERNEL_ARG_ADDRESS_CONSTANT)
+            }
+            _ => access == cl!(CL_KERNEL_ARG_ACCESS_READ_ONLY),
+        };
+        Some(Declaration { name, type_name, kind, size, access, is_read_only, image_type })
     };
     (0..count).map(declaration).collect()
 }

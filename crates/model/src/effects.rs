@@ -12,7 +12,8 @@ use crate::{
     call::Call,
     create, describe,
     geometry::Region,
-    objects::{Build, Detail, Event, Mapping, Object, Setting, lock},
+    objects::{Allocation, Build, Event, Mapping, Object, Setting, lock},
+    order::CommandId,
     state::Found,
 };
 
@@ -20,17 +21,25 @@ use crate::{
 #[derive(Clone, Copy, Default)]
 pub struct Begun {
     launch: Option<u64>,
-    launch_before: u64,
+    command: Option<CommandId>,
+}
+
+impl Begun {
+    /// The command that the call enqueues, if the driver accepts it.
+    pub fn command(&self) -> Option<CommandId> {
+        self.command
+    }
 }
 
 impl Call<'_> {
-    /// A launch is kept among those in flight, with `place` as the caller's own number for where it was made.
+    /// `place` is the caller's own number for where the call was made. A launch with one is kept among those in flight.
     pub fn begin(&self, place: Option<usize>) -> Begun {
-        let launches = &self.model.traces.launches;
-        let launch = place.map(|place| launches.begin(self.word(0), place, &describe::launch(self)));
-        let queue = (self.function.does(Enqueues) || self.function.does(Finishes)).then(|| self.object(0)?.queue());
+        let (launches, does) = (&self.model.traces.launches, |effect| self.function.does(effect));
+        let launch = place.filter(|_| does(Launches) && does(Enqueues));
+        let launch = launch.map(|place| launches.begin(self.word(0), place, &describe::launch(self)));
+        let command = (does(Enqueues) || does(Finishes)).then(|| self.begin_command(self.touches(), launch));
         before(self);
-        Begun { launch, launch_before: queue.flatten().map_or(0, |queue| queue.latest_launch.load(Relaxed)) }
+        Begun { launch, command }
     }
 
     /// `result` is what the function returned. Gives the status of a command, if the call showed it to have failed.
@@ -43,11 +52,28 @@ impl Call<'_> {
         None
     }
 
-    /// The queue has been finished since this launch, by a call that the model was not shown.
+    /// The queue has been finished since this launch, but not by the program, which learns nothing from it.
     pub fn note_finish(&self, begun: Begun) {
-        if let (Some(queue), Some(launch)) = (self.object(0), begun.launch) {
-            self.model.traces.launches.end_up_to(queue, launch);
+        begun.launch.inspect(|launch| self.model.traces.launches.end_up_to(self.word(0), *launch));
+    }
+
+    /// The mappings of the memory that a map or an unmap names, and its handle, which is 0 for SVM.
+    fn with_mappings<T>(&self, change: impl FnOnce(&mut Vec<Mapping>, usize) -> T) -> Option<T> {
+        match self.named("svm_ptr") {
+            Some(address) => Some(change(&mut lock(&self.model.svm).range_mut(..=address).next_back()?.1.mappings, 0)),
+            None => Some(change(&mut *self.object(1)?.mappings()?, self.word(1))),
         }
+    }
+
+    /// Those, and the index of the one that this unmap ends.
+    pub(crate) fn with_mapping<T>(&self, change: impl FnOnce(&mut Vec<Mapping>, usize) -> T) -> Option<T> {
+        let pointer = self.named("svm_ptr").or_else(|| self.named("mapped_ptr"))?;
+        self.with_mappings(|mappings, handle| {
+            // Of two maps at one address, ending the one for writing can never cause a finding.
+            let same = mappings.iter().positions(|mapping| mapping.place == (handle, pointer));
+            let at = same.max_by_key(|at| mappings[*at].written.is_some())?;
+            Some(change(mappings, at))
+        })?
     }
 
     /// The first argument's object, if it is of the kind that the function takes.
@@ -75,11 +101,7 @@ fn before(call: &Call) -> Option<()> {
     } else if does(Builds) || does(Compiles) {
         begin_build(call, call.object(0)?)?;
     } else if does(Unmaps) {
-        let mut mappings = call.object(1)?.mappings()?;
-        // Of two maps at one address, ending the one for writing can never cause a finding.
-        let same = mappings.iter().positions(|mapping| mapping.place == (call.word(1), call.word(2)));
-        let at = same.max_by_key(|at| mappings[*at].written.is_some())?;
-        mappings.swap_remove(at);
+        call.with_mapping(Vec::swap_remove)?;
     } else if does(Frees) && !does(Enqueues) {
         lock(&model.svm).remove(&call.word(1));
     } else if does(Frees) && call.named("pfn_free_func")? != 0 {
@@ -96,18 +118,8 @@ fn before(call: &Call) -> Option<()> {
 }
 
 fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
-    let (model, launches, does) = (call.model, &call.model.traces.launches, |effect| call.function.does(effect));
-    if does(Enqueues) {
-        let queue = call.object(0);
-        queue
-            .filter(|_| begun.launch_before != 0 && call.blocks())
-            .inspect(|queue| launches.end_before(queue, begun.launch_before));
-        let handle = call.function.event_output().and_then(|position| call.world.word(call.word(position), 0));
-        if let Some(handle) = handle.filter(|handle| *handle != 0) {
-            let event = begun.launch.map_or(Event::After(begun.launch_before), Event::Launch);
-            model.add(Object::new(handle, Handle::Event, queue.cloned(), Detail::Event(event)), true);
-        }
-    }
+    let (model, does) = (call.model, |effect| call.function.does(effect));
+    begun.command.inspect(|command| call.end_command(*command));
     let set = |setting| {
         let (kernel, index) = (call.object(0)?.kernel()?, call.word(1));
         kernel.cloned.as_ref().and_then(|cloned| cloned.get(index)).inspect(|cloned| cloned.store(false, Relaxed));
@@ -124,30 +136,29 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
     } else if does(SetsPointer) {
         set(Setting::Pointer(call.word(2)))?;
     } else if does(Maps) {
-        let mapping = Mapping { place: (call.word(1), result), written: written_by_map(call) };
-        call.object(1)?.mappings()?.push(mapping);
+        let (pointer, written) = (call.named("svm_ptr").unwrap_or(result), written_by_map(call));
+        let touch = call.touches().pop();
+        call.with_mappings(|mappings, handle| mappings.push(Mapping { place: (handle, pointer), written, touch }))?;
     } else if does(Allocates) {
-        lock(&model.svm).insert(result, call.named("size")?);
+        lock(&model.svm).insert(result, Allocation { size: call.named("size")?, mappings: Vec::new() });
     } else if does(SetsUserEvent) {
         let Event::User { is_set } = call.object(0)?.event()? else { return None };
         model.open_user_events.fetch_sub(usize::from(!is_set.swap(true, Relaxed)), Relaxed);
     } else if does(ChangesQueue) {
         *lock(&call.object(0)?.queue()?.properties) = None;
-    } else if does(Launches) {
-        call.object(0)?.queue()?.latest_launch.fetch_max(begun.launch?, Relaxed);
     } else if does(HoldsLaterCommands) {
         call.object(0)?.queue()?.has_barrier.store(true, Relaxed);
     } else if does(Finishes) {
         call.object(0)?.queue()?.has_barrier.store(false, Relaxed);
-        launches.end_up_to(call.object(0)?, begun.launch_before);
     } else if does(Waits) {
-        call.list("event_list")?.filter_map(|event| model.live(event)).for_each(|event| launches.end_with(&event));
+        call.end_wait();
     }
     Some(())
 }
 
 fn after_failure(call: &Call, begun: Begun, result: usize) -> Option<()> {
     let does = |effect| call.function.does(effect);
+    begun.command.inspect(|command| lock(&call.model.order).cancel(*command));
     if let Some(launch) = begun.launch {
         call.model.traces.launches.end(launch);
     } else if call.function.returns == Returns::Object(Handle::Program) {
@@ -156,7 +167,7 @@ fn after_failure(call: &Call, begun: Begun, result: usize) -> Option<()> {
     } else if does(Releases) {
         call.model.doubt(call.subject()?.handle);
     } else if does(Unmaps) {
-        call.object(1)?.mappings()?.push(Mapping { place: (call.word(1), call.word(2)), written: None });
+        call.object(1)?.mappings()?.push(Mapping { place: (call.word(1), call.word(2)), written: None, touch: None });
     } else if does(Builds) || does(Compiles) {
         lock(&call.object(0)?.program()?.build).options = None;
     } else if call.blocks() {
@@ -192,7 +203,7 @@ fn begin_build(call: &Call, object: &Object) -> Option<()> {
 }
 
 fn written_by_map(call: &Call) -> Option<Region> {
-    (call.named("map_flags")? & (cl!(CL_MAP_WRITE) | cl!(CL_MAP_WRITE_INVALIDATE_REGION)) != 0).then_some(())?;
+    call.maps_for_writing().then_some(())?;
     let three = |name| call.world.words(call.named(name)?, 3).map(|value| value as i128).collect_array();
     Some(match call.named("offset") {
         Some(offset) => Region {
@@ -210,9 +221,9 @@ fn after_query(call: &Call) -> Option<Code> {
         call.model.asked.note(name);
     }
     if name == cl!(CL_EVENT_COMMAND_EXECUTION_STATUS) {
-        let event = call.object(0).filter(|event| matches!(event.event(), Some(Event::Launch(_) | Event::After(_))))?;
+        let command = call.object(0)?.command()?;
         match call.world.read(answer, 4)? as i32 {
-            0 => call.model.traces.launches.end_with(event),
+            0 => call.note_end(command),
             status => return (status < 0).then_some(Code(status)),
         }
     } else if call.named("param_value_size")? >= 8 {

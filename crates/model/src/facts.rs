@@ -246,9 +246,8 @@ fn root_of(call: &Call, device: usize) -> usize {
 
 /// 0 for a pointer into no SVM allocation.
 fn svm_bytes_from(call: &Call, pointer: usize) -> Option<usize> {
-    let end = lock(&call.model.svm).range(..=pointer).next_back().map(|(start, size)| start.saturating_add(*size));
     let has_seen_all = !call.model.has_unseen_svm.load(Relaxed) && !call.model.is_blind();
-    end.filter(|end| pointer < *end).map(|end| end - pointer).or(has_seen_all.then_some(0))
+    call.model.allocation_at(pointer).map(|whole| whole.hull().end - pointer).or(has_seen_all.then_some(0))
 }
 
 fn remembered<K: Ord>(answers: &Answers<K>, key: K, ask: impl FnOnce() -> Option<Vec<u8>>) -> Option<Arc<[u8]>> {

@@ -4,8 +4,6 @@ use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering::*};
 
 use itertools::Itertools;
 
-use crate::objects::{Event, Object, lock};
-
 const KEPT: usize = 64;
 const LONGEST_DESCRIPTION: usize = 2015;
 
@@ -62,29 +60,9 @@ impl Launches {
     }
 
     /// The queue's launches up to this one have ended.
-    pub(crate) fn end_up_to(&self, queue: &Object, last: u64) {
-        let Some(first) = queue.queue().map(|queue| queue.settled_launch.fetch_max(last, Relaxed) + 1) else { return };
-        let kept = first.max(last.saturating_sub(KEPT as u64))..=last;
-        kept.filter(|sequence| self.slot(*sequence).queue.load(Relaxed) == queue.handle)
+    pub(crate) fn end_up_to(&self, queue: usize, last: u64) {
+        let kept = last.saturating_sub(KEPT as u64)..=last;
+        kept.filter(|sequence| self.slot(*sequence).queue.load(Relaxed) == queue)
             .for_each(|sequence| self.end(sequence));
-    }
-
-    /// A command has completed, after this launch. In an in-order queue, so has everything before it.
-    pub(crate) fn end_before(&self, queue: &Object, last: u64) {
-        let Some(detail) = queue.queue().filter(|detail| detail.settled_launch.load(Relaxed) < last) else { return };
-        if lock(&detail.properties).is_some_and(|bits| bits & cl!(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0) {
-            self.end_up_to(queue, last);
-        }
-    }
-
-    pub(crate) fn end_with(&self, event: &Object) {
-        if let (Some(detail @ &(Event::Launch(launch) | Event::After(launch))), Some(queue)) =
-            (event.event(), &event.owner)
-        {
-            if let Event::Launch(_) = detail {
-                self.end(launch);
-            }
-            self.end_before(queue, launch);
-        }
     }
 }

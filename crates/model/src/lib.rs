@@ -23,6 +23,7 @@ macro_rules! cl {
 mod asked;
 mod call;
 mod checks;
+mod commands;
 mod compile;
 mod condition;
 mod create;
@@ -32,14 +33,18 @@ mod effects;
 mod evaluate;
 mod extensions;
 mod facts;
+mod formats;
 mod geometry;
 mod launches;
 mod limits;
 mod objects;
 mod optimise;
+mod order;
+mod rows;
 mod state;
 #[cfg(test)]
 mod tests;
+mod touches;
 mod words;
 mod world;
 
@@ -50,6 +55,10 @@ pub use condition::{Check, Declared, MadeFrom, Node};
 pub use effects::Begun;
 pub use evaluate::Shown;
 pub use facts::Identity;
+pub use formats::element_size;
 pub use limits::{Exceeded, Excess, Limits, RecordedDevice};
+pub use order::CommandId;
+pub use rows::Rows;
 pub use state::{Model, Traces};
+pub use touches::{Storage, Touch};
 pub use world::World;

@@ -5,15 +5,19 @@ use std::{
     iter,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize},
+        atomic::{AtomicBool, AtomicI64, AtomicUsize},
     },
 };
 
 use cl_errata_spec::{Handle, Version};
 
 use crate::{
+    commands::Front,
     condition::{Declared, MadeFrom},
     geometry::Region,
+    order::CommandId,
+    rows::Rows,
+    touches::{Storage, Touch},
 };
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -64,9 +68,8 @@ pub struct Queue {
     pub properties: Mutex<Option<usize>>,
     /// One was enqueued since the queue was last finished.
     pub has_barrier: AtomicBool,
-    pub latest_launch: AtomicU64,
-    /// The latest launch that is known to have ended, with all before it.
-    pub settled_launch: AtomicU64,
+    pub serial: u64,
+    pub front: Mutex<Front>,
 }
 
 #[derive(Default)]
@@ -83,13 +86,23 @@ pub struct Memory {
     /// Width, height, depth and array size, as given.
     pub extent: [usize; 4],
     pub format: [usize; 2],
+    pub pixel_bytes: Option<usize>,
+    /// Where all of it lies.
+    pub bytes: Option<(Storage, Rows)>,
     pub mappings: Mutex<Vec<Mapping>>,
 }
 
+/// Of SVM or USM.
+pub struct Allocation {
+    pub size: usize,
+    pub mappings: Vec<Mapping>,
+}
+
 pub struct Mapping {
-    /// The handle that was mapped, and the pointer that this gave.
+    /// The handle that was mapped, or 0 for SVM, and the pointer that this gave.
     pub place: (usize, usize),
     pub written: Option<Region>,
+    pub touch: Option<Touch>,
 }
 
 pub struct Program {
@@ -135,6 +148,8 @@ pub struct Declaration {
     pub kind: Option<Declared>,
     pub size: Option<usize>,
     pub access: usize,
+    /// It is `const`, `__constant` or `read_only`.
+    pub is_read_only: bool,
     pub image_type: Option<usize>,
 }
 
@@ -149,12 +164,8 @@ pub enum Setting {
 }
 
 pub enum Event {
-    User {
-        is_set: AtomicBool,
-    },
-    Launch(u64),
-    /// Another command, with its queue's latest launch before it.
-    After(u64),
+    User { is_set: Arc<AtomicBool> },
+    Command(CommandId),
 }
 
 macro_rules! details {
@@ -173,6 +184,11 @@ details! {
 impl Object {
     pub fn new(handle: usize, kind: Handle, owner: Option<Arc<Self>>, detail: Detail) -> Self {
         Self { handle, kind, owner, detail, is_released: false.into() }
+    }
+
+    /// Of an event.
+    pub fn command(&self) -> Option<CommandId> {
+        if let Event::Command(command) = self.event()? { Some(*command) } else { None }
     }
 
     /// Itself or its nearest owner of that kind.

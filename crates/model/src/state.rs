@@ -5,7 +5,7 @@ use std::{
     hash::{BuildHasherDefault, Hasher},
     sync::{
         Arc, Mutex, Weak,
-        atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
 };
 
@@ -16,7 +16,8 @@ use crate::{
     asked::Asked,
     condition::{KINDS, kind_number},
     launches::Launches,
-    objects::{Object, Setting, lock},
+    objects::{Allocation, Object, Setting, lock},
+    order::Order,
 };
 
 const RELEASED_REMEMBERED: usize = 4096;
@@ -90,8 +91,11 @@ pub struct Model<'t> {
     is_blind: AtomicBool,
     pub(crate) traces: &'t Traces,
     pub(crate) asked: Asked,
-    /// Sizes by address.
-    pub(crate) svm: Mutex<BTreeMap<usize, usize>>,
+    /// Taken before any other lock.
+    pub(crate) order: Mutex<Order>,
+    serials: AtomicU64,
+    /// By address.
+    pub(crate) svm: Mutex<BTreeMap<usize, Allocation>>,
     pub(crate) has_unseen_svm: AtomicBool,
     pub(crate) open_user_events: AtomicUsize,
     pub(crate) has_failed_user_event: AtomicBool,
@@ -100,6 +104,7 @@ pub struct Model<'t> {
 }
 
 impl<'t> Model<'t> {
+    /// One model after another may use the same traces, which then count for them all.
     pub fn new(traces: &'t Traces) -> Self {
         let (table, is_blind, svm, has_unseen_svm, open_user_events, has_failed_user_event, latest_device) =
             Default::default();
@@ -108,6 +113,8 @@ impl<'t> Model<'t> {
             is_blind,
             traces,
             asked: Asked::default(),
+            order: Mutex::default(),
+            serials: 0.into(),
             svm,
             has_unseen_svm,
             open_user_events,
@@ -140,6 +147,11 @@ impl<'t> Model<'t> {
         self.has_failed_user_event.load(Relaxed)
     }
 
+    /// A number that, unlike a handle, is never given again.
+    pub(crate) fn serial(&self) -> u64 {
+        self.serials.fetch_add(1, Relaxed)
+    }
+
     pub(crate) fn is_blind(&self) -> bool {
         self.is_blind.load(Relaxed)
     }
@@ -162,7 +174,7 @@ impl<'t> Model<'t> {
     }
 
     /// How many the program holds.
-    pub(crate) fn references(&self, handle: usize) -> Option<usize> {
+    pub fn references(&self, handle: usize) -> Option<usize> {
         if let Entry::Held { references, .. } = lock(&self.table).entries.get(&handle)? { *references } else { None }
     }
 

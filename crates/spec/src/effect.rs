@@ -19,14 +19,20 @@ pub enum Effect {
     /// Returns `size` bytes of shared memory.
     Allocates,
     Frees,
-    /// Starts a command. A command buffer's functions only record one.
+    /// Before it frees, it waits for the commands that use the memory.
+    AwaitsUse,
+    /// Starts a command.
     Enqueues,
+    /// Adds a command to the command buffer that is its first argument.
+    Records,
     /// A command that only orders others, as a marker does.
     Orders,
     /// A barrier: its queue's later commands wait for it.
     HoldsLaterCommands,
     Launches,
-    /// Returns a host pointer to part of a memory object.
+    /// Moves memory to a device or to the host.
+    Migrates,
+    /// Lets the host use part of a memory object, or of SVM.
     Maps,
     Unmaps,
     /// Returns once all of a queue's commands have ended.
@@ -52,7 +58,7 @@ pub enum Effect {
 
 /// A set of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Effects(u32);
+pub struct Effects(u64);
 
 impl Effects {
     pub const NONE: Self = Self(0);
@@ -73,6 +79,8 @@ pub enum Role {
     /// Memory, or a memory object, that the call reads.
     Read,
     Written,
+    /// What a fill repeats. The driver has copied it when the call returns.
+    Pattern,
     /// Memory that the driver may go on using after the call.
     Kept,
     /// An address, offset, size or pitch: it says which bytes are meant.

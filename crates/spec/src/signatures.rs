@@ -173,10 +173,10 @@ signatures! {
         dst_row_pitch: Value(Size) => Extent, dst_slice_pitch: Value(Size) => Extent
     } + events
     clEnqueueFillBuffer [Buffer, core(1, 2), Enqueues] -> Status {
-        command_queue: Value(QUEUE), buffer: Value(MEM) => Written, pattern: Memory => Read,
+        command_queue: Value(QUEUE), buffer: Value(MEM) => Written, pattern: Memory => Pattern,
         pattern_size: Value(Size) => Extent, offset: Value(Size) => Extent, size: Value(Size) => Extent
     } + events
-    clEnqueueMigrateMemObjects [Buffer, core(1, 2), Enqueues] -> Status {
+    clEnqueueMigrateMemObjects [Buffer, core(1, 2), Enqueues, Migrates] -> Status {
         command_queue: Value(QUEUE), num_mem_objects: Count("mem_objects"), mem_objects: List(MEM), flags: Value(ULong)
     } + events
     clCreateBufferWithProperties [Buffer, core(3, 0)] -> Object(Handle::Mem) {
@@ -231,7 +231,7 @@ signatures! {
         image_desc: Struct(Layout::ImageDesc) => Extent, host_ptr: Memory => Kept, errcode_ret: Errcode
     }
     clEnqueueFillImage [Image, core(1, 2), Enqueues] -> Status {
-        command_queue: Value(QUEUE), image: Value(MEM) => Written, fill_color: Memory => Read,
+        command_queue: Value(QUEUE), image: Value(MEM) => Written, fill_color: Memory => Pattern,
         origin: List(Size) => Extent, region: List(Size) => Extent
     } + events
     clCreateImageWithProperties [Image, core(3, 0); needs "images"] -> Object(Handle::Mem) {
@@ -266,17 +266,17 @@ signatures! {
         src_ptr: Memory => Read, size: Value(Size) => Extent
     } + events
     clEnqueueSVMMemFill [Svm, core(2, 0), Enqueues; needs "svm"] -> Status {
-        command_queue: Value(QUEUE), svm_ptr: Memory => Written, pattern: Memory => Read,
+        command_queue: Value(QUEUE), svm_ptr: Memory => Written, pattern: Memory => Pattern,
         pattern_size: Value(Size) => Extent, size: Value(Size) => Extent
     } + events
-    clEnqueueSVMMap [Svm, core(2, 0), Enqueues; needs "svm"] -> Status {
+    clEnqueueSVMMap [Svm, core(2, 0), Enqueues, Maps; needs "svm"] -> Status {
         command_queue: Value(QUEUE), blocking_map: Value(UInt) => Blocking, flags: Value(ULong),
         svm_ptr: Memory => Extent, size: Value(Size) => Extent
     } + events
-    clEnqueueSVMUnmap [Svm, core(2, 0), Enqueues; needs "svm"] -> Status {
+    clEnqueueSVMUnmap [Svm, core(2, 0), Enqueues, Unmaps; needs "svm"] -> Status {
         command_queue: Value(QUEUE), svm_ptr: Memory => Extent
     } + events
-    clEnqueueSVMMigrateMem [Svm, core(2, 1), Enqueues; needs "svm"] -> Status {
+    clEnqueueSVMMigrateMem [Svm, core(2, 1), Enqueues, Migrates; needs "svm"] -> Status {
         command_queue: Value(QUEUE), num_svm_pointers: Count("svm_pointers"), svm_pointers: List(Pointer) => Extent,
         sizes: List(Size) => Extent, flags: Value(ULong)
     } + events

@@ -1,6 +1,7 @@
 //! The model against a fake world, with the real rules.
 
 mod fake;
+mod order;
 mod properties;
 
 use cl_errata_spec::{Code, Function};

@@ -13,7 +13,7 @@ use proptest::{
 use super::fake::{CHECKS, DEVICE, MEMORY, PLATFORM, Program};
 use crate::{Call, evaluate::Evaluator, geometry::rectangles_overlap};
 
-fn seeded(cases: u32) -> Config {
+pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(0xC1E2_2A7A), failure_persistence: None, ..Config::default() }
 }
 

@@ -1,0 +1,188 @@
+//! What a call waits for, the command that it starts, and what its return shows to have ended.
+
+use std::{iter, sync::atomic::Ordering::Relaxed};
+
+use cl_errata_spec::{Effect::*, Handle, Kind, Parameter, Role, Type, Version};
+use itertools::Itertools;
+
+use crate::{
+    call::Call,
+    objects::{Detail, Event, Object, Queue, Setting, lock},
+    order::{Command, CommandId, Gate, Order, Waits},
+    state::Model,
+    touches::Touch,
+};
+
+/// What a queue's next command may have to wait for.
+#[derive(Default)]
+pub struct Front {
+    /// All of its commands are among these or before them.
+    latest: Vec<CommandId>,
+    barrier: Option<CommandId>,
+}
+
+impl Queue {
+    fn is_in_order(&self) -> bool {
+        lock(&self.properties).is_none_or(|bits| bits & cl!(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0)
+    }
+}
+
+impl Model<'_> {
+    /// Whether the host knows so: from `clFinish`, a wait, a blocking call or a status, of it or of a command after it.
+    pub fn has_ended(&self, command: CommandId) -> bool {
+        lock(&self.order).get(command).is_none()
+    }
+
+    /// The commands that the host must wait for before it does this. One that is before another may be left out.
+    pub fn pending_on(&self, touch: &Touch) -> Vec<CommandId> {
+        lock(&self.order).unordered(touch, &Waits::default()).map(|access| access.command).dedup().collect()
+    }
+
+    /// Whether the program holds it, or another object or a command that is not known to have ended keeps it.
+    pub fn is_alive(&self, handle: usize) -> bool {
+        self.live(handle).is_some() || lock(&self.order).keeps(handle)
+    }
+}
+
+impl Call<'_> {
+    /// The commands that conflict with one of these touches, and that nothing orders before this call's command. One
+    /// that is before another may be left out. Ask before [`Call::begin`].
+    pub fn unordered_with(&self, touches: &[Touch]) -> Vec<CommandId> {
+        let order = lock(&self.model.order);
+        let waits = if self.function.does(Enqueues) { self.waits(&order) } else { Waits::default() };
+        let accesses = touches.iter().flat_map(|touch| order.unordered(touch, &waits));
+        accesses.map(|access| access.command).sorted().dedup().collect()
+    }
+
+    /// The user events that are not set, and that this command or wait would wait for. Ask before [`Call::begin`].
+    pub fn open_user_events(&self) -> Vec<usize> {
+        self.waits(&lock(&self.model.order)).open_gates().map(|gate| gate.handle).collect()
+    }
+
+    /// The queue that the call enqueues to or finishes. A command buffer has its own, unless it is given another.
+    fn with_queue<T>(&self, read: impl FnOnce(&Object, &Queue) -> T) -> Option<T> {
+        (self.function.does(Enqueues) || self.function.does(Finishes)).then_some(())?;
+        let given = self.list("queues").and_then(|mut queues| queues.next());
+        self.with(given.or_else(|| Some(self.word(self.handle_parameters().next()?)))?, |object| {
+            let object = object.within(Handle::Queue)?;
+            Some(read(object, object.queue()?))
+        })
+    }
+
+    fn awaited_events(&self) -> impl Iterator<Item = usize> {
+        let list = self.function.parameters.iter().find(|it| it.kind == Kind::List(Type::Handle(Handle::Event)));
+        list.and_then(|list| self.list(list.name)).into_iter().flatten()
+    }
+
+    fn waits_for_whole_queue(&self, queue: &Queue) -> bool {
+        let does = |effect| self.function.does(effect);
+        queue.is_in_order() || does(Finishes) || does(Orders) && self.awaited_events().next().is_none()
+    }
+
+    fn waits(&self, order: &Order) -> Waits {
+        let mut waits = Waits::default();
+        self.with_queue(|_, queue| {
+            let front = lock(&queue.front);
+            match self.waits_for_whole_queue(queue) {
+                true => waits.commands.extend(&front.latest),
+                false => waits.commands.extend(front.barrier),
+            }
+            waits.in_order_queue = queue.is_in_order().then_some(queue.serial);
+        });
+        for handle in self.awaited_events() {
+            self.with(handle, |event| {
+                match event.event()? {
+                    Event::Command(command) => waits.commands.push(*command),
+                    Event::User { is_set } if is_set.load(Relaxed) => {}
+                    Event::User { is_set } => waits.gates.push(Gate { handle, is_set: is_set.clone() }),
+                }
+                Some(())
+            });
+        }
+        order.complete(&mut waits);
+        waits
+    }
+
+    /// Each object that the call names, the kernel's arguments, and their owners.
+    fn kept(&self) -> Vec<usize> {
+        let mut kept = Vec::with_capacity(8);
+        let mut keep = |handle| {
+            self.with(handle, |object| {
+                let owners = iter::successors(Some(object), |object| object.owner.as_deref());
+                kept.extend(owners.map(|object| object.handle));
+                Some(())
+            });
+        };
+        for (position, parameter) in self.function.parameters.iter().enumerate() {
+            match parameter.kind {
+                Kind::Value(Type::Handle(_)) => keep(self.word(position)),
+                Kind::List(Type::Handle(_)) => self.list(parameter.name).into_iter().flatten().for_each(&mut keep),
+                _ => continue,
+            }
+            if parameter.kind == Kind::Value(Type::Handle(Handle::Kernel))
+                && let Some(kernel) = self.object(position).and_then(|object| object.kernel())
+            {
+                for setting in lock(&kernel.settings).iter() {
+                    if let Setting::Value(8, Some(handle)) = setting {
+                        keep(*handle);
+                    }
+                }
+            }
+        }
+        kept
+    }
+
+    /// `clFinish` counts as a marker that is then waited for.
+    pub(crate) fn begin_command(&self, touches: Vec<Touch>, launch: Option<u64>) -> CommandId {
+        let (kept, mut order) = (self.kept(), lock(&self.model.order));
+        let command = Command::new(self.waits(&order), kept, launch);
+        let id = order.add(command, touches);
+        self.with_queue(|_, queue| {
+            let mut front = lock(&queue.front);
+            if self.waits_for_whole_queue(queue) {
+                front.latest.clear();
+            } else if front.latest.len() == front.latest.capacity() {
+                front.latest.retain(|earlier| order.get(*earlier).is_some());
+            }
+            front.latest.push(id);
+            if queue.is_in_order() || self.function.does(HoldsLaterCommands) {
+                front.barrier = Some(id);
+            }
+        });
+        id
+    }
+
+    /// For a call that the driver accepted.
+    pub(crate) fn end_command(&self, id: CommandId) {
+        let event = self.function.event_output().and_then(|position| self.world.word(self.word(position), 0));
+        if let Some(handle) = event.filter(|handle| *handle != 0) {
+            let queue = self.with_queue(|queue, _| self.model.live(queue.handle)).flatten();
+            let detail = Detail::Event(Event::Command(id));
+            self.model.add(Object::new(handle, Handle::Event, queue, detail), true);
+            lock(&self.model.order).keep(id, handle);
+        }
+        if self.blocks() && self.may_return_early() {
+            lock(&self.model.order).free_host_memory(id);
+        } else if self.blocks() || self.function.does(Finishes) {
+            self.note_end(id);
+        }
+    }
+
+    /// Before OpenCL 3.0, a blocking write to a memory object promised only to have taken its data.
+    fn may_return_early(&self) -> bool {
+        let is_written = |it: &Parameter| it.kind != Kind::Memory && it.role == Some(Role::Written);
+        self.function.parameters.iter().any(is_written)
+            && self.object(0).and_then(|queue| queue.version()).is_some_and(|version| version < Version::new(3, 0, 0))
+    }
+
+    pub(crate) fn end_wait(&self) {
+        self.awaited_events()
+            .filter_map(|event| self.with(event, Object::command))
+            .for_each(|command| self.note_end(command));
+    }
+
+    pub(crate) fn note_end(&self, id: CommandId) {
+        let ended = lock(&self.model.order).end(id);
+        ended.iter().filter_map(|(_, command)| command.launch).for_each(|it| self.model.traces.launches.end(it));
+    }
+}
