@@ -1,7 +1,7 @@
 //! One call, with its arguments and the objects that they name.
 
 use std::{
-    cell::OnceCell,
+    cell::{OnceCell, RefCell},
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
@@ -10,7 +10,8 @@ use itertools::Itertools;
 
 use crate::{
     condition::field,
-    objects::Object,
+    mistakes::Mistake,
+    objects::{Kernel, Object},
     state::{Found, Model},
     world::World,
 };
@@ -30,6 +31,7 @@ pub struct Call<'c> {
     /// Conditions ask about the same few handles many times.
     handles: [OnceCell<(usize, Found)>; HANDLES_KEPT],
     answer_length: OnceCell<Option<Result<usize, Code>>>,
+    pub(crate) mistakes: RefCell<Vec<Mistake>>,
 }
 
 impl<'c> Call<'c> {
@@ -38,8 +40,8 @@ impl<'c> Call<'c> {
         for ((argument, word), parameter) in arguments.iter_mut().zip(words).zip(function.parameters) {
             *argument = parameter.kind.passed_as().decode(*word as u64);
         }
-        let call =
-            Self { function, model, world, arguments, handles: Default::default(), answer_length: OnceCell::new() };
+        let (handles, answer_length, mistakes) = Default::default();
+        let call = Self { function, model, world, arguments, handles, answer_length, mistakes };
         // Before a long list can take their places.
         call.handle_parameters().for_each(|position| _ = call.object(position));
         call
@@ -85,6 +87,10 @@ impl<'c> Call<'c> {
     /// The object that an argument names.
     pub(crate) fn object(&self, position: usize) -> Option<&Arc<Object>> {
         if let Found::Live(object) = self.found(self.word(position))? { Some(object) } else { None }
+    }
+
+    pub(crate) fn kernel(&self) -> Option<&Kernel> {
+        self.object(self.function.position("kernel")?)?.kernel()
     }
 
     #[inline(always)]

@@ -82,7 +82,7 @@ fn breach(call: &Call, check: &Check, is_after_call: bool) -> Option<Breach> {
 
 /// A program knows its kernels and their arguments by name.
 pub fn with_names(call: &Call, mut values: Vec<Shown>) -> Vec<Shown> {
-    let Some(kernel) = call.function.position("kernel").and_then(|at| call.object(at)?.kernel()) else { return values };
+    let Some(kernel) = call.kernel() else { return values };
     let named = |label: &str, text| Shown { label: label.to_owned(), text: Some(text), ..Shown::default() };
     let told = values.iter().find(|value| value.label == "arg_index").map(|index| index.number as usize);
     if let Some(index) = call.named("arg_index").or(told) {

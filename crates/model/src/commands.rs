@@ -7,11 +7,16 @@ use itertools::Itertools;
 
 use crate::{
     call::Call,
+    memory_checks::mapped_range,
+    mistakes::Origin,
     objects::{Detail, Event, Object, Queue, Setting, lock},
-    order::{Command, CommandId, Gate, Order, Waits},
+    order::{Command, CommandId, Gate, Marks, Order, Waits},
     state::Model,
-    touches::Touch,
+    touches::{Manner, Touch, Use},
 };
+
+/// Of one command buffer.
+const MOST_RECORDED: usize = 256;
 
 /// What a queue's next command may have to wait for.
 #[derive(Default)]
@@ -40,7 +45,7 @@ impl Model<'_> {
 
     /// Whether the program holds it, or another object or a command that is not known to have ended keeps it.
     pub fn is_alive(&self, handle: usize) -> bool {
-        self.live(handle).is_some() || lock(&self.order).keeps(handle)
+        self.live(handle).is_some() || lock(&self.order).keepers(handle).next().is_some()
     }
 }
 
@@ -59,10 +64,10 @@ impl Call<'_> {
         self.waits(&lock(&self.model.order)).open_gates().map(|gate| gate.handle).collect()
     }
 
-    /// The queue that the call enqueues to or finishes. A command buffer has its own, unless it is given another.
+    /// The queue that the call enqueues to or finishes. A command buffer has its own, unless it is given others.
     fn with_queue<T>(&self, read: impl FnOnce(&Object, &Queue) -> T) -> Option<T> {
         (self.function.does(Enqueues) || self.function.does(Finishes)).then_some(())?;
-        let given = self.list("queues").and_then(|mut queues| queues.next());
+        let given = self.list("queues").and_then(|queues| queues.at_most_one().unwrap_or(Some(0)));
         self.with(given.or_else(|| Some(self.word(self.handle_parameters().next()?)))?, |object| {
             let object = object.within(Handle::Queue)?;
             Some(read(object, object.queue()?))
@@ -90,7 +95,7 @@ impl Call<'_> {
             waits.in_order_queue = queue.is_in_order().then_some(queue.serial);
         });
         for handle in self.awaited_events() {
-            self.with(handle, |event| {
+            let followed = self.with(handle, |event| {
                 match event.event()? {
                     Event::Command(command) => waits.commands.push(*command),
                     Event::User { is_set } if is_set.load(Relaxed) => {}
@@ -98,9 +103,23 @@ impl Call<'_> {
                 }
                 Some(())
             });
+            waits.follows_unseen |= followed.is_none();
         }
+        waits.follows_unseen |= self.takes_semaphores();
         order.complete(&mut waits);
         waits
+    }
+
+    fn takes_semaphores(&self) -> bool {
+        self.function.parameters.iter().any(|it| matches!(it.kind, Kind::List(Type::Handle(Handle::Declared(_)))))
+    }
+
+    /// Whether the program may learn from the command itself how far its queue has come.
+    fn may_signal(&self, uses: &[Use]) -> bool {
+        let has_callback = |(at, parameter): (_, &Parameter)| parameter.kind == Kind::Callback && self.word(at) != 0;
+        self.takes_semaphores()
+            || uses.iter().any(|used| used.manner == Manner::Other || used.may_use_atomics())
+            || self.function.parameters.iter().enumerate().any(has_callback)
     }
 
     /// Each object that the call names, the kernel's arguments, and their owners.
@@ -133,10 +152,27 @@ impl Call<'_> {
     }
 
     /// `clFinish` counts as a marker that is then waited for.
-    pub(crate) fn begin_command(&self, touches: Vec<Touch>, launch: Option<u64>) -> CommandId {
-        let (kept, mut order) = (self.kept(), lock(&self.model.order));
-        let command = Command::new(self.waits(&order), kept, launch);
-        let id = order.add(command, touches);
+    pub(crate) fn begin_command(&self, origin: Option<Origin>, launch: Option<u64>) -> CommandId {
+        let (uses, kept, queue) = (self.uses(), self.kept(), self.with_queue(|_, queue| queue.serial));
+        let blocks = self.blocks() || self.function.does(Finishes);
+        let (may_signal, source) =
+            (self.may_signal(&uses), uses.iter().find(|used| !blocks && used.is_source()).cloned());
+        let mut order = lock(&self.model.order);
+        if queue.is_none() {
+            order.excuse_all();
+        }
+        let (id, waits) = (order.next_id(), self.waits(&order));
+        let command = Command { waits, origin, queue, blocks, kept, launch, marks: Marks::default() };
+        self.check_command(&order, id, &command, &uses);
+        self.note_writes(&uses);
+        if let Some(pointer) = self.named("mapped_ptr") {
+            order.excuse_users_of(mapped_range(pointer, &uses));
+        }
+        order.add(command, uses);
+        if may_signal || queue.is_none() {
+            order.excuse([id]);
+        }
+        source.inspect(|source| _ = self.watch_source(&order, id, source));
         self.with_queue(|_, queue| {
             let mut front = lock(&queue.front);
             if self.waits_for_whole_queue(queue) {
@@ -153,16 +189,19 @@ impl Call<'_> {
     }
 
     /// For a call that the driver accepted.
-    pub(crate) fn end_command(&self, id: CommandId) {
+    pub(crate) fn end_command(&self, id: CommandId, place: Option<usize>) {
         let event = self.function.event_output().and_then(|position| self.world.word(self.word(position), 0));
         if let Some(handle) = event.filter(|handle| *handle != 0) {
             let queue = self.with_queue(|queue, _| self.model.live(queue.handle)).flatten();
             let detail = Detail::Event(Event::Command(id));
-            self.model.add(Object::new(handle, Handle::Event, queue, detail), true);
+            self.model.add(Object { place, ..Object::new(handle, Handle::Event, queue, detail) }, true);
             lock(&self.model.order).keep(id, handle);
         }
         if self.blocks() && self.may_return_early() {
-            lock(&self.model.order).free_host_memory(id);
+            let mut order = lock(&self.model.order);
+            order.free_host_memory(id);
+            // Today's text makes no exception for older versions.
+            order.excuse([id]);
         } else if self.blocks() || self.function.does(Finishes) {
             self.note_end(id);
         }
@@ -175,13 +214,57 @@ impl Call<'_> {
             && self.object(0).and_then(|queue| queue.version()).is_some_and(|version| version < Version::new(3, 0, 0))
     }
 
+    /// What is waited for must have stayed as it was until now.
+    fn settle_sources(&self, waits: impl FnOnce(&Order) -> Waits) {
+        let order = lock(&self.model.order);
+        let (waits, mut host) = (waits(&order), lock(&self.model.host_memory));
+        self.found_all(host.settle(self.world, &order, |source, _| order.is_before(source, &waits)));
+    }
+
+    pub(crate) fn begin_wait(&self) {
+        self.settle_sources(|order| self.waits(order));
+    }
+
+    /// A status query has shown this.
+    pub(crate) fn note_status(&self, id: CommandId, status: i32) {
+        if status == 0 {
+            self.settle_sources(|_| Waits { commands: vec![id], ..Waits::default() });
+            return self.note_end(id);
+        }
+        let mut order = lock(&self.model.order);
+        if status < 0 {
+            order.excuse_all();
+        } else if let Some(running) = order.get(id).filter(|_| status == cl!(CL_RUNNING) as i32) {
+            order.excuse(running.waits.commands.iter().copied());
+        }
+    }
+
+    /// A command buffer's commands count as one, whenever it is enqueued.
+    pub(crate) fn record(&self) -> Option<()> {
+        let uses = self.uses();
+        self.note_writes(&uses);
+        if self.function.does(Launches) && self.named("mutable_handle")? != 0 {
+            // Any arguments may take the place of these.
+            self.model.first_followed.store(u64::MAX, Relaxed);
+            return None;
+        }
+        let mut recording = lock(self.object(0)?.recording()?);
+        for used in uses {
+            let is_alike = |earlier: &Use| earlier.touch.storage == used.touch.storage && earlier.stands_for(&used);
+            if recording.len() < MOST_RECORDED && !recording.iter().any(is_alike) {
+                recording.push(used);
+            }
+        }
+        Some(())
+    }
+
     pub(crate) fn end_wait(&self) {
         self.awaited_events()
             .filter_map(|event| self.with(event, Object::command))
             .for_each(|command| self.note_end(command));
     }
 
-    pub(crate) fn note_end(&self, id: CommandId) {
+    fn note_end(&self, id: CommandId) {
         let ended = lock(&self.model.order).end(id);
         ended.iter().filter_map(|(_, command)| command.launch).for_each(|it| self.model.traces.launches.end(it));
     }

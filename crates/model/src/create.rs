@@ -12,6 +12,7 @@ use crate::{
     formats::element_size,
     objects::{Answers, Build, Context, Detail, Device, Event, Kernel, Memory, Object, Program, Queue, Setting, lock},
     rows::Rows,
+    store::{Sort, Store},
     touches::Storage,
     world,
 };
@@ -20,33 +21,33 @@ const ACCESS: usize = cl!(CL_MEM_READ_WRITE) | cl!(CL_MEM_READ_ONLY) | cl!(CL_ME
 const HOST_ACCESS: usize = cl!(CL_MEM_HOST_READ_ONLY) | cl!(CL_MEM_HOST_WRITE_ONLY) | cl!(CL_MEM_HOST_NO_ACCESS);
 const HOST_MEMORY: usize = cl!(CL_MEM_USE_HOST_PTR) | cl!(CL_MEM_ALLOC_HOST_PTR) | cl!(CL_MEM_COPY_HOST_PTR);
 
-pub fn object(call: &Call, kind: Handle, handle: usize) {
+pub fn object(call: &Call, kind: Handle, handle: usize, place: Option<usize>) {
     if handle == 0 {
         return;
     }
-    // A command buffer belongs to its first queue.
-    let first = call.list("queues").and_then(|mut queues| queues.next()).unwrap_or(call.word(0));
-    let mut owner = call.model.live(first).filter(|_| kind != Handle::Context);
+    // A command buffer belongs to its queue, if it has just one.
+    let queues = call.list("queues").map(|queues| queues.exactly_one().unwrap_or(0));
+    let mut owner = call.model.live(queues.unwrap_or(call.word(0))).filter(|_| kind != Handle::Context);
     let detail = match kind {
         Handle::Context => Some(Detail::Context(context(call, handle))),
         Handle::Queue => Some(Detail::Queue(queue(call))),
-        Handle::Mem => memory_object(call, &mut owner).map(|memory| Detail::Memory(memory.into())),
+        Handle::Mem => memory_object(call, &mut owner, place).map(|memory| Detail::Memory(memory.into())),
         Handle::Program => program(call, owner.as_deref()).map(|program| Detail::Program(program.into())),
         Handle::Kernel => kernel(call, handle, &mut owner).map(|kernel| Detail::Kernel(kernel.into())),
         _ if call.function.does(Effect::OpensUserEvent) => {
             call.model.open_user_events.fetch_add(1, Relaxed);
             Some(Detail::Event(Event::User { is_set: Arc::default() }))
         }
-        _ => None,
+        _ => queues.map(|_| Detail::Recording(Mutex::default())),
     };
-    call.model.add(Object::new(handle, kind, owner, detail.unwrap_or(Detail::None)), true);
+    call.model.add(Object { place, ..Object::new(handle, kind, owner, detail.unwrap_or(Detail::None)) }, true);
     if kind == Handle::Program && call.named("pfn_notify").is_some_and(|callback| callback != 0) {
         call.model.doubt(handle);
     }
 }
 
 /// The last three parameters are the array's length, the array, and where the count goes.
-pub fn listed(call: &Call) -> Option<()> {
+pub fn listed(call: &Call, place: Option<usize>) -> Option<()> {
     let parameters = call.function.parameters;
     let [room, list, count] = [3, 2, 1].map(|back| call.word(parameters.len() - back));
     let Kind::Out(Type::Handle(kind)) = parameters[parameters.len() - 2].kind else { return None };
@@ -61,8 +62,8 @@ pub fn listed(call: &Call) -> Option<()> {
         match (kind, call.named("in_device")) {
             (Handle::Platform, _) => drop(call.model.add(Object::new(handle, kind, None, Detail::None), false)),
             (Handle::Device, None) => drop(device(call, handle)),
-            (Handle::Device, parent) => drop(add_device(call, handle, parent)),
-            _ => object(call, kind, handle),
+            (Handle::Device, parent) => drop(add_device(call, handle, parent, place)),
+            _ => object(call, kind, handle, place),
         }
     }
     Some(())
@@ -74,14 +75,15 @@ fn known_device(call: &Call, handle: usize) -> Option<Arc<Object>> {
 
 /// For a handle that the driver has given out as a device.
 fn device(call: &Call, handle: usize) -> Arc<Object> {
-    known_device(call, handle).unwrap_or_else(|| add_device(call, handle, None))
+    known_device(call, handle).unwrap_or_else(|| add_device(call, handle, None, None))
 }
 
-fn add_device(call: &Call, handle: usize, parent: Option<usize>) -> Arc<Object> {
+fn add_device(call: &Call, handle: usize, parent: Option<usize>, place: Option<usize>) -> Arc<Object> {
     let claim = call.world.text("clGetDeviceInfo", &[handle, cl!(CL_DEVICE_VERSION)]).unwrap_or_default();
     let detail = Detail::Device(Device { version: Version::claimed_in(&claim), answers: Answers::default() });
     let owner = parent.and_then(|parent| call.model.live(parent));
-    let device = call.model.add(Object::new(handle, Handle::Device, owner, detail), parent.is_some());
+    let device =
+        call.model.add(Object { place, ..Object::new(handle, Handle::Device, owner, detail) }, parent.is_some());
     lock(&call.model.latest_device).get_or_insert_with(|| device.clone());
     device
 }
@@ -120,7 +122,7 @@ fn queue(call: &Call) -> Queue {
 }
 
 /// Makes the parent the owner, if there is one.
-fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>) -> Option<Memory> {
+fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>, place: Option<usize>) -> Option<Memory> {
     let (flags, host_pointer) = (call.named("flags")?, call.named("host_ptr").unwrap_or(0));
     let mut made =
         Memory { memory_type: cl!(CL_MEM_OBJECT_BUFFER), flags: Some(flags), host_pointer, ..Memory::default() };
@@ -159,7 +161,13 @@ fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>) -> Option<Memory>
             // A view of an image, such as a plane, may take its size from it.
             made.format = [0, 0];
         }
+        made.store = memory.map(|parent| parent.store.clone()).unwrap_or_default();
+        if made.bytes.is_none() {
+            made.store.note_all_written();
+        }
         *owner = parent.or(owner.take());
+    } else {
+        made.store = store(call, &made, flags, place).into();
     }
     // Intel's extension lifts the restrictions that a parent's flags impose.
     made.flags = made.flags.filter(|flags| flags & cl!(CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL) == 0);
@@ -192,6 +200,41 @@ fn bytes(call: &Call, made: &Memory) -> Option<(Storage, Rows)> {
     Some((storage, Rows::new(start, [0; 3], made.in_bytes(pixels, 1)?, pitches)?))
 }
 
+fn store(call: &Call, made: &Memory, flags: usize, place: Option<usize>) -> Store {
+    let size = made.bytes.map_or(0, |(_, rows)| rows.bytes());
+    // An image's pitches may spread it over more.
+    let host_end = made.size.map_or(usize::MAX, |size| made.host_pointer.saturating_add(size));
+    let store = Store {
+        sort: if made.size.is_some() { Sort::Buffer } else { Sort::Image },
+        size,
+        place,
+        host_range: (flags & cl!(CL_MEM_USE_HOST_PTR) != 0).then_some(made.host_pointer..host_end),
+        is_pinned: flags & cl!(CL_MEM_ALLOC_HOST_PTR) != 0 || call.function.extension().is_some(),
+        ..Store::default()
+    };
+    // Properties and a vendor's flags may bring contents, or another way to write.
+    let has_properties = call.named("properties").and_then(|list| call.world.word(list, 0)).is_some_and(|it| it != 0);
+    if size > 0 && made.host_pointer == 0 && !has_properties && flags & !(ACCESS | HOST_ACCESS | HOST_MEMORY) == 0 {
+        store.start_unwritten();
+    }
+    store
+}
+
+pub fn allocation(call: &Call, address: usize, place: Option<usize>) -> Option<()> {
+    let sort = match call.named("flags") {
+        Some(flags) if flags & cl!(CL_MEM_SVM_ATOMICS) != 0 => Sort::AtomicSvm,
+        Some(flags) if flags & cl!(CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0 => Sort::FineSvm,
+        Some(_) => Sort::CoarseSvm,
+        None if call.named("device").is_none() => Sort::HostUsm,
+        None => Sort::OtherUsm,
+    };
+    let store = Store { sort, size: call.named("size")?, place, ..Store::default() };
+    call.model.free(address);
+    call.model.traces.count(place, 1);
+    lock(&call.model.svm).insert(address, store.into());
+    Some(())
+}
+
 fn program(call: &Call, context: Option<&Object>) -> Option<Program> {
     let ways = [
         (Effect::LoadsSource, MadeFrom::Source),
@@ -216,7 +259,8 @@ fn kernel(call: &Call, handle: usize, owner: &mut Option<Arc<Object>>) -> Option
     let kernel = if call.named("source_kernel").is_some() {
         let original = owner.take()?;
         *owner = original.owner.clone();
-        let Kernel { local_bytes, name, arg_count, declarations, settings, .. } = original.kernel()?;
+        let Kernel { local_bytes, name, names, arg_count, declarations, settings, exec_info, .. } =
+            original.kernel()?;
         let (name, declarations, settings) = (name.clone(), declarations.clone(), lock(settings).clone());
         let cloned = Some(settings.iter().map(|setting| (!matches!(setting, Setting::Unset)).into()).collect());
         Kernel {
@@ -225,6 +269,8 @@ fn kernel(call: &Call, handle: usize, owner: &mut Option<Arc<Object>>) -> Option
             arg_count: *arg_count,
             declarations,
             settings: settings.into(),
+            names: names.clone(),
+            exec_info: exec_info.load(Relaxed).into(),
             cloned,
             ..Kernel::default()
         }

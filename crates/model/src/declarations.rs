@@ -10,6 +10,7 @@ use cl_errata_spec::Handle;
 use crate::{
     condition::{Declared, MadeFrom},
     objects::{Build, Declaration, Kernel, Object, Setting, lock},
+    touches::Names,
     world::World,
 };
 
@@ -25,7 +26,9 @@ pub fn new_kernel(world: &dyn World, handle: usize, program: Option<&Object>) ->
     };
     let settings = Mutex::new(vec![Setting::Unset; arg_count.unwrap_or(0)]);
     let local_bytes = program.and_then(|program| local_bytes(world, handle, program)).unwrap_or(0);
-    Kernel { local_bytes, declarations: declared().unwrap_or_default(), name, arg_count, settings, ..Kernel::default() }
+    let declarations = declared().unwrap_or_default();
+    let names = Names::new(&name, &declarations, arg_count.unwrap_or(0)).into();
+    Kernel { local_bytes, declarations, name, names, arg_count, settings, ..Kernel::default() }
 }
 
 fn local_bytes(world: &dyn World, kernel: usize, program: &Object) -> Option<usize> {

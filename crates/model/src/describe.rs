@@ -34,7 +34,7 @@ fn object(object: &Object) -> String {
 
 /// `scale(float* data = a buffer of 64 bytes, int n = 100), global size 128, local size 16`
 pub fn launch(call: &Call) -> String {
-    let kernel = call.function.position("kernel").and_then(|position| call.object(position)?.kernel());
+    let kernel = call.kernel();
     let mut text = kernel.map_or_else(|| "an unknown kernel".to_owned(), |kernel| arguments(call, kernel));
     let dimensions = call.named("work_dim").unwrap_or(0).min(8);
     for (label, list) in

@@ -3,23 +3,25 @@
 //! What ends something is noted before the driver is called, since another thread may be given the same address at
 //! once. What begins something is noted after it.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::{iter, sync::atomic::Ordering::Relaxed};
 
-use cl_errata_spec::{Code, Effect::*, Handle, Kind, Returns, Type};
+use cl_errata_spec::{Code, Effect::*, Family, Handle, Kind, Returns, Type};
 use itertools::Itertools;
 
 use crate::{
     call::Call,
     create, describe,
-    geometry::Region,
-    objects::{Allocation, Build, Event, Mapping, Object, Setting, lock},
+    mistakes::Origin,
+    objects::{Build, Event, Object, Setting, lock},
     order::CommandId,
     state::Found,
+    store::{Map, Mapping},
 };
 
 /// What the time before the driver's part leaves for the time after it.
 #[derive(Clone, Copy, Default)]
 pub struct Begun {
+    place: Option<usize>,
     launch: Option<u64>,
     command: Option<CommandId>,
 }
@@ -32,14 +34,30 @@ impl Begun {
 }
 
 impl Call<'_> {
-    /// `place` is the caller's own number for where the call was made. A launch with one is kept among those in flight.
+    /// Whether [`Call::begin`] has a use for a place.
+    pub fn takes_place(&self) -> bool {
+        let does = |effect| self.function.does(effect);
+        let makes = matches!(self.function.returns, Returns::Object(_)) || does(Allocates);
+        makes
+            || does(Enqueues)
+            || does(Frees)
+            || does(Lists) && self.function.family != Family::Platform
+            || self.named("in_device").is_some()
+    }
+
+    /// `place` is the caller's own number for where the call was made. With one, a command is checked for
+    /// [mistakes](Call::mistakes), a launch is kept among those in flight, and what is made can be a leak.
     pub fn begin(&self, place: Option<usize>) -> Begun {
         let (launches, does) = (&self.model.traces.launches, |effect| self.function.does(effect));
         let launch = place.filter(|_| does(Launches) && does(Enqueues));
         let launch = launch.map(|place| launches.begin(self.word(0), place, &describe::launch(self)));
-        let command = (does(Enqueues) || does(Finishes)).then(|| self.begin_command(self.touches(), launch));
+        let origin = place.map(|place| Origin { function: self.function, place });
+        let command = (does(Enqueues) || does(Finishes)).then(|| self.begin_command(origin, launch));
+        if let Some(origin) = origin.filter(|_| does(Frees) && !does(Enqueues)) {
+            self.check_free(origin);
+        }
         before(self);
-        Begun { launch, command }
+        Begun { place, launch, command }
     }
 
     /// `result` is what the function returned. Gives the status of a command, if the call showed it to have failed.
@@ -60,7 +78,7 @@ impl Call<'_> {
     /// The mappings of the memory that a map or an unmap names, and its handle, which is 0 for SVM.
     fn with_mappings<T>(&self, change: impl FnOnce(&mut Vec<Mapping>, usize) -> T) -> Option<T> {
         match self.named("svm_ptr") {
-            Some(address) => Some(change(&mut lock(&self.model.svm).range_mut(..=address).next_back()?.1.mappings, 0)),
+            Some(address) => Some(change(&mut lock(&self.model.allocation_at(address)?.1.mappings), 0)),
             None => Some(change(&mut *self.object(1)?.mappings()?, self.word(1))),
         }
     }
@@ -70,8 +88,8 @@ impl Call<'_> {
         let pointer = self.named("svm_ptr").or_else(|| self.named("mapped_ptr"))?;
         self.with_mappings(|mappings, handle| {
             // Of two maps at one address, ending the one for writing can never cause a finding.
-            let same = mappings.iter().positions(|mapping| mapping.place == (handle, pointer));
-            let at = same.max_by_key(|at| mappings[*at].written.is_some())?;
+            let same = mappings.iter().positions(|mapping| mapping.key == (handle, pointer));
+            let at = same.max_by_key(|at| mappings[*at].map.as_ref().is_some_and(|map| map.touch.writes))?;
             Some(change(mappings, at))
         })?
     }
@@ -88,7 +106,11 @@ fn before(call: &Call) -> Option<()> {
     if does(Releases) {
         let object = model.release(call.word(0), call.subject()?.kind)?;
         if let Some(mut mappings) = object.mappings() {
-            mappings.retain(|mapping| mapping.place.0 != object.handle);
+            mappings.retain(|mapping| mapping.key.0 != object.handle);
+        }
+        if iter::successors(Some(&*object), |it| it.owner.as_deref()).any(|it| it.has_destructor.load(Relaxed)) {
+            let order = lock(&model.order);
+            order.excuse(order.keepers(object.handle));
         }
         object.kernel().and(object.owner.as_ref())?.program()?.live_kernels.fetch_sub(1, Relaxed);
     } else if does(Links) && call.named("pfn_notify")? != 0 {
@@ -97,53 +119,67 @@ fn before(call: &Call) -> Option<()> {
     } else if does(SetsEventCallback) {
         let event = call.object(0)?;
         model.doubt(event.handle);
+        lock(&model.order).excuse(event.command());
         event.within(Handle::Context)?.context()?.has_event_callback.store(true, Relaxed);
+    } else if does(SetsDestructor) {
+        call.object(0)?.has_destructor.store(true, Relaxed);
+    } else if does(Waits) {
+        call.begin_wait();
     } else if does(Builds) || does(Compiles) {
         begin_build(call, call.object(0)?)?;
     } else if does(Unmaps) {
         call.with_mapping(Vec::swap_remove)?;
     } else if does(Frees) && !does(Enqueues) {
-        lock(&model.svm).remove(&call.word(1));
+        model.free(call.word(1));
     } else if does(Frees) && call.named("pfn_free_func")? != 0 {
         // Freeing is then left to the callback, which is given the queue.
         model.doubt(call.word(0));
     } else if does(Frees) {
         // They stay valid for the commands before this one, which the model cannot follow.
         model.has_unseen_svm.store(true, Relaxed);
-        call.list("svm_pointers")?.for_each(|freed| _ = lock(&model.svm).remove(&freed));
+        call.list("svm_pointers")?.for_each(|freed| model.free(freed));
     } else if does(SetsUserEvent) && call.arguments[1] < 0 {
         model.has_failed_user_event.store(true, Relaxed);
+        lock(&model.order).excuse_all();
     }
     Some(())
 }
 
 fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
     let (model, does) = (call.model, |effect| call.function.does(effect));
-    begun.command.inspect(|command| call.end_command(*command));
+    begun.command.inspect(|command| call.end_command(*command, begun.place));
     let set = |setting| {
         let (kernel, index) = (call.object(0)?.kernel()?, call.word(1));
         kernel.cloned.as_ref().and_then(|cloned| cloned.get(index)).inspect(|cloned| cloned.store(false, Relaxed));
         lock(&kernel.settings).get_mut(index).map(|old| *old = setting)
     };
     if let Returns::Object(kind) = call.function.returns {
-        create::object(call, kind, result);
+        create::object(call, kind, result, begun.place);
     } else if does(Lists) {
-        create::listed(call)?;
+        create::listed(call, begun.place)?;
     } else if does(Retains) {
         model.retain(call.subject()?.handle);
     } else if does(SetsArgument) {
         set(Setting::Value(call.word(2), call.world.read(call.word(3), call.word(2).min(8))))?;
     } else if does(SetsPointer) {
-        set(Setting::Pointer(call.word(2)))?;
+        // An extension may take other addresses than those of allocations.
+        let is_known = call.function.extension().is_none() || model.allocation_at(call.word(2)).is_some();
+        set(if is_known { Setting::Pointer(call.word(2)) } else { Setting::Unknown })?;
+    } else if does(SetsExecInfo) {
+        call.kernel()?.exec_info.store(true, Relaxed);
+    } else if does(Records) {
+        call.record()?;
     } else if does(Maps) {
-        let (pointer, written) = (call.named("svm_ptr").unwrap_or(result), written_by_map(call));
-        let touch = call.touches().pop();
-        call.with_mappings(|mappings, handle| mappings.push(Mapping { place: (handle, pointer), written, touch }))?;
+        let (pointer, command) = (call.named("svm_ptr").unwrap_or(result), begun.command?);
+        let origin = begun.place.map(|place| Origin { function: call.function, place });
+        let map = call.uses().pop().map(|used| Map { command, origin, touch: used.touch, whole: used.whole });
+        call.with_mappings(|mappings, handle| mappings.push(Mapping { key: (handle, pointer), map }))?;
     } else if does(Allocates) {
-        lock(&model.svm).insert(result, Allocation { size: call.named("size")?, mappings: Vec::new() });
+        create::allocation(call, result, begun.place)?;
     } else if does(SetsUserEvent) {
         let Event::User { is_set } = call.object(0)?.event()? else { return None };
         model.open_user_events.fetch_sub(usize::from(!is_set.swap(true, Relaxed)), Relaxed);
+        call.check_deferred();
     } else if does(ChangesQueue) {
         *lock(&call.object(0)?.queue()?.properties) = None;
     } else if does(HoldsLaterCommands) {
@@ -159,15 +195,19 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
 fn after_failure(call: &Call, begun: Begun, result: usize) -> Option<()> {
     let does = |effect| call.function.does(effect);
     begun.command.inspect(|command| lock(&call.model.order).cancel(*command));
+    if does(Finishes) || does(Waits) || call.blocks() {
+        // It may have waited all the same.
+        lock(&call.model.order).excuse_all();
+    }
     if let Some(launch) = begun.launch {
         call.model.traces.launches.end(launch);
     } else if call.function.returns == Returns::Object(Handle::Program) {
         // A failed link may still give a program, for its log.
-        create::object(call, Handle::Program, result);
+        create::object(call, Handle::Program, result, begun.place);
     } else if does(Releases) {
         call.model.doubt(call.subject()?.handle);
     } else if does(Unmaps) {
-        call.object(1)?.mappings()?.push(Mapping { place: (call.word(1), call.word(2)), written: None, touch: None });
+        call.object(1)?.mappings()?.push(Mapping { key: (call.word(1), call.word(2)), map: None });
     } else if does(Builds) || does(Compiles) {
         lock(&call.object(0)?.program()?.build).options = None;
     } else if call.blocks() {
@@ -202,18 +242,6 @@ fn begin_build(call: &Call, object: &Object) -> Option<()> {
     Some(())
 }
 
-fn written_by_map(call: &Call) -> Option<Region> {
-    call.maps_for_writing().then_some(())?;
-    let three = |name| call.world.words(call.named(name)?, 3).map(|value| value as i128).collect_array();
-    Some(match call.named("offset") {
-        Some(offset) => Region {
-            origin: [offset as i128 + call.object(1)?.memory()?.origin as i128, 0, 0],
-            size: [call.named("size")? as i128, 1, 1],
-        },
-        None => Region { origin: three("origin")?, size: three("region")? },
-    })
-}
-
 fn after_query(call: &Call) -> Option<Code> {
     let answer = call.named("param_value")?;
     let name = call.named("param_name")?;
@@ -222,10 +250,12 @@ fn after_query(call: &Call) -> Option<Code> {
     }
     if name == cl!(CL_EVENT_COMMAND_EXECUTION_STATUS) {
         let command = call.object(0)?.command()?;
-        match call.world.read(answer, 4)? as i32 {
-            0 => call.note_end(command),
-            status => return (status < 0).then_some(Code(status)),
-        }
+        let status = call.world.read(answer, 4)? as i32;
+        call.note_status(command, status);
+        return (status < 0).then_some(Code(status));
+    } else if (cl!(CL_PROFILING_COMMAND_QUEUED)..=cl!(CL_PROFILING_COMMAND_COMPLETE)).contains(&name) {
+        // Only a complete command has its times.
+        lock(&call.model.order).excuse(call.object(0)?.command());
     } else if call.named("param_value_size")? >= 8 {
         // The driver still has an object that it hands out, whatever keeps it.
         let handle = call.world.word(answer, 0)?;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     call::Call,
     condition::{Declared, Fact, MadeFrom, NO_OBJECT, RELEASED_OBJECT, kind_number},
-    geometry::{self, Region},
+    geometry,
     objects::{Answers, Detail, Event, Kernel, Memory, Object, Program, Setting, lock},
     state::Found,
     words,
@@ -52,9 +52,11 @@ pub fn ask(call: &Call, fact: Fact, operands: &[i128; 9]) -> Value {
         Fact::IsSameText => (call.world.c_string(subject)? == call.world.c_string(first)?).into(),
         Fact::SvmBytesFrom => svm_bytes_from(call, subject)?,
         Fact::IsMappedForWriting => {
-            let (object, region) = (call.model.live(subject)?, Region { origin: three(1), size: three(4) });
+            let object = call.model.live(subject)?;
+            let rows = object.memory()?.part(three(1).map(|at| at as usize), three(4).map(|size| size as usize))?;
             let mappings = object.mappings()?;
-            mappings.iter().any(|mapping| mapping.written.is_some_and(|written| written.overlaps(&region))).into()
+            let mut maps = mappings.iter().filter_map(|mapping| mapping.map.as_ref());
+            maps.any(|map| map.touch.writes && map.touch.rows.overlaps(&rows)).into()
         }
         Fact::OffersFormat => formats()?.contains(&(fourth << 32 | third)).into(),
         Fact::FormatCount => formats()?.len(),
@@ -107,7 +109,7 @@ fn current_handle(call: &Call, owner: &Object) -> Option<usize> {
 }
 
 fn mappings_at(object: &Object, pointer: usize) -> Option<usize> {
-    Some(object.mappings()?.iter().filter(|mapping| mapping.place == (object.handle, pointer)).count())
+    Some(object.mappings()?.iter().filter(|mapping| mapping.key == (object.handle, pointer)).count())
 }
 
 fn of_memory(fact: Fact, memory: &Memory) -> Option<usize> {
@@ -247,7 +249,7 @@ fn root_of(call: &Call, device: usize) -> usize {
 /// 0 for a pointer into no SVM allocation.
 fn svm_bytes_from(call: &Call, pointer: usize) -> Option<usize> {
     let has_seen_all = !call.model.has_unseen_svm.load(Relaxed) && !call.model.is_blind();
-    call.model.allocation_at(pointer).map(|whole| whole.hull().end - pointer).or(has_seen_all.then_some(0))
+    call.model.allocation_at(pointer).map(|(whole, _)| whole.hull().end - pointer).or(has_seen_all.then_some(0))
 }
 
 fn remembered<K: Ord>(answers: &Answers<K>, key: K, ask: impl FnOnce() -> Option<Vec<u8>>) -> Option<Arc<[u8]>> {

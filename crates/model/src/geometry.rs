@@ -1,21 +1,7 @@
-//! Whether two parts of a memory object overlap.
+//! Whether the two rectangles of a copy overlap.
 
 /// More rows than this would take too long to compare.
 const MOST_ROWS: i128 = 1 << 16;
-
-/// A box of pixels, or a range of bytes along its first axis.
-#[derive(Clone, Copy)]
-pub struct Region {
-    pub origin: [i128; 3],
-    pub size: [i128; 3],
-}
-
-impl Region {
-    pub fn overlaps(&self, other: &Self) -> bool {
-        let starts_before_end = |a: &Self, b: &Self, axis: usize| a.origin[axis] < b.origin[axis] + b.size[axis];
-        (0..3).all(|axis| starts_before_end(self, other, axis) && starts_before_end(other, self, axis))
-    }
-}
 
 /// Each rectangle is its first byte, its row pitch and its slice pitch. `None` if its rows do not ascend.
 pub fn rectangles_overlap(a: [i128; 3], b: [i128; 3], [width, height, depth]: [i128; 3]) -> Option<bool> {

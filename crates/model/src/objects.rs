@@ -5,7 +5,7 @@ use std::{
     iter,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, AtomicI64, AtomicUsize},
+        atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed},
     },
 };
 
@@ -14,10 +14,10 @@ use cl_errata_spec::{Handle, Version};
 use crate::{
     commands::Front,
     condition::{Declared, MadeFrom},
-    geometry::Region,
     order::CommandId,
     rows::Rows,
-    touches::{Storage, Touch},
+    store::{Mapping, Store},
+    touches::{Names, Storage, Use},
 };
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -32,6 +32,9 @@ pub struct Object {
     pub detail: Detail,
     /// The program has dropped its last reference, and so may not use it, though another object keeps it alive.
     pub is_released: AtomicBool,
+    /// Where it was made.
+    pub place: Option<usize>,
+    pub has_destructor: AtomicBool,
 }
 
 pub enum Detail {
@@ -43,6 +46,7 @@ pub enum Detail {
     Program(Box<Program>),
     Kernel(Box<Kernel>),
     Event(Event),
+    Recording(Recording),
 }
 
 /// Answers that never change, by the question.
@@ -89,21 +93,11 @@ pub struct Memory {
     pub pixel_bytes: Option<usize>,
     /// Where all of it lies.
     pub bytes: Option<(Storage, Rows)>,
-    pub mappings: Mutex<Vec<Mapping>>,
+    pub store: Arc<Store>,
 }
 
-/// Of SVM or USM.
-pub struct Allocation {
-    pub size: usize,
-    pub mappings: Vec<Mapping>,
-}
-
-pub struct Mapping {
-    /// The handle that was mapped, or 0 for SVM, and the pointer that this gave.
-    pub place: (usize, usize),
-    pub written: Option<Region>,
-    pub touch: Option<Touch>,
-}
+/// What a command buffer's commands use.
+pub type Recording = Mutex<Vec<Use>>;
 
 pub struct Program {
     pub made_from: MadeFrom,
@@ -134,10 +128,19 @@ pub struct Kernel {
     /// Empty if they cannot be learnt.
     pub declarations: Vec<Declaration>,
     pub settings: Mutex<Vec<Setting>>,
+    pub names: Arc<Names>,
+    /// It may reach memory that is none of its arguments.
+    pub exec_info: AtomicBool,
     /// Of a clone: whether each argument is still the one that it took over.
     pub cloned: Option<Vec<AtomicBool>>,
     /// By device and name.
     pub answers: Answers<(usize, usize)>,
+}
+
+impl Kernel {
+    pub fn has_exec_info(&self) -> bool {
+        self.exec_info.load(Relaxed)
+    }
 }
 
 #[derive(Clone)]
@@ -179,11 +182,12 @@ macro_rules! details {
 }
 details! {
     context: Context, device: Device, queue: Queue, memory: Memory, program: Program, kernel: Kernel, event: Event,
+    recording: Recording,
 }
 
 impl Object {
     pub fn new(handle: usize, kind: Handle, owner: Option<Arc<Self>>, detail: Detail) -> Self {
-        Self { handle, kind, owner, detail, is_released: false.into() }
+        Self { handle, kind, owner, detail, is_released: false.into(), place: None, has_destructor: false.into() }
     }
 
     /// Of an event.
@@ -196,11 +200,9 @@ impl Object {
         iter::successors(Some(self), |object| object.owner.as_deref()).find(|object| object.kind == kind)
     }
 
-    /// A sub-buffer's are kept with its parent's, since they may overlap.
+    /// With those of all that share its storage.
     pub fn mappings(&self) -> Option<MutexGuard<'_, Vec<Mapping>>> {
-        let memory = self.memory()?;
-        let is_sub_buffer = memory.size.is_some() && memory.parent != 0;
-        Some(lock(&if is_sub_buffer { self.owner.as_ref()?.memory()? } else { memory }.mappings))
+        Some(lock(&self.memory()?.store.mappings))
     }
 
     /// Those that it can be used on. `None` for a device.

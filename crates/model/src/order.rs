@@ -2,10 +2,15 @@
 //!
 //! Each command names those that it directly waits for. Whatever is before an ended command has ended too, so taking
 //! ended commands out breaks no path between the others.
+//!
+//! A program may also learn of an end unseen, as in a callback. Such a command is excused: it has not ended for the
+//! model, but is part of no mistake. Whatever is before it is excused too.
 
 use std::{
     cell::Cell,
     collections::{BTreeMap, VecDeque},
+    mem,
+    ops::Range,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -14,7 +19,11 @@ use std::{
 
 use itertools::Itertools;
 
-use crate::touches::{Storage, Touch};
+use crate::{
+    mistakes::Origin,
+    rows::Rows,
+    touches::{Storage, Touch, Use},
+};
 
 /// A program may never wait in a way that the model can see. Beyond this, the oldest command counts as ended.
 const MOST_COMMANDS: usize = 1 << 14;
@@ -40,6 +49,8 @@ pub struct Waits {
     pub gates: Vec<Gate>,
     /// The serial number of its queue, if that is in order.
     pub in_order_queue: Option<u64>,
+    /// It also waits for something that the model cannot follow, such as a semaphore.
+    pub follows_unseen: bool,
 }
 
 impl Waits {
@@ -48,14 +59,24 @@ impl Waits {
     }
 }
 
-#[derive(Default)]
 pub struct Command {
     pub waits: Waits,
+    /// `None` if the caller gave no place.
+    pub origin: Option<Origin>,
+    pub queue: Option<u64>,
+    pub blocks: bool,
     /// The handles of the objects that must live until it ends.
     pub kept: Vec<usize>,
     /// Its number among the launches in flight.
     pub launch: Option<u64>,
+    pub marks: Marks,
+}
+
+/// What the order notes on a command.
+#[derive(Default)]
+pub struct Marks {
     storages: Vec<Storage>,
+    is_excused: Cell<bool>,
     /// The latest commands that were found to follow it, and not to. A search along a chain stops at them.
     follower: Cell<CommandId>,
     stranger: Cell<CommandId>,
@@ -64,14 +85,14 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn new(waits: Waits, kept: Vec<usize>, launch: Option<u64>) -> Self {
-        Self { waits, kept, launch, ..Self::default() }
+    pub fn is_held(&self) -> bool {
+        self.waits.open_gates().next().is_some()
     }
 }
 
 pub struct Access {
     pub command: CommandId,
-    pub touch: Touch,
+    pub used: Use,
 }
 
 #[derive(Default)]
@@ -80,6 +101,7 @@ pub struct Order {
     /// The oldest first. One is left out once a later command's access stands for it.
     accesses: BTreeMap<Storage, VecDeque<Access>>,
     latest: CommandId,
+    excused_up_to: CommandId,
     searches: Cell<u64>,
 }
 
@@ -88,8 +110,41 @@ impl Order {
         self.commands.get(&id)
     }
 
-    pub fn keeps(&self, handle: usize) -> bool {
-        self.commands.values().any(|command| command.kept.contains(&handle))
+    pub fn next_id(&self) -> CommandId {
+        CommandId(self.latest.0 + 1)
+    }
+
+    /// Neither ended nor excused.
+    pub fn is_open(&self, id: CommandId) -> bool {
+        id > self.excused_up_to && self.get(id).is_some_and(|command| !command.marks.is_excused.get())
+    }
+
+    pub fn excuse(&self, ids: impl IntoIterator<Item = CommandId>) {
+        let mut stack = Vec::from_iter(ids);
+        while let Some(id) = stack.pop() {
+            if let Some(command) = self.get(id).filter(|command| !command.marks.is_excused.replace(true)) {
+                stack.extend(&command.waits.commands);
+            }
+        }
+    }
+
+    pub fn excuse_all(&mut self) {
+        self.excused_up_to = self.latest;
+    }
+
+    /// For addresses that may be given out again.
+    pub fn excuse_users_of(&self, range: Range<usize>) {
+        let rows = Rows::span(range.start, range.len());
+        let users = self.accesses(Storage::Addresses).filter(|access| access.used.touch.rows.overlaps(&rows));
+        self.excuse(users.map(|access| access.command));
+    }
+
+    pub fn keepers(&self, handle: usize) -> impl Iterator<Item = CommandId> {
+        self.commands.iter().filter(move |(_, command)| command.kept.contains(&handle)).map(|(id, _)| *id)
+    }
+
+    pub fn accesses(&self, storage: Storage) -> impl Iterator<Item = &Access> {
+        self.accesses.get(&storage).into_iter().flatten()
     }
 
     pub fn keep(&mut self, id: CommandId, handle: usize) {
@@ -100,8 +155,13 @@ impl Order {
 
     /// Drops the commands that have ended, and takes over the others' open gates.
     pub fn complete(&self, waits: &mut Waits) {
-        let Waits { commands, gates, .. } = waits;
-        commands.retain(|id| self.get(*id).map(|earlier| gates.extend(earlier.waits.open_gates().cloned())).is_some());
+        let Waits { commands, gates, follows_unseen, .. } = waits;
+        commands.retain(|id| {
+            let Some(earlier) = self.get(*id) else { return false };
+            gates.extend(earlier.waits.open_gates().cloned());
+            *follows_unseen |= earlier.waits.follows_unseen;
+            true
+        });
         gates.sort_unstable_by_key(|gate| gate.handle);
         gates.dedup_by_key(|gate| gate.handle);
     }
@@ -113,60 +173,61 @@ impl Order {
         if shares_queue(waits) || waits.commands.contains(&id) {
             return true;
         }
-        let (search, stranger) = (self.searches.get() + 1, earlier.stranger.get());
+        let (search, stranger) = (self.searches.get() + 1, earlier.marks.stranger.get());
         self.searches.set(search);
         let mut stack = Vec::new();
         for root in waits.commands.iter().filter(|root| **root > id) {
             stack.push(*root);
             while let Some(next) = stack.pop() {
-                let Some(command) = self.get(next).filter(|it| it.search.replace(search) != search) else { continue };
-                if next == id || next == earlier.follower.get() || shares_queue(&command.waits) {
-                    earlier.follower.set(*root);
+                let Some(command) = self.get(next).filter(|it| it.marks.search.replace(search) != search) else {
+                    continue;
+                };
+                if next == id || next == earlier.marks.follower.get() || shares_queue(&command.waits) {
+                    earlier.marks.follower.set(*root);
                     return true;
                 }
                 if next != stranger {
                     stack.extend(command.waits.commands.iter().filter(|before| **before >= id));
                 }
             }
-            earlier.stranger.set(*root);
+            earlier.marks.stranger.set(*root);
         }
         false
     }
 
     /// The accesses that conflict with this one, and that are not among what is waited for.
     pub fn unordered<'o>(&'o self, touch: &'o Touch, waits: &'o Waits) -> impl Iterator<Item = &'o Access> {
-        let accesses = self.accesses.get(&touch.storage).into_iter().flatten();
-        accesses.filter(|access| access.touch.conflicts_with(touch) && !self.is_before(access.command, waits))
+        let accesses = self.accesses(touch.storage);
+        accesses.filter(|access| access.used.touch.conflicts_with(touch) && !self.is_before(access.command, waits))
     }
 
-    pub fn add(&mut self, mut command: Command, touches: Vec<Touch>) -> CommandId {
-        self.latest.0 += 1;
-        for touch in touches {
-            let mut accesses = self.accesses.remove(&touch.storage).unwrap_or_default();
-            accesses.retain(|Access { command: id, touch: earlier }| {
-                let is_as_strong = touch.writes >= earlier.writes && touch.is_certain >= earlier.is_certain;
-                *id == self.latest
-                    || !(is_as_strong && touch.rows.covers(&earlier.rows) && self.is_before(*id, &command.waits))
+    pub fn add(&mut self, mut command: Command, uses: Vec<Use>) {
+        self.latest = self.next_id();
+        for used in uses {
+            let storage = used.touch.storage;
+            let mut accesses = self.accesses.get_mut(&storage).map(mem::take).unwrap_or_default();
+            accesses.retain(|Access { command: id, used: earlier }| {
+                *id == self.latest || !(used.stands_for(earlier) && self.is_before(*id, &command.waits))
             });
             if accesses.len() == MOST_ACCESSES {
                 accesses.pop_front();
             }
-            command.storages.push(touch.storage);
-            self.accesses.entry(touch.storage).or_insert(accesses).push_back(Access { command: self.latest, touch });
+            accesses.push_back(Access { command: self.latest, used });
+            self.accesses.insert(storage, accesses);
+            command.marks.storages.push(storage);
         }
         self.commands.insert(self.latest, command);
         if self.commands.len() > MOST_COMMANDS
             && let Some((oldest, command)) = self.commands.pop_first()
         {
-            self.drop_accesses(oldest, &command.storages);
+            self.drop_accesses(oldest, &command.marks.storages);
         }
-        self.latest
     }
 
     /// For a command that the driver refused. It still passes on the order of its queue.
     pub fn cancel(&mut self, id: CommandId) {
         if let Some(mut command) = self.commands.remove(&id) {
-            self.drop_accesses(id, &command.storages);
+            self.drop_accesses(id, &command.marks.storages);
             command.kept.clear();
             self.commands.insert(id, command);
         }
@@ -187,7 +248,7 @@ impl Order {
             }
         }
         let ended = ended.into_iter().sorted_unstable_by_key(|(id, _)| *id).collect_vec();
-        ended.iter().for_each(|(id, command)| self.drop_accesses(*id, &command.storages));
+        ended.iter().for_each(|(id, command)| self.drop_accesses(*id, &command.marks.storages));
         ended
     }
 

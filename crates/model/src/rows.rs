@@ -39,6 +39,12 @@ impl Rows {
         (0..rows.depth).flat_map(move |slice| (0..rows.height).map(move |row| rows.row(slice, row)))
     }
 
+    /// The rows, or the hull if they leave no gap or are more than so many.
+    pub(crate) fn pieces(&self, most: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let is_apart = self.has_gaps() && self.height * self.depth <= most;
+        if is_apart { *self } else { Self::span(self.start, self.hull().len()) }.ranges()
+    }
+
     pub fn bytes(&self) -> usize {
         self.width.saturating_mul(self.height).saturating_mul(self.depth)
     }
@@ -48,7 +54,7 @@ impl Rows {
         self.start..if self.bytes() == 0 { self.start } else { self.row(self.depth - 1, self.height - 1).end }
     }
 
-    fn row(&self, slice: usize, row: usize) -> Range<usize> {
+    pub(crate) fn row(&self, slice: usize, row: usize) -> Range<usize> {
         let within = slice.saturating_mul(self.slice_pitch).saturating_add(row.saturating_mul(self.row_pitch));
         let start = self.start.saturating_add(within);
         start..start.saturating_add(self.width)

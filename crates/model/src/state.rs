@@ -5,7 +5,7 @@ use std::{
     hash::{BuildHasherDefault, Hasher},
     sync::{
         Arc, Mutex, Weak,
-        atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
 };
 
@@ -15,19 +15,30 @@ use strum::IntoEnumIterator;
 use crate::{
     asked::Asked,
     condition::{KINDS, kind_number},
+    host_memory::HostMemory,
     launches::Launches,
-    objects::{Allocation, Object, Setting, lock},
+    memory_checks::Deferred,
+    objects::{Object, Setting, lock},
     order::Order,
+    store::Store,
 };
 
 const RELEASED_REMEMBERED: usize = 4096;
+const PLACES: usize = 1 << 14;
 
 /// What is worth knowing after a crash. It holds no pointer and starts as zeros, so it may lie in a shared file.
-#[derive(Default)]
 #[repr(C)]
 pub struct Traces {
     held: [AtomicI64; KINDS],
+    /// Objects and allocations, by the place that made them.
+    held_from: [AtomicI32; PLACES],
     pub launches: Launches,
+}
+
+impl Default for Traces {
+    fn default() -> Self {
+        Self { held: Default::default(), held_from: [const { AtomicI32::new(0) }; _], launches: Launches::default() }
+    }
 }
 
 impl Traces {
@@ -35,6 +46,16 @@ impl Traces {
     pub fn unreleased(&self) -> impl Iterator<Item = (Handle, u64)> {
         let counts = Handle::iter().map(|kind| (kind, self.held[kind_number(kind)].load(Relaxed)));
         counts.filter(|(_, count)| *count > 0).map(|(kind, count)| (kind, count.cast_unsigned()))
+    }
+
+    /// How many objects or allocations each place made that were not released.
+    pub fn leaks(&self) -> impl Iterator<Item = (usize, u64)> {
+        let counts = self.held_from.iter().map(|count| u64::try_from(count.load(Relaxed)).unwrap_or(0));
+        counts.enumerate().filter(|(_, count)| *count > 0)
+    }
+
+    pub(crate) fn count(&self, place: Option<usize>, change: i32) {
+        place.and_then(|place| self.held_from.get(place)).inspect(|count| _ = count.fetch_add(change, Relaxed));
     }
 }
 
@@ -93,9 +114,13 @@ pub struct Model<'t> {
     pub(crate) asked: Asked,
     /// Taken before any other lock.
     pub(crate) order: Mutex<Order>,
+    pub(crate) host_memory: Mutex<HostMemory>,
+    pub(crate) deferred: Mutex<Vec<Deferred>>,
     serials: AtomicU64,
+    /// Storage with a lower serial number may have been written unseen.
+    pub(crate) first_followed: AtomicU64,
     /// By address.
-    pub(crate) svm: Mutex<BTreeMap<usize, Allocation>>,
+    pub(crate) svm: Mutex<BTreeMap<usize, Arc<Store>>>,
     pub(crate) has_unseen_svm: AtomicBool,
     pub(crate) open_user_events: AtomicUsize,
     pub(crate) has_failed_user_event: AtomicBool,
@@ -114,7 +139,10 @@ impl<'t> Model<'t> {
             traces,
             asked: Asked::default(),
             order: Mutex::default(),
+            host_memory: Mutex::default(),
+            deferred: Mutex::default(),
             serials: 0.into(),
+            first_followed: 0.into(),
             svm,
             has_unseen_svm,
             open_user_events,
@@ -128,10 +156,13 @@ impl<'t> Model<'t> {
         self.is_blind.store(true, Relaxed);
     }
 
-    /// A function with no known effects was called. It may have made objects, and changed its first argument.
+    /// A function with no known effects was called. It may have made objects, written or waited for anything, and
+    /// changed its first argument.
     pub fn note_unknown_call(&self, first_argument: usize) {
         self.has_unseen_svm.store(true, Relaxed);
         self.forget_releases();
+        self.first_followed.fetch_max(self.serial(), Relaxed);
+        lock(&self.order).excuse_all();
         if let Some(object) = self.live(first_argument) {
             self.doubt(object.handle);
             object.kernel().inspect(|kernel| lock(&kernel.settings).fill(Setting::Unknown));
@@ -145,6 +176,11 @@ impl<'t> Model<'t> {
 
     pub fn has_failed_user_event(&self) -> bool {
         self.has_failed_user_event.load(Relaxed)
+    }
+
+    pub(crate) fn free(&self, address: usize) {
+        let freed = lock(&self.svm).remove(&address);
+        self.traces.count(freed.and_then(|store| store.place), -1);
     }
 
     /// A number that, unlike a handle, is never given again.
@@ -180,7 +216,7 @@ impl<'t> Model<'t> {
 
     pub(crate) fn add(&self, object: Object, is_counted: bool) -> Arc<Object> {
         let object = Arc::new(object);
-        self.count(&object, i64::from(is_counted));
+        self.count(&object, is_counted.into());
         let entry = Entry::Held { object: object.clone(), references: is_counted.then_some(1), is_in_doubt: false };
         let earlier = lock(&self.table).entries.insert(object.handle, entry);
         // Asking for the default on-device queue again gives the same one.
@@ -242,10 +278,11 @@ impl<'t> Model<'t> {
         lock(&self.table).forget_oldest_releases(0);
     }
 
-    fn count(&self, object: &Object, change: i64) {
-        self.traces.held[kind_number(object.kind)].fetch_add(change, Relaxed);
+    fn count(&self, object: &Object, change: i32) {
+        self.traces.count(object.place, change);
+        self.traces.held[kind_number(object.kind)].fetch_add(change.into(), Relaxed);
         if let Some(context) = object.queue().and(object.owner.as_deref()).and_then(Object::context) {
-            context.live_queues.fetch_add(change, Relaxed);
+            context.live_queues.fetch_add(change.into(), Relaxed);
         }
     }
 }

@@ -1,17 +1,21 @@
 //! Which bytes a command reads and writes, by its parameters' roles.
 
+use std::sync::Arc;
+
 use cl_errata_spec::{Effect::*, Handle, Kind, Role, Type};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     call::Call,
     condition::Declared,
-    objects::{Memory, Setting, lock},
+    objects::{Declaration, Kernel, Memory, Object, Setting, lock},
     rows::Rows,
     state::Model,
+    store::{Sort, Store},
 };
 
-pub const MAP_FOR_WRITING: usize = cl!(CL_MAP_WRITE) | cl!(CL_MAP_WRITE_INVALIDATE_REGION);
+const MAP_FOR_WRITING: usize = cl!(CL_MAP_WRITE) | cl!(CL_MAP_WRITE_INVALIDATE_REGION);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Storage {
@@ -38,16 +42,117 @@ impl Touch {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Manner {
+    /// A fill is one too.
+    Transfer,
+    /// Of a kernel. An object's flags can make it write-only too.
+    Argument {
+        is_declared_read_only: bool,
+        is_write_only: bool,
+    },
+    Map,
+    Unmap,
+    Migration,
+    Free,
+    /// It is handed to a native kernel, or to or from another API.
+    Other,
+}
+
+/// A touch, with what the checks need to judge it and to tell of it.
+#[derive(Clone)]
+pub struct Use {
+    pub touch: Touch,
+    pub manner: Manner,
+    /// All of the object or allocation that the command names.
+    pub whole: Rows,
+    /// `None` for the program's own memory.
+    pub store: Option<Arc<Store>>,
+    pub names: Option<Arc<Names>>,
+}
+
+/// Of a kernel, for as long as its launches are pending.
+#[derive(Default)]
+pub struct Names {
+    pub kernel: String,
+    pub arguments: Vec<String>,
+}
+
+impl Names {
+    pub fn new(kernel: &str, declarations: &[Declaration], count: usize) -> Self {
+        let name = |index| declarations.get(index).map(|it: &Declaration| it.name.clone()).filter(|it| !it.is_empty());
+        let arguments = (0..count).map(|index| name(index).unwrap_or_else(|| index.to_string())).collect();
+        Self { kernel: kernel.to_owned(), arguments }
+    }
+}
+
+impl Use {
+    /// Whether qualifiers or flags tell in which direction a kernel uses its argument.
+    pub fn is_settled(&self) -> bool {
+        matches!(self.manner, Manner::Argument { is_write_only, .. } if is_write_only || !self.touch.writes)
+    }
+
+    /// Whether whatever conflicts with the other conflicts as surely with this one.
+    pub fn stands_for(&self, other: &Self) -> bool {
+        let sureness = |used: &Self| match used.manner {
+            Manner::Migration => 0,
+            Manner::Map | Manner::Unmap if !used.needs_mapping() => 0,
+            Manner::Argument { .. } | Manner::Other => 1 + u8::from(used.is_settled()),
+            _ => 3,
+        };
+        let (own, others) = (&self.touch, &other.touch);
+        own.writes >= others.writes && own.rows.covers(&others.rows) && sureness(self) >= sureness(other)
+    }
+
+    /// Then a kernel can tell the host, or another kernel, how far it has come.
+    pub fn may_use_atomics(&self) -> bool {
+        matches!(self.manner, Manner::Argument { .. })
+            && self.store.as_ref().is_some_and(|it| it.sort == Sort::AtomicSvm)
+    }
+
+    pub fn needs_mapping(&self) -> bool {
+        self.store.as_ref().is_some_and(|store| matches!(store.sort, Sort::Buffer | Sort::Image | Sort::CoarseSvm))
+    }
+
+    /// Whether it is host memory that a transfer reads.
+    pub fn is_source(&self) -> bool {
+        let is_on_host = self.store.as_ref().is_none_or(|store| matches!(store.sort, Sort::FineSvm | Sort::HostUsm));
+        self.manner == Manner::Transfer && !self.touch.writes && is_on_host
+    }
+}
+
+/// All of an object or an allocation.
+struct Operand(Storage, Rows, Option<Arc<Store>>);
+
+impl Operand {
+    fn of(object: &Object) -> Option<Self> {
+        let memory = object.memory()?;
+        memory.bytes.map(|(storage, whole)| Self(storage, whole, Some(memory.store.clone())))
+    }
+
+    fn at(model: &Model, address: usize) -> Option<Self> {
+        model.allocation_at(address).map(|(whole, store)| Self(Storage::Addresses, whole, Some(store)))
+    }
+
+    fn used(self, part: Option<Rows>, manner: Manner, writes: bool, parameter: usize) -> Use {
+        let (Self(storage, whole, store), is_certain) =
+            (self, !matches!(manner, Manner::Argument { .. } | Manner::Other));
+        let touch = Touch { storage, rows: part.unwrap_or(whole), writes, is_certain, parameter };
+        Use { touch, manner, whole, store, names: None }
+    }
+}
+
 impl Model<'_> {
     /// All of a buffer or an image.
     pub fn extent_of(&self, handle: usize) -> Option<(Storage, Rows)> {
         self.live(handle)?.memory()?.bytes
     }
 
-    /// All of the SVM or USM allocation that holds this address.
-    pub(crate) fn allocation_at(&self, address: usize) -> Option<Rows> {
-        let latest = lock(&self.svm).range(..=address).next_back().map(|(start, it)| Rows::span(*start, it.size));
-        latest.filter(|rows| rows.hull().contains(&address))
+    /// The SVM or USM allocation that holds this address.
+    pub(crate) fn allocation_at(&self, address: usize) -> Option<(Rows, Arc<Store>)> {
+        let allocations = lock(&self.svm);
+        let (start, store) = allocations.range(..=address).next_back()?;
+        (address - start < store.size).then(|| (Rows::span(*start, store.size), store.clone()))
     }
 }
 
@@ -56,51 +161,62 @@ impl Call<'_> {
     ///
     /// A migration and a free count as writes. Memory whose layout is unknown, such as a mipmap's, is left out.
     pub fn touches(&self) -> Vec<Touch> {
-        let (mut touches, does) = (Vec::new(), |effect| self.function.does(effect));
-        if does(Launches) {
-            self.add_arguments(&mut touches);
-        } else if does(Enqueues) || does(Records) || does(Frees) {
-            (0..self.function.parameters.len()).for_each(|position| _ = self.add_operand(position, &mut touches));
-        }
-        touches
+        self.uses().into_iter().map(|used| used.touch).collect()
     }
 
-    fn add_operand(&self, position: usize, touches: &mut Vec<Touch>) -> Option<()> {
+    pub(crate) fn uses(&self) -> Vec<Use> {
+        let (mut uses, does) = (Vec::new(), |effect| self.function.does(effect));
+        if does(Launches) {
+            self.kernel().inspect(|kernel| self.add_arguments(kernel, &mut uses));
+        } else if does(Enqueues) || does(Records) || does(Frees) {
+            (0..self.function.parameters.len()).for_each(|position| _ = self.add_operand(position, &mut uses));
+        }
+        uses
+    }
+
+    fn add_operand(&self, position: usize, uses: &mut Vec<Use>) -> Option<()> {
         let (parameter, word) = (&self.function.parameters[position], self.word(position));
         let does = |effect| self.function.does(effect);
-        let mut add = |(storage, rows), writes, is_certain| {
-            touches.push(Touch { storage, rows, writes, is_certain, parameter: position });
-        };
         let is_object = parameter.kind == Kind::Value(Type::Handle(Handle::Mem));
         let is_address = parameter.kind == Kind::Memory && parameter.role == Some(Role::Extent);
+        let operand = || match is_object {
+            true => Operand::of(self.object(position)?),
+            false => Operand::at(self.model, word).or(Some(Operand(Storage::Addresses, Rows::span(word, 0), None))),
+        };
+        let part = |manner, writes| Some(operand()?.used(Some(self.part(position)?), manner, writes, position));
+        let whole = |operand: Operand| {
+            let manners = [(Frees, Manner::Free), (Migrates, Manner::Migration)];
+            let manner = manners.into_iter().find(|(effect, _)| does(*effect)).map_or(Manner::Other, |it| it.1);
+            operand.used(None, manner, true, position)
+        };
         match (parameter.kind, parameter.role) {
-            (_, Some(role @ (Role::Read | Role::Written))) => add(self.part(position)?, role == Role::Written, true),
-            _ if does(Maps) && (is_object || is_address) => add(self.part(position)?, self.maps_for_writing(), true),
-            _ if does(Unmaps) && position == 1 => {
-                let mapped = self.with_mapping(|mappings, at| mappings[at].touch.clone())??;
-                add((mapped.storage, mapped.rows), mapped.writes, true);
+            (_, Some(role @ (Role::Read | Role::Written))) => uses.push(part(Manner::Transfer, role == Role::Written)?),
+            _ if does(Maps) && (is_object || is_address) => {
+                let flags = self.named("map_flags").or_else(|| self.named("flags"))?;
+                uses.push(part(Manner::Map, flags & MAP_FOR_WRITING != 0)?);
             }
-            _ if does(Frees) && is_address => add((Storage::Addresses, self.model.allocation_at(word)?), true, true),
-            _ if does(Migrates) && is_address => add(self.part(position)?, true, true),
+            _ if does(Unmaps) && position == 1 => {
+                let mapped = self.with_mapping(|mappings, at| Some(mappings[at].map.as_ref()?.touch.clone()))??;
+                uses.push(operand()?.used(Some(mapped.rows), Manner::Unmap, mapped.writes, position));
+            }
+            _ if does(Frees) && is_address => uses.push(whole(Operand::at(self.model, word)?)),
+            _ if does(Migrates) && is_address => uses.push(part(Manner::Migration, true)?),
             (Kind::List(Type::Handle(Handle::Mem)), _) => {
-                let objects = self.list(parameter.name)?.filter_map(|handle| self.model.extent_of(handle));
-                objects.for_each(|whole| add(whole, true, does(Migrates)));
+                uses.extend(self.list(parameter.name)?.filter_map(|handle| self.with(handle, Operand::of)).map(whole));
             }
             (Kind::List(Type::Pointer), Some(Role::Extent)) => {
-                let allocations = self.list(parameter.name)?.filter_map(|address| self.model.allocation_at(address));
-                allocations.for_each(|whole| add((Storage::Addresses, whole), true, true));
+                uses.extend(self.list(parameter.name)?.filter_map(|at| Operand::at(self.model, at)).map(whole));
+            }
+            (Kind::Value(Type::Handle(Handle::Declared(_))), _) if does(Enqueues) => {
+                uses.extend(lock(self.object(position)?.recording()?).iter().cloned());
             }
             _ => {}
         }
         Some(())
     }
 
-    pub(crate) fn maps_for_writing(&self) -> bool {
-        self.named("map_flags").or_else(|| self.named("flags")).is_some_and(|flags| flags & MAP_FOR_WRITING != 0)
-    }
-
     /// The bytes of an operand that the extents name. An extent belongs to the operand whose prefix it has.
-    fn part(&self, position: usize) -> Option<(Storage, Rows)> {
+    fn part(&self, position: usize) -> Option<Rows> {
         let parameter = &self.function.parameters[position];
         let is_address = parameter.kind == Kind::Memory;
         let prefixes: &[&str] = match parameter.name.split_once('_') {
@@ -115,25 +231,21 @@ impl Call<'_> {
         };
         let three = |list: Option<usize>| self.world.words(list?, 3).collect_array::<3>();
         let memory = if is_address { None } else { Some(self.object(position)?.memory()?) };
-        let (storage, whole) = match memory {
-            Some(memory) => memory.bytes?,
-            None => (Storage::Addresses, Rows::span(Some(self.word(position)).filter(|address| *address != 0)?, 0)),
+        let whole = match memory {
+            Some(memory) => memory.bytes?.1,
+            None => Rows::span(Some(self.word(position)).filter(|address| *address != 0)?, 0),
         };
         let offset = || [if is_address { 0 } else { extent("offset").unwrap_or(0) }, 0, 0];
         let pitches = || ["row_pitch", "slice_pitch"].map(|pitch| extent(pitch).unwrap_or(0));
         let rows = match self.named("region") {
             None => Rows::new(whole.start, offset(), [self.named("size")?, 1, 1], [0, 0]),
             region => match (memory.filter(|memory| memory.size.is_none()), self.image_operand()?) {
-                (Some(image), _) => {
-                    let (origin, size) =
-                        (image.in_bytes(three(extent("origin"))?, 0)?, image.in_bytes(three(region)?, 1)?);
-                    Rows::new(whole.start, origin, size, [whole.row_pitch, whole.slice_pitch])
-                }
+                (Some(image), _) => image.part(three(extent("origin"))?, three(region)?),
                 (None, Some(image)) => Rows::new(whole.start, offset(), image.in_bytes(three(region)?, 1)?, pitches()),
                 (None, None) => Rows::new(whole.start, three(extent("origin"))?, three(region)?, pitches()),
             },
         }?;
-        (is_address || rows.hull().end <= whole.hull().end).then_some((storage, rows))
+        (is_address || rows.hull().end <= whole.hull().end).then_some(rows)
     }
 
     /// The image in whose pixels the call's region is given, if any. `None` if an operand's type is unknown.
@@ -146,30 +258,39 @@ impl Call<'_> {
         Some(image)
     }
 
-    fn add_arguments(&self, touches: &mut Vec<Touch>) -> Option<()> {
-        let kernel = self.object(self.function.position("kernel")?)?.kernel()?;
+    fn add_arguments(&self, kernel: &Kernel, uses: &mut Vec<Use>) {
         for (index, setting) in lock(&kernel.settings).iter().enumerate() {
             let declared = kernel.declarations.get(index);
             let may_be_object = !matches!(declared.and_then(|it| it.kind), Some(Declared::Value | Declared::Local));
             let found = match *setting {
                 Setting::Value(8, Some(handle)) if may_be_object => {
-                    self.with(handle, |object| object.memory().and_then(|memory| Some((memory.bytes?, memory.flags))))
+                    self.with(handle, |object| Some((Operand::of(object)?, object.memory()?.flags.unwrap_or(0))))
                 }
-                Setting::Pointer(address) => {
-                    self.model.allocation_at(address).map(|whole| ((Storage::Addresses, whole), None))
-                }
+                Setting::Pointer(address) => Operand::at(self.model, address).zip(Some(0)),
                 _ => None,
             };
-            let Some(((storage, rows), flags)) = found else { continue };
-            let only_reads = declared.is_some_and(|declared| declared.is_read_only)
-                || flags.is_some_and(|flags| flags & cl!(CL_MEM_READ_ONLY) != 0);
-            touches.push(Touch { storage, rows, writes: !only_reads, is_certain: false, parameter: index });
+            let Some((operand, flags)) = found else { continue };
+            let is_declared_read_only = declared.is_some_and(|declared| declared.is_read_only);
+            let is_write_only = flags & cl!(CL_MEM_WRITE_ONLY) != 0
+                || declared.is_some_and(|declared| declared.access == cl!(CL_KERNEL_ARG_ACCESS_WRITE_ONLY));
+            let writes = !is_declared_read_only && flags & cl!(CL_MEM_READ_ONLY) == 0;
+            let used = operand.used(None, Manner::Argument { is_declared_read_only, is_write_only }, writes, index);
+            uses.push(Use { names: Some(kernel.names.clone()), ..used });
         }
-        Some(())
     }
 }
 
 impl Memory {
+    /// In pixels of an image, or in bytes of a buffer.
+    pub fn part(&self, origin: [usize; 3], size: [usize; 3]) -> Option<Rows> {
+        let (_, whole) = self.bytes?;
+        let (origin, size) = match self.size {
+            Some(_) => (origin, size),
+            None => (self.in_bytes(origin, 0)?, self.in_bytes(size, 1)?),
+        };
+        Rows::new(whole.start, origin, size, [whole.row_pitch, whole.slice_pitch])
+    }
+
     /// An image's origin or region, in bytes, rows and slices. A 1D array's layers are slices, which leaves `rows`.
     pub fn in_bytes(&self, [x, y, z]: [usize; 3], rows: usize) -> Option<[usize; 3]> {
         let x = x.checked_mul(self.pixel_bytes?)?;

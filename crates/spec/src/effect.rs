@@ -51,6 +51,10 @@ pub enum Effect {
     SetsArgument,
     /// Sets a kernel's argument to a pointer into shared memory.
     SetsPointer,
+    /// Tells a kernel of memory that is none of its arguments.
+    SetsExecInfo,
+    /// Sets a callback for when its first argument is deleted.
+    SetsDestructor,
     OpensUserEvent,
     SetsUserEvent,
     SetsEventCallback,

@@ -101,7 +101,7 @@ signatures! {
     clRetainContext [Context, core(1, 0), Retains] -> Status { context: Value(CONTEXT) }
     clReleaseContext [Context, core(1, 0), Releases] -> Status { context: Value(CONTEXT) }
     clGetContextInfo [Context, core(1, 0), Queries] -> Status { context: Value(CONTEXT) } + query
-    clSetContextDestructorCallback [Context, core(3, 0)] -> Status {
+    clSetContextDestructorCallback [Context, core(3, 0), SetsDestructor] -> Status {
         context: Value(CONTEXT), pfn_notify: Callback, user_data: Memory
     }
     clRetainCommandQueue [Queue, core(1, 0), Retains] -> Status { command_queue: Value(QUEUE) }
@@ -151,7 +151,7 @@ signatures! {
         buffer: Value(MEM), flags: Value(ULong), buffer_create_type: Value(UInt),
         buffer_create_info: Struct(Layout::BufferRegion) => Extent, errcode_ret: Errcode
     }
-    clSetMemObjectDestructorCallback [Buffer, core(1, 1)] -> Status {
+    clSetMemObjectDestructorCallback [Buffer, core(1, 1), SetsDestructor] -> Status {
         memobj: Value(MEM), pfn_notify: Callback, user_data: Memory
     }
     clEnqueueReadBufferRect [Buffer, core(1, 1), Enqueues] -> Status {
@@ -342,7 +342,7 @@ signatures! {
     clSetKernelArgSVMPointer [Kernel, core(2, 0), SetsPointer; needs "svm"] -> Status {
         kernel: Value(KERNEL), arg_index: Value(UInt), arg_value: Memory => Kept
     }
-    clSetKernelExecInfo [Kernel, core(2, 0)] -> Status {
+    clSetKernelExecInfo [Kernel, core(2, 0), SetsExecInfo] -> Status {
         kernel: Value(KERNEL), param_name: Value(UInt), param_value_size: Value(Size) => Extent,
         param_value: Memory => Read
     }
