@@ -3,12 +3,12 @@
 use std::{
     collections::BTreeMap,
     ffi::OsString,
+    io,
     mem::ManuallyDrop,
-    os::fd::AsRawFd,
+    os::fd::{AsFd, AsRawFd},
     path::PathBuf,
-    process::{Command, ExitCode, ExitStatus},
+    process::{Command, ExitCode},
     sync::atomic::Ordering::Relaxed,
-    time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
@@ -40,26 +40,24 @@ use crate::{
         folder::SharedFolder,
         log::{Level, Log, Silence},
         portability::{self, Portability},
-        program,
+        program::{self, Ended},
         report::{self, Report},
+        unchecked,
     },
 };
-
-/// How soon the program's end is noticed.
-const TICK: Duration = Duration::from_millis(10);
 
 #[derive(Args)]
 #[command(
     after_help = "Exit status: the program's own, or 128 plus the signal that ended it; 2 if it cannot be started."
 )]
 pub struct Watch {
-    /// Write the findings as JSON; `-` is standard output
+    /// Write the findings as JSON; `-` is standard output, and the program's output then goes to standard error
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
     /// Warn of this recorded device's errata and limits, such as nvidia or pocl-cpu-5 [default: the newest NVIDIA, Intel, PoCL and rusticl]
     #[arg(long = "for", value_name = "SEL", value_delimiter = ',', value_parser = selector)]
     targets: Vec<String>,
-    /// Exit with 1 if the program succeeds but broke a rule, lost a queue, made no call that could be seen, or would break on a device of --for
+    /// Exit with 1 if the program succeeds but broke a rule, lost a queue, could not be checked in full, or would break on a device of --for
     #[arg(long)]
     strict: bool,
     /// Wait after each launch, to learn which kernel kills a queue or the process
@@ -97,15 +95,16 @@ impl Watch {
             devices: portability.recorded_devices(),
             needs: portability::needs,
         };
-        let (folder, mut log) =
+        let (mut folder, mut log) =
             (SharedFolder::new(&Plan::encode(&ledger, elsewhere, options)?)?, Log::new(&ledger, &silence, portability));
-        let (process, status) = self.run(&folder, &mut log)?;
+        let ended = self.run(&folder, &mut log)?;
+        let (process, status) = (ended.process_id, ended.status);
 
         let (mut calls, mut processes, mut unreleased) = (0, 0, BTreeMap::new());
         for tally in folder.tallies().filter(|tally| tally.calls.load(Relaxed) > 0) {
             (calls, processes) = (calls + tally.calls.load(Relaxed), processes + 1);
             log.count(&tally);
-            match tally.process_id {
+            match tally.process_id.load(Relaxed) {
                 // Some drivers call `exit`.
                 id if log.ended_in_trigger(&tally, Symptom::Crash)
                     && (tally.exits.load(Relaxed) > 0 || id == process && status.code().is_some()) =>
@@ -128,15 +127,19 @@ impl Watch {
                 id if id == process && log.ended_in_trigger(&tally, Symptom::Hang) => {
                     log.add_fault(&tally, "the program was stopped inside a call".to_owned(), Symptom::Hang, false)
                 }
-                id if id != process && program::is_running(id) => {
-                    terminal::warn(format_args!("process {id} is still running, and is no longer watched"))
-                }
+                id if id != process && program::is_running(id) => {}
                 // Only its own parent knows how it ended, and an `_exit` looks the same.
                 id if id != process && status.code().is_some_and(|code| code != 0) => {
                     log.add_fault(&tally, format!("process {id} ended abruptly"), Symptom::Crash, false)
                 }
                 _ => {}
             }
+        }
+        let unchecked = unchecked::gaps(&folder.board, &ended);
+        let (inner_calls, inner_failures) =
+            (folder.board.inner_calls.load(Relaxed), folder.board.inner_failures.load(Relaxed));
+        if !ended.survivors.is_empty() {
+            folder.leave_library();
         }
         drop(folder);
         let command = self.command.iter().map(|word| shell_word(&word.to_string_lossy())).join(" ");
@@ -148,14 +151,21 @@ impl Watch {
             command,
             waited_after_launches: self.sync,
             crash: program::has_crashed(status).then(|| os::describe_death(status)),
+            unchecked,
+            inner_calls,
             notes: &notes,
             recordings: None,
         };
         let is_portable = self.targets.is_empty() || log.portability.risks.is_empty();
+        let is_whole = calls + inner_calls > 0 && report.unchecked.is_empty() && inner_failures == 0;
         let is_clean =
-            calls > 0 && is_portable && log.faults.is_empty() && report.findings(Level::Error).next().is_none();
+            is_whole && is_portable && log.faults.is_empty() && report.findings(Level::Error).next().is_none();
+        if let Some(outer) = SharedFolder::outer_board() {
+            outer.inner_calls.fetch_add(calls + inner_calls, Relaxed);
+            outer.inner_failures.fetch_add((!is_clean).into(), Relaxed);
+        }
         self.tell(report, project)?;
-        Ok(ExitCode::from(if self.strict && status.success() && !is_clean { 1 } else { program::exit_code(status) }))
+        Ok(ExitCode::from(if self.strict && status.success() && !is_clean { 1 } else { program::end_like(status) }))
     }
 
     fn recorded_targets(&self, project: &Project) -> Result<Vec<Target>> {
@@ -187,22 +197,19 @@ impl Watch {
         Ok(silence)
     }
 
-    /// Gives the program's process id, and how it ended.
-    fn run(&self, folder: &SharedFolder, log: &mut Log) -> Result<(u32, ExitStatus)> {
+    fn run(&self, folder: &SharedFolder, log: &mut Log) -> Result<Ended> {
         let mut command = Command::new(&self.command[0]);
         folder.inject_into(command.args(&self.command[1..]));
-        let mut child =
-            program::start(&mut command).with_context(|| format!("cannot start `{}`", self.command[0].display()))?;
-        loop {
-            let ending = program::ending(&mut child)?;
+        if self.json.as_deref().is_some_and(saving::is_standard_output) {
+            command.stdout(io::stderr().as_fd().try_clone_to_owned()?);
+        }
+        let serve = || {
             while let Some((message, _waiting_sender)) = folder.receive() {
                 log.add(message, folder).as_ref().and_then(report::news).inspect(|line| terminal::tell(line));
             }
-            if let Some(status) = ending {
-                return Ok((child.id(), status));
-            }
-            program::wait_for_input([folder.listener.as_raw_fd()], TICK);
-        }
+        };
+        program::run(command, folder.bell.as_raw_fd(), serve)
+            .with_context(|| format!("cannot start `{}`", self.command[0].display()))
     }
 
     fn tell(&self, report: Report, project: &Project) -> Result<()> {

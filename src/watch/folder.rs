@@ -1,35 +1,54 @@
 //! The temporary folder through which watched processes get the library and the plan, and report back.
 
 use std::{
+    cell::RefCell,
     env,
-    ffi::OsString,
-    fs,
-    os::unix::net::{UnixListener, UnixStream},
+    ffi::OsStr,
+    fs::{self, Permissions},
+    hash::{BuildHasher, RandomState},
+    io::{self, Read, Write},
+    os::unix::{ffi::OsStrExt, fs::PermissionsExt, net::UnixStream},
     path::{Path, PathBuf},
     process::Command,
-    time::Duration,
+    rc::Rc,
+    sync::Arc,
+    thread,
 };
 
 use anyhow::{Context, Result, ensure};
 use cl_errata_watch_protocol::{
-    FOLDER_VARIABLE,
-    message::{self, Message, SOCKET_FILE},
-    plan::PLAN_FILE,
-    tally::TallyFile,
+    BOARD_VARIABLE,
+    board::{Board, Gap, Slot},
+    message::Message,
 };
 use itertools::Itertools;
 use tempfile::TempDir;
 
+use crate::spec::Code;
+
 static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
 const LIBRARY_FILE: &str = "libcl_errata_watch.so";
-/// A socket's path has at most 107 bytes.
-const LONGEST_FOLDER: usize = 70;
-/// For a process that was stopped in the middle of a message.
-const PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct SharedFolder {
     folder: TempDir,
-    pub listener: UnixListener,
+    pub board: Arc<Board>,
+    /// It can be read when a message may be waiting.
+    pub bell: UnixStream,
+    /// Each process's slot, and the part of a message that has come from it.
+    processes: RefCell<Vec<(Rc<Slot>, Vec<u8>)>>,
+}
+
+/// A process that waits in a call until this is dropped.
+pub struct Sender {
+    slot: Rc<Slot>,
+    /// The code to give the program in place of passing the call on.
+    pub refusal: Option<Code>,
+}
+
+impl Drop for Sender {
+    fn drop(&mut self) {
+        self.slot.mailbox.answer(self.refusal);
+    }
 }
 
 impl SharedFolder {
@@ -37,49 +56,84 @@ impl SharedFolder {
         ensure!(!LIBRARY.is_empty(), "this build has no `watch`, which needs Linux with glibc, on x86-64 or AArch64");
         // `LD_PRELOAD` has no way to quote its separators.
         let suits = |folder: &PathBuf| {
-            folder.is_absolute()
-                && folder.to_str().is_some_and(|path| path.len() <= LONGEST_FOLDER && !path.contains([' ', ':', '$']))
+            folder.is_absolute() && folder.to_str().is_some_and(|path| !path.contains([' ', ':', '$']))
         };
         let parent = Some(env::temp_dir()).filter(suits).unwrap_or("/tmp".into());
         let make = || {
-            let folder = tempfile::Builder::new().prefix("cl-errata-watch-").tempdir_in(&parent)?;
-            fs::write(folder.path().join(LIBRARY_FILE), LIBRARY)?;
-            fs::write(folder.path().join(PLAN_FILE), plan)?;
-            let listener = UnixListener::bind(folder.path().join(SOCKET_FILE))?;
-            listener.set_nonblocking(true)?;
-            std::io::Result::Ok(Self { folder, listener })
+            let folder = tempfile::Builder::new()
+                .prefix("cl-errata-watch-")
+                .permissions(Permissions::from_mode(0o711))
+                .tempdir_in(&parent)?;
+            // A child may run as another user. The board is open to whoever knows its name, which only children do.
+            let secret = [0, 1].map(|half| format!("{:016x}", RandomState::new().hash_one(half))).concat();
+            let (library, board) = (folder.path().join(LIBRARY_FILE), folder.path().join(secret));
+            fs::set_permissions(folder.path(), Permissions::from_mode(0o711))?;
+            fs::write(&library, LIBRARY)?;
+            fs::set_permissions(library, Permissions::from_mode(0o755))?;
+            let board = Arc::new(Board::create(&board, plan)?);
+            fs::set_permissions(board.path(), Permissions::from_mode(0o666))?;
+            let ((bell, mut ringer), listener) = (UnixStream::pair()?, board.clone());
+            bell.set_nonblocking(true)?;
+            ringer.set_nonblocking(true)?;
+            thread::Builder::new().spawn(move || listener.listen(|| _ = ringer.write(&[0])))?;
+            io::Result::Ok(Self { folder, board, bell, processes: RefCell::default() })
         };
         make().with_context(|| format!("cannot make a temporary folder in {}", parent.display()))
     }
 
     pub fn inject_into(&self, command: &mut Command) {
-        let before = |first: &Path, variable| {
-            let rest = env::var_os(variable).filter(|rest| !rest.is_empty());
-            [Some(first.as_os_str()), rest.as_deref()].into_iter().flatten().collect_vec().join(&OsString::from(":"))
+        let before = |first: &OsStr, variable| {
+            let rest = env::var_os(variable).unwrap_or_default();
+            // Under another `watch`, this one takes over.
+            let rest =
+                rest.as_bytes().split(|byte| *byte == b':').filter(|part| !part.ends_with(LIBRARY_FILE.as_bytes()));
+            let parts = [first].into_iter().chain(rest.filter(|part| !part.is_empty()).map(OsStr::from_bytes));
+            parts.collect_vec().join(OsStr::new(":"))
         };
-        command.env("LD_PRELOAD", before(&self.folder.path().join(LIBRARY_FILE), "LD_PRELOAD"));
+        command.env("LD_PRELOAD", before(self.folder.path().join(LIBRARY_FILE).as_ref(), "LD_PRELOAD"));
         // AddressSanitizer otherwise insists on being the first library.
-        command.env("ASAN_OPTIONS", before(Path::new("verify_asan_link_order=0"), "ASAN_OPTIONS"));
-        command.env(FOLDER_VARIABLE, self.folder.path());
+        command.env("ASAN_OPTIONS", before("verify_asan_link_order=0".as_ref(), "ASAN_OPTIONS"));
+        command.env(BOARD_VARIABLE, self.board.path());
     }
 
-    /// The next message that is waiting. Its sender goes on when the stream is dropped.
-    pub fn receive(&self) -> Option<(Message, UnixStream)> {
-        loop {
-            let (stream, _) = self.listener.accept().ok()?;
-            if let Some(message) = stream.set_read_timeout(Some(PATIENCE)).ok().and_then(|()| message::read(&stream)) {
-                return Some((message, stream));
-            }
-        }
+    /// The board of a `watch` that watches this one.
+    pub fn outer_board() -> Option<Board> {
+        Board::open(Path::new(&env::var_os(BOARD_VARIABLE)?))
     }
 
-    pub fn tally(&self, process: String) -> Option<TallyFile> {
-        TallyFile::open(self.folder.path(), process)
+    /// The next message that is waiting.
+    pub fn receive(&self) -> Option<(Message, Sender)> {
+        // One ring at a time, as each may stand for a message.
+        let _ = (&self.bell).read(&mut [0]);
+        let mut processes = self.processes.borrow_mut();
+        let new = (processes.len()..self.board.admit()).map_while(|number| self.board.slot(number));
+        processes.extend(new.map(|slot| (Rc::new(slot), Vec::new())));
+        processes.iter_mut().find_map(|(slot, bytes)| {
+            let sender = slot.mailbox.receive(bytes).then(|| Sender { slot: slot.clone(), refusal: None })?;
+            let message = Message::decode(&std::mem::take(bytes));
+            message.is_none().then(|| self.board.note(Gap::LostMessage));
+            Some((message?, sender))
+        })
+    }
+
+    pub fn tally(&self, process: usize) -> Option<Rc<Slot>> {
+        Some(self.processes.borrow().get(process)?.0.clone())
     }
 
     /// Of every process that has made a call.
-    pub fn tallies(&self) -> impl Iterator<Item = TallyFile> {
-        let entries = fs::read_dir(self.folder.path()).into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().into_string().ok()).sorted().filter_map(|name| self.tally(name))
+    pub fn tallies(&self) -> impl Iterator<Item = Rc<Slot>> {
+        (0..).map_while(|process| self.tally(process))
+    }
+
+    /// For processes that outlive the command. The dynamic linker would complain in each program that they start.
+    pub fn leave_library(&mut self) {
+        let _ = fs::remove_file(self.board.path());
+        self.folder.disable_cleanup(true);
+    }
+}
+
+impl Drop for SharedFolder {
+    fn drop(&mut self) {
+        self.board.close();
     }
 }

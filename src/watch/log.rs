@@ -1,11 +1,11 @@
 //! Gathers the messages of all watched processes, with a count in place of repeats.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use cl_errata_model::{Breach, Identity};
 use cl_errata_watch_protocol::{
+    board::Slot,
     message::{Body, Event, Frame, Message},
-    tally::TallyFile,
 };
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -100,8 +100,8 @@ enum Numbered {
 }
 
 /// A call that a process has told of.
-struct Told<'p> {
-    process: &'p str,
+struct Told {
+    process: usize,
     number: usize,
     function: Function,
     place: Place,
@@ -119,20 +119,33 @@ pub struct Log<'a> {
     ledger: &'a Ledger,
     silence: &'a Silence,
     places: Places,
-    numbers: HashMap<String, HashMap<usize, Numbered>>,
+    numbers: HashMap<usize, HashMap<usize, Numbered>>,
     pub findings: IndexMap<(RuleId, Level, bool, Place), Finding<'a>>,
     /// With their counts.
     pub failures: IndexMap<Failure, u64>,
     /// Only a process's first, since all that follows is its consequence.
-    pub faults: IndexMap<String, Fault>,
+    pub faults: IndexMap<usize, Fault>,
     pub portability: Portability<'a>,
     pub silenced: u64,
+    /// Those that were called, and whose parameters are not declared.
+    pub unknown_functions: BTreeSet<String>,
 }
 
 impl<'a> Log<'a> {
     pub fn new(ledger: &'a Ledger, silence: &'a Silence, portability: Portability<'a>) -> Self {
-        let (places, numbers, findings, failures, faults) = Default::default();
-        Self { ledger, silence, places, numbers, findings, failures, faults, portability, silenced: 0 }
+        let (places, numbers, findings, failures, faults, unknown_functions) = Default::default();
+        Self {
+            ledger,
+            silence,
+            places,
+            numbers,
+            findings,
+            failures,
+            faults,
+            portability,
+            silenced: 0,
+            unknown_functions,
+        }
     }
 
     pub fn add(&mut self, Message { process, number, body }: Message, folder: &SharedFolder) -> Option<News<'_, 'a>> {
@@ -142,11 +155,13 @@ impl<'a> Log<'a> {
                 self.numbers.entry(process).or_default().insert(number, Numbered::Launch(frames));
             }
             Body::Call { function, frames, device, event } => {
-                let call = Told { process: &process, number, function, place: self.places.of(&frames), device };
+                let call = Told { process, number, function, place: self.places.of(&frames), device };
                 let numbered = self.add_call(call, event, folder)?;
                 self.numbers.entry(process).or_default().insert(number, numbered);
             }
-            Body::ExtensionCall { function, frames } => {
+            Body::ExtensionCall { function, frames, has_asked_for_extensions, is_checked } => {
+                self.unknown_functions.extend((!is_checked).then(|| function.clone()));
+                (!has_asked_for_extensions).then_some(())?;
                 let (extension, place) = (Function::named(&function)?.extension()?, self.places.of(&frames));
                 let risk = self.portability.of_extension(&function, extension, place)?;
                 self.add_risk(Risk { count: 1, ..risk });
@@ -171,7 +186,7 @@ impl<'a> Log<'a> {
             Event::Breach(breach) => {
                 // The rule would blame the program for the driver's own defect.
                 let code = breach.rule.parse::<RuleId>().ok()?.code.filter(|_| breach.is_after_call);
-                let defect = code.filter(|code| self.refusers(process, *code, folder).iter().any(|it| it.in_call));
+                let defect = code.filter(|code| self.refusers(*process, *code, folder).iter().any(|it| it.in_call));
                 return match defect {
                     Some(code) => Some(self.add_failure(call, code, false, folder)),
                     None => self.add_breach(breach, place, call.device),
@@ -180,7 +195,7 @@ impl<'a> Log<'a> {
             Event::Failure { code, may_be_fault } => return Some(self.add_failure(call, code, may_be_fault, folder)),
             Event::Trigger(met) => {
                 if let Some(device) = &call.device {
-                    self.portability.note_trigger((process, *number), *function, &met.rule, &place, device);
+                    self.portability.note_trigger((*process, *number), *function, &met.rule, &place, device);
                 }
                 self.portability.of_trigger(*function, &met, place)
             }
@@ -198,8 +213,8 @@ impl<'a> Log<'a> {
     }
 
     /// The errata that may be why the process has just been given this code.
-    fn refusers(&self, process: &str, code: Code, folder: &SharedFolder) -> Vec<Suspect> {
-        let tally = folder.tally(process.to_owned());
+    fn refusers(&self, process: usize, code: Code, folder: &SharedFolder) -> Vec<Suspect> {
+        let tally = folder.tally(process);
         tally.map(|tally| self.portability.suspects(&tally, Symptom::Refused(Some(code)), &[])).unwrap_or_default()
     }
 
@@ -208,7 +223,7 @@ impl<'a> Log<'a> {
         let suspects = self.refusers(process, code, folder);
         if may_be_fault
             && !suspects.iter().any(|suspect| suspect.in_call)
-            && let Some(tally) = folder.tally(process.to_owned())
+            && let Some(tally) = folder.tally(process)
         {
             let verb = match function {
                 query if query.does(Effect::Queries) && query.family == Family::Event => "gave the status",
@@ -240,10 +255,10 @@ impl<'a> Log<'a> {
 
     /// Does nothing unless a launch is in flight, or an erratum explains it: one of the call that the process is in, or
     /// after a sure crash any that it has met.
-    pub fn add_fault(&mut self, tally: &TallyFile, symptom: String, kind: Symptom, is_sure_crash: bool) {
+    pub fn add_fault(&mut self, tally: &Slot, symptom: String, kind: Symptom, is_sure_crash: bool) {
         let mut launches: Vec<Launch> = Vec::new();
         for (kernel, number) in tally.traces.launches.in_flight() {
-            let place = match self.numbers.get(&tally.name).and_then(|numbers| numbers.get(&number)) {
+            let place = match self.numbers.get(&tally.number).and_then(|numbers| numbers.get(&number)) {
                 Some(Numbered::Launch(frames)) => self.places.of(frames),
                 _ => Place::default(),
             };
@@ -255,24 +270,24 @@ impl<'a> Log<'a> {
         let places: Vec<_> = launches.iter().map(|launch| &launch.place).collect();
         let suspects = self.portability.suspects(tally, kind, &places);
         if !launches.is_empty() || suspects.iter().any(|suspect| suspect.in_call || is_sure_crash) {
-            self.faults.entry(tally.name.clone()).or_insert(Fault { symptom, launches, suspects });
+            self.faults.entry(tally.number).or_insert(Fault { symptom, launches, suspects });
         }
     }
 
     /// Whether the process ended inside a call that meets a trigger with this symptom on its driver.
-    pub fn ended_in_trigger(&self, tally: &TallyFile, symptom: Symptom) -> bool {
+    pub fn ended_in_trigger(&self, tally: &Slot, symptom: Symptom) -> bool {
         self.portability.suspects(tally, symptom, &[]).iter().any(|suspect| suspect.in_call)
     }
 
     /// Whether the process ended inside a call that broke a rule, which then explains its death.
-    pub fn ended_in_breach(&self, tally: &TallyFile) -> bool {
-        let mut numbered = self.numbers.get(&tally.name).into_iter().flat_map(HashMap::values);
+    pub fn ended_in_breach(&self, tally: &Slot) -> bool {
+        let mut numbered = self.numbers.get(&tally.number).into_iter().flat_map(HashMap::values);
         numbered.any(|one| matches!(one, Numbered::Finding(index) if self.findings[*index].answer.is_none()))
     }
 
     /// Call it once for each process, when the program has ended.
-    pub fn count(&mut self, tally: &TallyFile) {
-        for (number, numbered) in self.numbers.get(&tally.name).into_iter().flatten() {
+    pub fn count(&mut self, tally: &Slot) {
+        for (number, numbered) in self.numbers.get(&tally.number).into_iter().flatten() {
             match numbered {
                 Numbered::Finding(index) => self.findings[*index].count += tally.count(*number),
                 Numbered::Failure(index) => self.failures[*index] += tally.count(*number),

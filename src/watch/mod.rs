@@ -11,4 +11,6 @@ mod place;
 pub mod portability;
 pub mod program;
 pub mod report;
+mod signals;
+pub mod unchecked;
 mod values;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cl_errata_model::{Breach, Excess, Identity, RecordedDevice};
-use cl_errata_watch_protocol::{plan::Need, tally::TallyFile};
+use cl_errata_watch_protocol::{board::Slot, plan::Need};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
@@ -74,7 +74,7 @@ pub struct Portability<'a> {
     pub chosen: Vec<&'a Target>,
     is_users_choice: bool,
     /// By process.
-    met: HashMap<String, Vec<Met<'a>>>,
+    met: HashMap<usize, Vec<Met<'a>>>,
     /// The devices and the queries for which an object could not even have been made.
     unmade: Vec<(usize, usize)>,
     pub risks: IndexMap<(String, String, Place), Risk<'a>>,
@@ -82,7 +82,8 @@ pub struct Portability<'a> {
 
 /// The conditions of the needs that the model can evaluate.
 pub fn needs(function: Function) -> Vec<Need> {
-    let has_kernel = function.does(Effect::Launches) && function.position("kernel").is_some();
+    let has_kernel =
+        function.does(Effect::Launches) && function.does(Effect::Enqueues) && function.position("kernel").is_some();
     let local = has_kernel.then(|| "kernel.local_bytes > queue_device.CL_DEVICE_LOCAL_MEM_SIZE".to_owned());
     let is_later = function.since() > Version::FIRST && function.takes_handle_first();
     let version = is_later.then(|| format!("{}.opencl < {}", function.parameters[0].name, function.since().0));
@@ -125,7 +126,7 @@ impl<'a> Portability<'a> {
     /// Remembers the trigger, if the driver that the process runs on has the erratum.
     pub fn note_trigger(
         &mut self,
-        (process, number): (&str, usize),
+        (process, number): (usize, usize),
         function: Function,
         id: &str,
         place: &Place,
@@ -144,7 +145,7 @@ impl<'a> Portability<'a> {
         own.errata.get(id)?;
         // What corrupts a case's data may crash a program, so any of its symptoms counts.
         let met = Met { number, function, symptoms: &erratum.symptoms, suspect };
-        self.met.entry(process.to_owned()).or_default().push(met);
+        self.met.entry(process).or_default().push(met);
         Some(())
     }
 
@@ -153,14 +154,14 @@ impl<'a> Portability<'a> {
     }
 
     /// Those of the call that the process is in, or else all that it has met, the latest first.
-    pub fn suspects(&self, tally: &TallyFile, symptom: Symptom, launches_in_flight: &[&Place]) -> Vec<Suspect> {
+    pub fn suspects(&self, tally: &Slot, symptom: Symptom, launches_in_flight: &[&Place]) -> Vec<Suspect> {
         // A launch that has ended is no excuse for another that has not.
         let is_over = |met: &Met| {
             met.function.does(Effect::Launches)
                 && !launches_in_flight.is_empty()
                 && !launches_in_flight.contains(&&met.suspect.place)
         };
-        let met = self.met.get(&tally.name).into_iter().flatten().rev().filter(|met| met.symptoms.contains(&symptom));
+        let met = self.met.get(&tally.number).into_iter().flatten().rev().filter(|met| met.symptoms.contains(&symptom));
         let suspects = met.filter_map(|met| {
             let in_call = tally.is_in_call(met.number);
             (in_call || !is_over(met)).then(|| Suspect { in_call, ..met.suspect.clone() })

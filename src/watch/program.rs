@@ -1,50 +1,85 @@
 //! Runs the watched program as a shell would, and waits for it and for its messages.
-#![allow(unsafe_code, reason = "signals and `poll` have no safe interface")]
+#![allow(unsafe_code, reason = "`waitpid`, `prctl` and `poll` have no safe interface")]
 
 use std::{
-    io,
+    fs, io,
     os::{fd::RawFd, unix::process::ExitStatusExt},
-    process::{Child, Command, ExitStatus},
-    sync::atomic::{AtomicI32, Ordering::Relaxed},
-    time::Duration,
+    process::{Command, ExitStatus},
+    time::{Duration, Instant},
 };
 
-static PROGRAM: AtomicI32 = AtomicI32::new(0);
+use super::signals::{self, Relay};
 
-/// The command must outlive the program to report on it. A terminal's signals reach the program by themselves, and the
-/// others are passed on.
-pub fn start(command: &mut Command) -> io::Result<Child> {
-    extern "C" fn pass_on(signal: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
-        // SAFETY: the kernel passes the signal's description, and `kill` may be called in a handler.
-        unsafe {
-            if (*info).si_code != libc::SI_KERNEL && PROGRAM.load(Relaxed) != 0 {
-                libc::kill(PROGRAM.load(Relaxed), signal);
-            }
-        }
-    }
-    let child = command.spawn()?;
-    PROGRAM.store(child.id().cast_signed(), Relaxed);
-    handle_signals(pass_on as *const () as usize);
-    Ok(child)
+/// How soon the program's end is noticed.
+const TICK: Duration = Duration::from_millis(10);
+/// For processes that the program leaves behind. To wait for a daemon would hang a build.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub struct Ended {
+    pub process_id: u32,
+    pub status: ExitStatus,
+    /// The ids and names of its processes that still run.
+    pub survivors: Vec<(u32, String)>,
 }
 
-/// `None` while it runs.
-pub fn ending(child: &mut Child) -> io::Result<Option<ExitStatus>> {
-    Ok(child.try_wait()?.inspect(|_| handle_signals(libc::SIG_DFL)))
+/// Calls `serve` whenever `bell` can be read, and once more at the end.
+pub fn run(mut command: Command, bell: RawFd, mut serve: impl FnMut()) -> io::Result<Ended> {
+    // A shell's `exec` may have left the command children of its own.
+    let (strangers, relay) = (children(), Relay::start(&mut command)?);
+    adopt_orphans(true);
+    let (process_id, mut status) = (command.spawn()?.id(), None);
+    let status = loop {
+        reap(|process, ending| status = status.or((process == process_id).then_some(ending)));
+        serve();
+        match status {
+            Some(status) => break status,
+            None => relay.pass_on(process_id),
+        }
+        wait_for_input([bell], TICK);
+    };
+    drop(relay);
+    let ended = Instant::now();
+    loop {
+        let mut survivors = children();
+        survivors.retain(|(child, _)| strangers.iter().all(|(stranger, _)| stranger != child));
+        serve();
+        if survivors.is_empty() || ended.elapsed() > GRACE {
+            adopt_orphans(false);
+            signals::allow_stop();
+            return Ok(Ended { process_id, status, survivors });
+        }
+        wait_for_input([bell], TICK);
+    }
 }
 
-fn handle_signals(handler: usize) {
-    for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP] {
-        // SAFETY: all zeros is a valid `sigaction`, and the handler has the form that `SA_SIGINFO` asks for.
-        unsafe {
-            let action = libc::sigaction {
-                sa_sigaction: handler,
-                sa_flags: libc::SA_SIGINFO | libc::SA_RESTART,
-                ..std::mem::zeroed()
-            };
-            libc::sigaction(signal, &action, std::ptr::null_mut());
+fn adopt_orphans(adopts: bool) {
+    // SAFETY: it only sets an attribute of the process.
+    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, libc::c_ulong::from(adopts)) };
+}
+
+/// Shows each child that has ended, and gives whether any is left.
+fn reap(mut see: impl FnMut(u32, ExitStatus)) -> bool {
+    loop {
+        let mut status = 0;
+        // SAFETY: it writes only the status.
+        match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
+            none @ ..=0 => return none == 0,
+            child => see(child.cast_unsigned(), ExitStatus::from_raw(status)),
         }
     }
+}
+
+/// Their ids and names.
+fn children() -> Vec<(u32, String)> {
+    let child = |entry: fs::DirEntry| {
+        let line = fs::read(entry.path().join("stat")).ok()?;
+        let line = String::from_utf8_lossy(&line);
+        let ((id, name), rest) =
+            line.rsplit_once(") ").and_then(|(start, rest)| start.split_once(" (").zip(Some(rest)))?;
+        (rest.split(' ').nth(1)?.parse() == Ok(std::process::id())).then_some((id.parse().ok()?, name.to_owned()))
+    };
+    let all = reap(|_, _| ()).then(|| fs::read_dir("/proc").ok()).flatten();
+    all.into_iter().flatten().flatten().filter_map(child).collect()
 }
 
 /// Returns when one of them can be read, or after this long.
@@ -61,8 +96,11 @@ pub fn has_crashed(status: ExitStatus) -> bool {
         .contains(&status.signal())
 }
 
-/// As a shell reports it.
-pub fn exit_code(status: ExitStatus) -> u8 {
+/// As a shell reports it. After Ctrl-C, the command dies as the program did.
+pub fn end_like(status: ExitStatus) -> u8 {
+    if status.signal() == Some(libc::SIGINT) {
+        signals::die_of_interrupt();
+    }
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 

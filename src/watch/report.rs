@@ -32,6 +32,10 @@ pub struct Report<'a> {
     pub waited_after_launches: bool,
     /// The signal, if the program crashed.
     pub crash: Option<String>,
+    /// Why calls may have gone unchecked, in sentences.
+    pub unchecked: Vec<String>,
+    /// Those that a `watch` under this one has checked.
+    pub inner_calls: u64,
     pub notes: &'a CodeNotes,
     /// `None` if there is nothing to look up in them.
     pub recordings: Option<&'a Grid<'a>>,
@@ -142,7 +146,7 @@ impl Report<'_> {
     }
 
     pub fn text(&self) -> String {
-        if self.calls == 0 {
+        if self.calls + self.inner_calls == 0 && self.unchecked.is_empty() {
             return format!(
                 "{}: cl-errata saw no OpenCL call, so nothing was checked\n  Either the program made none, or it could \
                  not be watched: it is static or setuid, drops LD_PRELOAD, or opens a driver\n  without a loader. A \
@@ -165,6 +169,11 @@ impl Report<'_> {
             (!unreleased.is_empty()).then(|| format!("{}: never released: {unreleased}", level(Level::Note)));
         faults
             .chain(findings)
+            .chain(
+                self.unchecked
+                    .iter()
+                    .map(|gap| format!("{}: not all was checked\n{}", level(Level::Warning), field("why", gap))),
+            )
             .chain(failures)
             .chain(self.minor_risks())
             .chain(unreleased)
@@ -254,6 +263,7 @@ impl Report<'_> {
         let errors = self.findings(Level::Error).count() + self.log.faults.len();
         let warnings = self.findings(Level::Warning).count()
             + self.risks().len()
+            + self.unchecked.len()
             + self.log.failures.keys().filter(|failure| !failure.suspects.is_empty()).count();
         let processes = if self.processes > 1 { format!(" of {} processes", self.processes) } else { String::new() };
         let silenced = if self.log.silenced > 0 {
@@ -264,7 +274,11 @@ impl Report<'_> {
         let (errors, warnings, calls) =
             (counted(errors, "error"), counted(warnings, "warning"), counted(self.calls as usize, "OpenCL call"));
         let crash = self.crash.as_ref().map(|signal| format!("; the program died of {signal}")).unwrap_or_default();
-        format!("cl-errata: {errors} and {warnings} in {calls}{processes}{silenced}{crash}")
+        let inner = match self.inner_calls {
+            0 => String::new(),
+            calls => format!("; the inner `watch` has checked {calls} more"),
+        };
+        format!("cl-errata: {errors} and {warnings} in {calls}{processes}{silenced}{inner}{crash}")
     }
 
     pub fn json(&self) -> Value {
@@ -312,6 +326,9 @@ impl Report<'_> {
             "warnings": self.findings(Level::Warning).map(finding).collect_vec(),
             "probes": self.findings(Level::Note).map(finding).collect_vec(),
             "portability": self.log.portability.risks.values().map(risk).collect_vec(),
+            "memory_errors": [],
+            "leaks": [],
+            "unchecked": self.unchecked,
             "faults": self.log.faults.values().collect_vec(),
             "failures": self.log.failures.iter().map(failure).collect_vec(),
             "unreleased": self.unreleased,

@@ -1,42 +1,75 @@
 //! The real world, for the model. The library's own calls go straight to the loader.
 
-use std::{collections::HashMap, ffi::CString, io, mem};
+use std::{
+    cell::Cell,
+    collections::HashMap,
+    ffi::{CStr, CString},
+    io, mem, ptr,
+    sync::OnceLock,
+};
 
 use cl_errata_model::{Words, World};
-use cl_errata_spec::Code;
-use cl_errata_watch_protocol::plan::Plan;
+use cl_errata_spec::{self as spec, Code, Version};
 
-use crate::{memory, system};
+use crate::{
+    context_callback::muted,
+    entries::{self, Entry, Source},
+    memory,
+    session::Session,
+};
 
 pub type W = usize;
 pub type Widest = unsafe extern "C-unwind" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> W;
 
-/// # Safety
-///
-/// `function` is an OpenCL function, and the words are what the program passed it, or are valid for it.
-pub unsafe fn forward(function: usize, words: &Words) -> usize {
-    let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] = *words;
-    // SAFETY: every parameter is an integer or a pointer in a register or a stack slot of one word, and the caller
-    // removes them, so surplus words are harmless.
-    unsafe { mem::transmute::<usize, Widest>(function)(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p) }
+thread_local! {
+    /// The first argument and the function of the call that this thread is passing on.
+    static IN_CALL: Cell<(usize, &str)> = const { Cell::new((0, "")) };
 }
 
+/// A tracer or a stub hands its calls on to a loader, so one call may come through two entries.
+pub fn is_passing_on(entry: &Entry, words: &Words) -> bool {
+    IN_CALL.get() == (words[0], entry.name)
+}
+
+/// # Safety
+///
+/// The words are what the program passed the function, or are valid for it.
+pub unsafe fn forward(entry: &Entry, words: &Words) -> usize {
+    let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] = *words;
+    let outer = IN_CALL.replace((a, entry.name));
+    // SAFETY: every parameter is an integer or a pointer in a register or a stack slot of one word, and the caller
+    // removes them, so surplus words are harmless.
+    let result =
+        unsafe { mem::transmute::<usize, Widest>(entry.target())(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p) };
+    IN_CALL.set(outer);
+    result
+}
+
+/// A loader, or a library that stands in for one. Our questions about a call go the way that the call does.
 pub struct Driver {
-    functions: HashMap<&'static str, usize>,
-    may_rebuild: bool,
+    path: CString,
+    /// The program started with it, so it stays.
+    is_permanent: bool,
+    functions: OnceLock<HashMap<&'static str, &'static Entry>>,
 }
 
 impl Driver {
-    /// `target` is a function of the loader that the program uses.
-    pub fn beside(target: usize, plan: &Plan) -> Self {
-        let loader = system::library_at(target).and_then(|(path, _)| system::already_loaded(path));
-        let find = |name| {
-            // Another preloaded library may stand before the loader, and have only some functions.
-            let (mut libraries, symbol) = (loader.into_iter().chain([libc::RTLD_NEXT]), CString::new(name).ok()?);
-            Some((name, libraries.find_map(|library| system::foreign_function(library, &symbol))?))
-        };
-        let functions = plan.functions.iter().filter_map(|(function, _)| find(function.name)).collect();
-        Self { functions, may_rebuild: plan.options.may_rebuild }
+    pub fn of(path: &CStr, is_permanent: bool) -> &'static Self {
+        let known = entries::all().map(|(_, entry)| entry.driver).find(|driver| *driver.path == *path);
+        known.unwrap_or_else(|| {
+            Box::leak(Box::new(Self { path: path.into(), is_permanent, functions: OnceLock::new() }))
+        })
+    }
+
+    /// Its own, and where it lacks one, as a tracer may, that of the next library.
+    fn functions(&self) -> HashMap<&'static str, &'static Entry> {
+        let exports = entries::all().map(|(_, entry)| entry).filter(|entry| matches!(entry.source, Source::Export(_)));
+        let onward = exports.skip_while(|entry| !ptr::eq(entry.driver, self));
+        let mut functions = HashMap::new();
+        for entry in onward.filter(|entry| ptr::eq(entry.driver, self) || entry.driver.is_permanent) {
+            functions.entry(entry.name).or_insert(entry);
+        }
+        functions
     }
 
     /// # Safety
@@ -46,7 +79,23 @@ impl Driver {
         let mut words = Words::default();
         words.iter_mut().zip(arguments).for_each(|(word, argument)| *word = *argument);
         // SAFETY: the caller answers for the arguments.
-        Some(unsafe { forward(*self.functions.get(function)?, &words) })
+        Some(unsafe { forward(self.functions.get_or_init(|| self.functions()).get(function)?, &words) })
+    }
+
+    /// The oldest revision of the extension that a device of the platform lists.
+    pub fn revision(&self, platform: usize, extension: &str) -> Option<Version> {
+        /// A `cl_name_version`.
+        const RECORD: usize = 68;
+        let constant = |name| spec::constant(name).map(|value| value as usize);
+        let (all, query) = (constant("CL_DEVICE_TYPE_ALL")?, constant("CL_DEVICE_EXTENSIONS_WITH_VERSION")?);
+        let of_device = |device| {
+            let mut answer = vec![0; self.ask("clGetDeviceInfo", &[device, query], 0, &mut [])?.ok()?];
+            self.ask("clGetDeviceInfo", &[device, query], answer.len(), &mut answer)?.ok()?;
+            let mut records = answer.as_chunks::<RECORD>().0.iter().filter_map(|record| record.split_first_chunk());
+            let is_named = |name| CStr::from_bytes_until_nul(name).is_ok_and(|name| name.to_str() == Ok(extension));
+            records.find(|(_, name)| is_named(name)).map(|(version, _)| Version(u32::from_ne_bytes(*version)))
+        };
+        <dyn World>::listed(self, "clGetDeviceIDs", &[platform, all])?.into_iter().filter_map(of_device).min()
     }
 }
 
@@ -66,17 +115,18 @@ impl World for Driver {
         let mut length = 0_usize;
         let rest = [room, if answer.is_empty() { 0 } else { answer.as_mut_ptr() as usize }, &raw mut length as usize];
         // SAFETY: the model asks about live objects or repeats the program's question, and has the room that it states.
-        let code = Code(unsafe { self.call(function, question.iter().chain(&rest)) }? as i32);
+        let code = Code(muted(|| unsafe { self.call(function, question.iter().chain(&rest)) })? as i32);
         Some(if code == Code::SUCCESS { Ok(length) } else { Err(code) })
     }
 
     fn build_privately(&self, context: usize, device: usize, source: &str, options: &str, see: &mut dyn FnMut(usize)) {
-        let (true, Ok(source), Ok(options)) = (self.may_rebuild, CString::new(source), CString::new(options)) else {
+        let may_rebuild = Session::started().is_some_and(|session| session.plan.options.may_rebuild);
+        let (true, Ok(source), Ok(options)) = (may_rebuild, CString::new(source), CString::new(options)) else {
             return;
         };
         let (source, options) = (source.as_ptr(), options.as_ptr() as usize);
         // SAFETY: the context and the device are live, each list has the length given, and the new objects are ours.
-        unsafe {
+        muted(|| unsafe {
             let copy = self.call("clCreateProgramWithSource", &[context, 1, &raw const source as usize]);
             let Some(copy) = copy.filter(|copy| *copy != 0) else { return };
             let built = self.call("clBuildProgram", &[copy, 1, &raw const device as usize, options]);
@@ -87,6 +137,6 @@ impl World for Driver {
                 self.call("clReleaseKernel", &[kernel]);
             }
             self.call("clReleaseProgram", &[copy]);
-        }
+        });
     }
 }

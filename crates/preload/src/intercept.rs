@@ -1,36 +1,37 @@
 //! One call: check it, tell what it breaks, pass it on unchanged, and learn from the answer.
 
 use std::{
-    cell::Cell,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::atomic::Ordering::Relaxed,
+    sync::{OnceLock, atomic::Ordering::Relaxed},
 };
 
 use cl_errata_model::{Begun, Breach, Call, Words, World};
-use cl_errata_spec::{Code, Effect, Kind, Returns};
+use cl_errata_spec::{Code, Effect, Kind, Origin, Returns, Version};
 use cl_errata_watch_protocol::{
     message::{Body, Event},
     plan::Conditions,
 };
 
 use crate::{
-    driver::forward,
+    context_callback,
+    driver::{Driver, forward, is_passing_on},
+    entries::{self, Entry},
     session::{Session, Topic},
-    system::{callers, frames},
+    system::{self, callers, frames},
 };
 
 /// NVIDIA's, which any call may give once the context is lost.
 const CATCH_ALL: Code = Code(-9999);
 /// What a wait gives after a kernel has faulted: out of resources, a failed event, or an invalid queue.
 const CODES_OF_A_DEAD_QUEUE: [Code; 3] = [Code(-5), Code::FAILED_WAIT, Code(-36)];
-
-thread_local! {
-    /// The export and first argument of the call that this thread is in.
-    static IN_CALL: Cell<(usize, usize)> = const { Cell::new((usize::MAX, 0)) };
-}
+/// ocl-icd's own query, which no extension declares.
+const LOADER_QUERY: &str = "clGetICDLoaderInfoOCLICD";
+/// Of a function whose parameters have never changed.
+const ANY_REVISION: Version = Version::new(0, 0, 1);
 
 struct Watched<'s> {
     session: &'static Session,
+    driver: &'static Driver,
     checks: &'static Conditions,
     call: &'s Call<'s>,
     begun: Begun,
@@ -42,21 +43,28 @@ struct Watched<'s> {
     refusal: Option<Code>,
 }
 
-/// `stand_in` is given the name and the address of a function that the call has looked up, and gives what to return.
-pub fn watch(export: usize, target: usize, words: &Words, stand_in: fn(&str, usize) -> usize) -> usize {
-    // SAFETY: the call is the program's own, but that `errcode_ret` may point to a variable of ours.
-    let forward = |words: &Words| unsafe { forward(target, words) };
-    // A program's own stub may lie between our exported function and one that it looked up.
-    let Some(session) = Session::current(target).filter(|_| IN_CALL.get() != (export, words[0])) else {
-        return forward(words);
+#[inline(never)]
+pub fn watch(entry: &OnceLock<Entry>, words: &Words) -> usize {
+    let entry = entry.wait();
+    // SAFETY: the call is the program's own, but for a place for its code and a filter for its callback.
+    let forward = |words: &Words| unsafe { forward(entry, words) };
+    let Some(session) = Session::current().filter(|_| !is_passing_on(entry, words)) else { return forward(words) };
+    let Some((function, checks)) = session.checks(entry) else {
+        tell_extension(session, entry, false);
+        let result = forward(words);
+        session.model.note_unknown_call(words[0]);
+        return result;
     };
-    let Some((function, checks)) = session.checks(export) else { return extension(target, words) };
+    if function.extension().is_some() {
+        tell_extension(session, entry, true);
+    }
     // Threads may lose a count between them, which is cheaper than a lock of the bus.
     session.tally.calls.store(session.tally.calls.load(Relaxed) + 1, Relaxed);
-    let (world, begun): (&dyn World, _) = (&session.driver, Begun::default());
+    let (world, begun): (&dyn World, _) = (entry.driver, Begun::default());
     let call = &Call::new(&session.model, world, function, words);
     let mut watched = Watched {
         session,
+        driver: entry.driver,
         checks,
         call,
         begun,
@@ -75,12 +83,12 @@ pub fn watch(export: usize, target: usize, words: &Words, stand_in: fn(&str, usi
         errcode.and_then(|position| unsafe { (words[position] as *mut i32).as_mut() }.map(|errcode| *errcode = code));
         return if returns_status { code as usize } else { 0 };
     }
-    let (outer, mut own_code, mut words) = (IN_CALL.replace((export, words[0])), 0_i32, *words);
+    let (mut own_code, mut words) = (0_i32, *words);
     if let Some(position) = errcode.filter(|position| words[*position] == 0) {
         words[position] = &raw mut own_code as usize;
     }
+    context_callback::filter(function, &mut words);
     let result = forward(&words);
-    IN_CALL.set(outer);
     let code = match errcode {
         Some(position) => world.read(words[position], 4).map(|code| Code(code as i32)),
         None if returns_status => Some(Code(result as i32)),
@@ -88,32 +96,46 @@ pub fn watch(export: usize, target: usize, words: &Words, stand_in: fn(&str, usi
     };
     let _ = catch_unwind(AssertUnwindSafe(|| watched.after(words[0], result, code)));
     let looked_up = function.does(Effect::LooksUp).then(|| world.c_string(call.named("func_name")?));
-    looked_up.flatten().map_or(result, |name| stand_in(&name, result))
+    looked_up.flatten().map_or(result, |name| watched.stand_in(&name, result))
 }
 
 /// Tells of the first call of an extension's function.
-pub fn tell_extension(function: String) {
-    if let Some(session) = Session::started().filter(|session| !session.model.has_asked_for_extensions()) {
-        session.send(usize::MAX, Body::ExtensionCall { function, frames: frames(callers()) });
+fn tell_extension(session: &Session, entry: &Entry, is_checked: bool) {
+    if !entry.was_called.swap(true, Relaxed) {
+        let (function, has_asked_for_extensions) = (entry.name.to_owned(), session.model.has_asked_for_extensions());
+        let frames = frames(callers());
+        session.send(usize::MAX, Body::ExtensionCall { function, frames, has_asked_for_extensions, is_checked });
     }
 }
 
-/// A function that the model does not know.
-pub fn extension(target: usize, words: &Words) -> usize {
-    // SAFETY: the call is the program's own.
-    let result = unsafe { forward(target, words) };
-    Session::started().inspect(|session| session.model.note_unknown_call(words[0]));
-    result
-}
-
 impl Watched<'_> {
+    /// What to give the program for a function that it has looked up.
+    fn stand_in(&self, name: &str, address: usize) -> usize {
+        if address == 0 || system::is_own_code(address) || name == LOADER_QUERY {
+            return address;
+        }
+        let is_outdated = match self.session.function(name).map(|(_, function)| function.origin) {
+            Some(Origin::Extension(extension, since)) if since > ANY_REVISION => {
+                let revision = self.call.named("platform").and_then(|it| self.driver.revision(it, extension));
+                revision.is_none_or(|revision| revision < since)
+            }
+            _ => false,
+        };
+        entries::for_look_up(self.driver, name, address, is_outdated)
+    }
+
+    /// A command buffer's functions only record a launch.
+    fn launches(&self) -> bool {
+        self.call.function.does(Effect::Launches) && self.call.function.does(Effect::Enqueues)
+    }
+
     fn before(&mut self) {
         self.checks.rules.broken_by(self.call).into_iter().for_each(|breach| self.tell_breach(breach));
         if !self.is_breach {
             self.tell_risks();
         }
         if self.refusal.is_none() {
-            let launches = self.call.function.does(Effect::Launches);
+            let launches = self.launches();
             self.begun =
                 self.call
                     .begin(launches.then(|| {
@@ -159,10 +181,10 @@ impl Watched<'_> {
         if let Some(status) = self.call.end(self.begun, result, has_succeeded) {
             self.tell_failure(status, true);
         }
-        let waits = has_succeeded && function.does(Effect::Launches) && session.plan.options.waits_after_launch;
+        let waits = has_succeeded && self.launches() && session.plan.options.waits_after_launch;
         if waits && !session.model.has_open_user_event() {
             // SAFETY: the queue has just taken a command.
-            match unsafe { session.driver.call("clFinish", &[first_argument]) }.map(|code| Code(code as i32)) {
+            match unsafe { self.driver.call("clFinish", &[first_argument]) }.map(|code| Code(code as i32)) {
                 Some(Code::SUCCESS) => self.call.note_finish(self.begun),
                 Some(code) => self.tell_failure(code, true),
                 None => {}

@@ -1,4 +1,6 @@
 //! Reads what a program's pointers point to, without trusting them.
+//!
+//! A read may go past what the program owns, so none is made through `memcpy` or another function that a sanitizer checks.
 
 use std::{
     cell::Cell,
@@ -12,6 +14,9 @@ use std::{
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
 };
+
+/// Beyond this, a system call is quicker than a loop.
+const LONGEST_PLAIN_COPY: usize = 1024;
 
 static HEAP_START: AtomicUsize = AtomicUsize::new(usize::MAX);
 /// The program's global variables.
@@ -71,24 +76,30 @@ fn is_plainly_mapped(start: usize, end: usize) -> bool {
 
 pub fn copy(address: usize, to: &mut [u8]) -> bool {
     let Some(end) = address.checked_add(to.len()).filter(|_| address != 0) else { return false };
-    if is_plainly_mapped(address, end) {
-        // SAFETY: the bytes lie in this thread's live stack, the heap or the program's data.
-        unsafe { ptr::copy_nonoverlapping(address as *const u8, to.as_mut_ptr(), to.len()) };
+    if to.len() <= LONGEST_PLAIN_COPY && is_plainly_mapped(address, end) {
+        for (at, byte) in to.iter_mut().enumerate() {
+            // SAFETY: the byte lies in this thread's live stack, the heap or the program's data.
+            *byte = unsafe { ptr::read_volatile((address + at) as *const u8) };
+        }
         return true;
     }
     let [ours, theirs] =
         [to.as_mut_ptr(), address as _].map(|at| libc::iovec { iov_base: at.cast(), iov_len: to.len() });
     // SAFETY: the kernel writes only to `to`, and checks the other address.
-    match unsafe { libc::process_vm_readv(libc::getpid(), &ours, 1, &theirs, 1, 0) } {
+    match unsafe {
+        libc::syscall(libc::SYS_process_vm_readv, libc::getpid(), &ours, 1_usize, &theirs, 1_usize, 0_usize)
+    } {
         -1 if io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT) => copy_through_pipe(address, to),
-        count => count == to.len() as isize,
+        count => count == to.len() as libc::c_long,
     }
 }
 
 /// For where `process_vm_readv` is missing or forbidden, as under qemu and in some containers.
 fn copy_through_pipe(address: usize, to: &mut [u8]) -> bool {
     let Ok((mut reader, writer)) = io::pipe() else { return false };
-    // SAFETY: the kernel checks the address, and only reads from it. No caller copies more than a pipe holds.
-    let written = unsafe { libc::write(writer.as_raw_fd(), address as _, to.len()) };
-    written == to.len() as isize && reader.read_exact(to).is_ok()
+    to.chunks_mut(libc::PIPE_BUF).zip((address..).step_by(libc::PIPE_BUF)).all(|(piece, from)| {
+        // SAFETY: the kernel checks the address, and only reads from it.
+        let written = unsafe { libc::syscall(libc::SYS_write, writer.as_raw_fd(), from, piece.len()) };
+        written == piece.len() as libc::c_long && reader.read_exact(piece).is_ok()
+    })
 }

@@ -2,8 +2,7 @@
 
 use std::{
     collections::HashMap,
-    path::{Path, PathBuf},
-    ptr,
+    env,
     sync::{
         Mutex, OnceLock, PoisonError,
         atomic::{AtomicBool, AtomicPtr, Ordering::*},
@@ -13,40 +12,55 @@ use std::{
 use cl_errata_model::{Call, Model};
 use cl_errata_spec::{Code, Function};
 use cl_errata_watch_protocol::{
-    FOLDER_VARIABLE,
+    BOARD_VARIABLE,
+    board::{Board, Gap, Slot},
+    mailbox::Unheard,
     message::{Body, Event, Message},
-    plan::{Conditions, PLAN_FILE, Plan},
-    tally::{MAX_NUMBERS, TallyFile},
+    plan::{Conditions, Plan},
+    tally::MAX_NUMBERS,
 };
 
 use crate::{
-    driver::Driver,
+    entries::{Entry, Source},
     memory,
     system::{self, Callers},
 };
 
-static CURRENT: AtomicPtr<Session> = AtomicPtr::new(ptr::null_mut());
+/// A fork's child gets a new one.
+static CURRENT: AtomicPtr<Start> = AtomicPtr::new((&raw const FIRST).cast_mut());
+static FIRST: Start = Start { session: OnceLock::new(), _parent: None };
 static IS_BLIND: AtomicBool = AtomicBool::new(false);
 
-/// Runs when the library is loaded, since a program may clear its environment before its first call.
-#[used]
-#[unsafe(link_section = ".init_array")]
-static ON_LOAD: extern "C" fn() = {
-    extern "C" fn remember_folder() {
-        folder();
-    }
-    remember_folder
-};
+struct Start {
+    session: OnceLock<Option<Session>>,
+    /// Kept, or a leak checker would tell of it.
+    _parent: Option<&'static Start>,
+}
+
+fn start() -> &'static Start {
+    // SAFETY: none is ever freed.
+    unsafe { &*CURRENT.load(Acquire) }
+}
+
+/// Takes what the program may give up before its first call: its environment, its files and its rights.
+pub fn prepare() {
+    board();
+    system::program();
+}
 
 /// `None` if no command watches this process.
-pub fn folder() -> Option<&'static Path> {
-    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
-    let remember = || std::env::var_os(FOLDER_VARIABLE).map(|folder| FOLDER.get_or_init(|| folder.into()));
-    FOLDER.get().or_else(remember).map(PathBuf::as_path)
+fn board() -> Option<&'static Board> {
+    static BOARD: OnceLock<Option<Board>> = OnceLock::new();
+    BOARD.get_or_init(|| Board::open(env::var_os(BOARD_VARIABLE)?.as_ref())).as_ref()
+}
+
+pub fn note_gap(gap: Gap) {
+    board().inspect(|board| board.note(gap));
 }
 
 /// The program can make calls that we do not even notice.
-pub fn lose_sight() {
+pub fn lose_sight(gap: Gap) {
+    note_gap(gap);
     IS_BLIND.store(true, Relaxed);
     Session::started().inspect(|session| session.model.lose_sight());
 }
@@ -69,9 +83,10 @@ pub enum Topic {
 pub struct Session {
     checks: Vec<OnceLock<Option<Conditions>>>,
     numbers: Mutex<HashMap<(Function, Topic, Callers), usize>>,
+    /// Whether the command still answers. Its lock is the turn at the mailbox.
+    is_heard: Mutex<bool>,
     pub plan: Plan<'static>,
-    pub tally: &'static TallyFile,
-    pub driver: Driver,
+    pub tally: &'static Slot,
     pub model: Model<'static>,
 }
 
@@ -85,42 +100,48 @@ pub struct Told {
 }
 
 impl Session {
-    /// It starts at the first call, so a process that makes none pays nothing. `target` is a function of the loader.
-    pub fn current(target: usize) -> Option<&'static Self> {
-        if CURRENT.load(Acquire).is_null() {
-            let started = Box::into_raw(Box::new(Self::start(folder()?, target)?));
-            // If two threads race, the loser's tally stays empty.
-            let _ = CURRENT.compare_exchange(ptr::null_mut(), started, AcqRel, Acquire);
-            IS_BLIND.load(Relaxed).then(lose_sight);
-        }
-        Self::started()
+    /// It starts at the first call, so a process that makes none pays nothing.
+    pub fn current() -> Option<&'static Self> {
+        let begin = || {
+            let session = Self::new(board()?);
+            session.is_none().then(|| note_gap(Gap::NoSlot));
+            session
+        };
+        start().session.get_or_init(begin).as_ref()
     }
 
     pub fn started() -> Option<&'static Self> {
-        // SAFETY: a session is never freed.
-        unsafe { CURRENT.load(Acquire).as_ref() }
+        start().session.get()?.as_ref()
     }
 
-    fn start(folder: &Path, target: usize) -> Option<Self> {
-        let tally: &TallyFile = Box::leak(Box::new(TallyFile::create(folder)?));
-        let plan = Plan::decode(std::fs::read(folder.join(PLAN_FILE)).ok()?.leak())?;
+    fn new(board: &'static Board) -> Option<Self> {
         // SAFETY: the handlers are plain functions of a library that is never unloaded.
         unsafe {
-            libc::atexit(note_exit);
             libc::pthread_atfork(None, None, Some(start_afresh));
+            libc::atexit(note_exit);
         }
+        let (plan, slot) = (Plan::decode(board.plan())?, board.join()?);
+        let tally: &Slot = Box::leak(Box::new(slot));
         // A fault of ours must not show in the program's output.
-        std::panic::set_hook(Box::new(|_| ()));
+        std::panic::set_hook(Box::new(|_| note_gap(Gap::Panic)));
         memory::survey();
-        let (checks, driver) =
-            (plan.functions.iter().map(|_| OnceLock::new()).collect(), Driver::beside(target, &plan));
-        Some(Self { checks, numbers: Mutex::default(), plan, tally, driver, model: Model::new(&tally.traces) })
+        let (checks, model) = (plan.functions.iter().map(|_| OnceLock::new()).collect(), Model::new(&tally.traces));
+        IS_BLIND.load(Relaxed).then(|| model.lose_sight());
+        Some(Self { checks, numbers: Mutex::default(), is_heard: Mutex::new(true), plan, tally, model })
     }
 
-    /// The function at this place among the exports. `None` for an extension's.
-    pub fn checks(&self, export: usize) -> Option<(Function, &Conditions)> {
-        let checks = self.checks.get(export)?.get_or_init(|| self.plan.checks(export));
-        Some((self.plan.functions[export].0, checks.as_ref()?))
+    pub fn function(&self, name: &str) -> Option<(usize, Function)> {
+        self.plan.functions.iter().map(|(function, _)| *function).enumerate().find(|(_, it)| it.name == name)
+    }
+
+    /// `None` for a function whose parameters are not known.
+    pub fn checks(&self, entry: &Entry) -> Option<(Function, &Conditions)> {
+        let position = (*entry.position.get_or_init(|| match entry.source {
+            Source::LookUp { is_outdated: true, .. } => None,
+            _ => self.function(entry.name).map(|(position, _)| position),
+        }))?;
+        let checks = self.checks[position].get_or_init(|| self.plan.checks(position));
+        Some((self.plan.functions[position].0, checks.as_ref()?))
     }
 
     /// Counts the call, and describes it if it is the first of its kind from its place.
@@ -142,8 +163,13 @@ impl Session {
         Told { number, was_sent, refusal: was_sent.then(send).flatten() }
     }
 
+    /// Gives the code with which the command wants the call refused.
     pub fn send(&self, number: usize, body: Body) -> Option<Code> {
-        Message { process: self.tally.name.clone(), number, body }.send(folder()?)
+        let (message, board) = (Message { process: self.tally.number, number, body }.encode()?, board()?);
+        let mut is_heard = self.is_heard.lock().unwrap_or_else(PoisonError::into_inner);
+        let answer = if *is_heard { self.tally.mailbox.send(&message, board) } else { Err(Unheard) };
+        *is_heard = answer.is_ok();
+        answer.inspect_err(|Unheard| board.note(Gap::LostMessage)).ok()?
     }
 }
 
@@ -151,8 +177,8 @@ extern "C" fn note_exit() {
     Session::started().inspect(|session| session.tally.exits.store(1, Relaxed));
 }
 
-/// A lock may have been held at the fork, and the tally is the parent's.
+/// A lock may have been held at the fork, the slot is the parent's, and so is all that is known of the objects.
 extern "C" fn start_afresh() {
-    CURRENT.store(ptr::null_mut(), Release);
-    lose_sight();
+    IS_BLIND.store(true, Relaxed);
+    CURRENT.store(Box::into_raw(Box::new(Start { session: OnceLock::new(), _parent: Some(start()) })), Release);
 }

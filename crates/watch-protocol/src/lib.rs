@@ -1,10 +1,13 @@
-//! What `cl-errata watch` and the library that it injects tell each other, through files in a temporary folder. Both
+//! What `cl-errata watch` and the library that it injects tell each other, through a file that all of them map. Both
 //! come from one build, so these formats need no version.
 #![cfg(target_os = "linux")]
 
+pub mod board;
+pub mod mailbox;
 pub mod message;
 pub mod plan;
+mod shared;
 pub mod tally;
 
-/// Names the folder.
-pub const FOLDER_VARIABLE: &str = "CL_ERRATA_WATCH_FOLDER";
+/// Names the board's file.
+pub const BOARD_VARIABLE: &str = "CL_ERRATA_WATCH_BOARD";

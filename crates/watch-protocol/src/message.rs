@@ -1,18 +1,10 @@
-//! What a watched process tells the command. It opens a connection for each message, since a program may close any
-//! descriptor, and waits for the command to hang up, so that a finding is out before the driver can die of it.
+//! What a watched process tells the command.
 
-use std::{
-    io::{Read, Write},
-    net::Shutdown,
-    os::unix::net::UnixStream,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use cl_errata_model::{Breach, Excess, Identity};
 use cl_errata_spec::{Code, Function};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-
-pub const SOCKET_FILE: &str = "socket";
+use serde::{Deserialize, Serialize};
 
 /// A return address.
 #[derive(Serialize, Deserialize)]
@@ -23,8 +15,8 @@ pub struct Frame {
 
 #[derive(Serialize, Deserialize)]
 pub struct Message {
-    /// The name of the sender's tally file.
-    pub process: String,
+    /// The number of the sender's slot.
+    pub process: usize,
     /// The sender's number for this kind of call from this place, and its counter in the tally.
     pub number: usize,
     pub body: Body,
@@ -34,8 +26,8 @@ pub struct Message {
 pub enum Body {
     /// The first call of its kind from this place.
     Call { function: Function, frames: Vec<Frame>, device: Option<Identity>, event: Event },
-    /// The first call of an extension's function, by a program that has not asked for the extensions. It has no number.
-    ExtensionCall { function: String, frames: Vec<Frame> },
+    /// The first call of an extension's function. It has no number.
+    ExtensionCall { function: String, frames: Vec<Frame>, has_asked_for_extensions: bool, is_checked: bool },
     /// What the driver then answered: a code, or `None` for a NULL from a function that has none.
     Answer(Option<Code>),
 }
@@ -59,22 +51,11 @@ pub enum Event {
 }
 
 impl Message {
-    /// Gives the code with which the command wants the call refused. If the command has ended, nothing happens.
-    pub fn send(&self, folder: &Path) -> Option<Code> {
-        let stream = UnixStream::connect(folder.join(SOCKET_FILE)).ok()?;
-        write(&stream, self)?;
-        read(&stream)
+    pub fn encode(&self) -> Option<Vec<u8>> {
+        postcard::to_stdvec(self).ok()
     }
-}
 
-/// Each end of a connection writes at most one value.
-pub fn write(mut stream: &UnixStream, value: &impl Serialize) -> Option<()> {
-    stream.write_all(&postcard::to_stdvec(value).ok()?).ok()?;
-    stream.shutdown(Shutdown::Write).ok()
-}
-
-pub fn read<T: DeserializeOwned>(mut stream: &UnixStream) -> Option<T> {
-    let mut bytes = Vec::new();
-    stream.read_to_end(&mut bytes).ok()?;
-    postcard::from_bytes(&bytes).ok()
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        postcard::from_bytes(bytes).ok()
+    }
 }

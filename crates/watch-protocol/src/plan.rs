@@ -2,12 +2,8 @@
 
 use anyhow::Result;
 use cl_errata_model::{Check, Checks, Compiler, Limits, RecordedDevice};
-use cl_errata_spec::{Effect, Function, errata::Erratum, rules::Ledger};
+use cl_errata_spec::{Function, errata::Erratum, rules::Ledger};
 use serde::{Deserialize, Serialize};
-
-pub const PLAN_FILE: &str = "plan";
-/// ocl-icd's own query, which no extension declares.
-const LOADER_QUERY: &str = "clGetICDLoaderInfoOCLICD";
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Options {
@@ -22,10 +18,8 @@ pub struct Options {
 pub struct Plan<'a> {
     pub options: Options,
     pub devices: Vec<RecordedDevice>,
-    /// Extensions' functions that change nothing.
+    /// The core's, and those that extensions declare. A process decodes the checks only of those that it calls.
     #[serde(borrow)]
-    pub queries: Vec<&'a str>,
-    /// The core's, in the order of the signature table. A process decodes the checks only of those that it calls.
     pub functions: Vec<(Function, &'a [u8])>,
 }
 
@@ -57,23 +51,17 @@ impl<'a> Plan<'a> {
         Elsewhere { errata, devices, needs }: Elsewhere,
         options: Options,
     ) -> Result<Vec<u8>> {
-        let (core, others): (Vec<_>, Vec<_>) = Function::all().partition(|function| function.extension().is_none());
-        let encoded = |function: &Function| {
-            let compiler = Compiler::new(ledger, *function);
+        let encoded = |function: Function| {
+            let compiler = Compiler::new(ledger, function);
             let check = |Need { id, when }| {
                 Ok(Check { rule: id.to_owned(), code: None, when: Some(compiler.condition(&when)?), if_refused: None })
             };
-            let needs = needs(*function).into_iter().map(check).collect::<Result<Vec<_>>>()?;
+            let needs = needs(function).into_iter().map(check).collect::<Result<Vec<_>>>()?;
             Ok(postcard::to_stdvec(&(compiler.checks()?, compiler.triggers(errata)?, needs))?)
         };
-        let checks = core.iter().map(encoded).collect::<Result<Vec<_>>>()?;
-        let queries = others.iter().filter(|function| function.does(Effect::Queries)).map(|function| function.name);
-        Ok(postcard::to_stdvec(&Plan {
-            options,
-            devices,
-            queries: queries.chain([LOADER_QUERY]).collect(),
-            functions: core.iter().copied().zip(checks.iter().map(Vec::as_slice)).collect(),
-        })?)
+        let checks = Function::all().map(encoded).collect::<Result<Vec<_>>>()?;
+        let functions = Function::all().zip(checks.iter().map(Vec::as_slice)).collect();
+        Ok(postcard::to_stdvec(&Plan { options, devices, functions })?)
     }
 
     pub fn decode(bytes: &'a [u8]) -> Option<Self> {

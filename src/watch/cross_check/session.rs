@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
-use cl_errata_watch_protocol::message::{self, Body, Event, Message};
+use cl_errata_watch_protocol::message::{Body, Event, Message};
 
 use crate::{
     case::Script,
@@ -108,7 +108,7 @@ impl<'a> WatchedWorker<'a> {
         self.socket.set_nonblocking(true)?;
         let mut last_heard = Instant::now();
         while last_heard.elapsed() < TIME_LIMIT {
-            wait_for_input([self.socket.as_raw_fd(), self.folder.listener.as_raw_fd()], Duration::from_secs(1));
+            wait_for_input([self.socket.as_raw_fd(), self.folder.bell.as_raw_fd()], Duration::from_secs(1));
             // The worker names a step before its call, and waits in the call. So the channel is read after the message.
             let message = self.folder.receive();
             loop {
@@ -124,7 +124,7 @@ impl<'a> WatchedWorker<'a> {
                 }
                 last_heard = Instant::now();
             }
-            let Some((Message { body: Body::Call { event, .. }, .. }, stream)) = message else { continue };
+            let Some((Message { body: Body::Call { event, .. }, .. }, mut sender)) = message else { continue };
             let place = run.entered.last().copied().unwrap_or(Place::Starting);
             if let Event::Trigger(met) = event {
                 run.triggered.push((place, met.rule));
@@ -132,7 +132,7 @@ impl<'a> WatchedWorker<'a> {
                 && let Some(rule) = self.ledger.get(breach.rule.parse()?)
             {
                 // The driver is spared the call, since it might die of it.
-                message::write(&stream, &rule.id.code.unwrap_or(Code(-1)));
+                sender.refusal = Some(rule.id.code.unwrap_or(Code(-1)));
                 run.breaches.push(Breach {
                     place,
                     rule: rule.id,
