@@ -32,8 +32,12 @@ impl Words {
                 let part = if overlaps { "it" } else { "another part of it" };
                 format!("{who} {does} {what} while {part} is mapped for {purpose}")
             }
-            Problem::Unwritten { is_partial: false } => format!("{who} {does} bytes of {what} that nothing has written"),
-            Problem::Unwritten { is_partial: true } => format!("{who} {does} {what} that has been written only in part"),
+            Problem::Unwritten { is_partial: false } => {
+                format!("{who} {does} bytes of {what} that nothing has written")
+            }
+            Problem::Unwritten { is_partial: true } => {
+                format!("{who} {does} {what} that has been written only in part")
+            }
         };
         let earlier = other.map(|other| {
             let (name, queue) = match mistake.problem {
@@ -43,7 +47,8 @@ impl Words {
                 _ => ("used by", ""),
             };
             let argument = other.argument.as_ref().map(|(_, name)| format!(", by its argument {name},"));
-            let bytes = (other.memory.is_some() && other.bytes != party.bytes).then(|| format!(", on {}", bytes(other)));
+            let bytes =
+                (other.memory.is_some() && other.bytes != party.bytes).then(|| format!(", on {}", bytes(other)));
             let (argument, bytes) = (argument.unwrap_or_default(), bytes.unwrap_or_default());
             (name, format!("{other_who}{argument} at {}{queue}{bytes}", place_of(other.place)))
         });

@@ -53,7 +53,8 @@ fn mistakes_from_public_reports_are_named_with_both_places() {
 #[test]
 fn each_check_stops_at_the_valid_program_and_waiting_after_launches_hides_nothing() {
     let source = "memory_edges.c";
-    names_only_the_mistakes(&built(source), source, &["--sync"]).says("nothing has written bytes 64 to 255 of a buffer");
+    names_only_the_mistakes(&built(source), source, &["--sync"])
+        .says("nothing has written bytes 64 to 255 of a buffer");
 }
 
 #[test]

@@ -43,6 +43,10 @@ pub struct FakeWorld {
 impl FakeWorld {
     const PRIVATE_KERNEL: usize = 0x30;
 
+    pub fn change(&self, address: usize) {
+        self.memory.borrow_mut()[address - MEMORY] += 1;
+    }
+
     fn answer(&self, function: &str, question: &[usize]) -> Result<Vec<u8>, Code> {
         let (number, text) = (|value: usize| value.to_le_bytes().to_vec(), |text: &str| format!("{text}\0").into());
         let [subject, .., name] = *question else { return Err(Code(-30)) };

@@ -1,6 +1,7 @@
 //! The model against a fake world, with the real rules.
 
 mod fake;
+mod mistakes;
 mod order;
 mod properties;
 

@@ -1,0 +1,106 @@
+//! Mistakes of order and memory that need an extension, a large transfer or a long run to show.
+
+use super::fake::{Arguments, LEDGER, Program};
+use crate::{Problem, Storage, objects::lock};
+
+const NONE: [(Problem, bool); 0] = [];
+const RACE: (Problem, bool) = (Problem::Unordered { shares_queue: false }, true);
+const SHARED: usize = 1 << 30;
+
+impl Program {
+    /// Makes a call that succeeds with this result. Gives each mistake, and whether it is certain.
+    fn told(&self, function: &str, arguments: Arguments, result: usize) -> Vec<(Problem, bool)> {
+        std::sync::LazyLock::force(&LEDGER);
+        let call = self.call(function, arguments);
+        call.end(call.begin(call.takes_place().then_some(1)), result, true);
+        call.mistakes().iter().map(|mistake| (mistake.problem, mistake.is_certain)).collect()
+    }
+
+    fn fill(&self, queue: usize, buffer: usize) -> Vec<(Problem, bool)> {
+        self.told("clEnqueueFillBuffer", &[("command_queue", queue), ("buffer", buffer), ("size", 64)], 0)
+    }
+
+    fn read(&self, buffer: usize) -> Vec<(Problem, bool)> {
+        let (queue, blocks) = (("command_queue", self.queue), ("blocking_read", 1));
+        self.told("clEnqueueReadBuffer", &[queue, ("buffer", buffer), blocks, ("size", 64), ("ptr", SHARED)], 0)
+    }
+}
+
+#[test]
+fn an_unknown_call_may_have_waited_or_written() {
+    let program = Program::new();
+    let (other, filled, untouched) = (program.new_queue(0), program.buffer(64), program.buffer(64));
+    program.fill(other, filled);
+    program.model.note_unknown_call(0);
+    assert_eq!([program.read(filled), program.read(untouched)], [NONE; 2]);
+    program.fill(other, filled);
+    assert_eq!(program.read(filled), [RACE]);
+    assert_eq!(program.read(program.buffer(64)), [(Problem::Unwritten { is_partial: false }, true)]);
+}
+
+#[test]
+fn a_semaphore_orders_queues_whichever_is_enqueued_first() {
+    let program = Program::new();
+    let (other, buffer) = (program.new_queue(0), program.buffer(64));
+    let with_semaphore = |function, queue| program.told(function, &[("command_queue", queue)], 0);
+    with_semaphore("clEnqueueWaitSemaphoresKHR", other);
+    program.fill(other, buffer);
+    assert_eq!(program.fill(program.queue, buffer), NONE);
+    with_semaphore("clEnqueueSignalSemaphoresKHR", program.queue);
+    program.valid("clFinish", &[("command_queue", other)]);
+    assert_eq!(program.fill(other, buffer), NONE);
+}
+
+#[test]
+fn a_command_buffer_uses_what_was_recorded() {
+    let program = Program::new();
+    let (other, buffer, recording) = (program.new_queue(0), program.buffer(64), program.new_handle());
+    program.told("clCreateCommandBufferKHR", &[("num_queues", 1), ("queues", program.array(&[other]))], recording);
+    let recording = ("command_buffer", recording);
+    program.told("clCommandFillBufferKHR", &[recording, ("buffer", buffer), ("size", 64)], 0);
+    assert_eq!(program.told("clEnqueueCommandBufferKHR", &[recording], 0), NONE);
+    assert_eq!(program.read(buffer), [RACE]);
+    program.valid("clFinish", &[("command_queue", other)]);
+    assert_eq!(program.read(buffer), NONE);
+}
+
+#[test]
+fn only_a_free_that_does_not_wait_is_a_mistake_and_the_address_may_come_again() {
+    for (free, told) in [("clMemFreeINTEL", &[(Problem::FreedInUse, true)][..]), ("clMemBlockingFreeINTEL", &[])] {
+        let program = Program::new();
+        for queue in [program.queue, program.new_queue(0)] {
+            program.told("clDeviceMemAllocINTEL", &[("context", program.context), ("size", 64)], SHARED);
+            let fill = [("command_queue", queue), ("dst_ptr", SHARED + 8), ("size", 8)];
+            assert_eq!(program.told("clEnqueueMemFillINTEL", &fill, 0), NONE);
+            assert_eq!(program.model.traces.leaks().collect::<Vec<_>>(), [(1, 1)]);
+            assert_eq!(program.told(free, &[("context", program.context), ("ptr", SHARED)], 0), told);
+        }
+        assert_eq!(program.model.traces.leaks().count(), 0);
+    }
+}
+
+#[test]
+fn a_places_first_sources_are_compared_in_full_and_later_ones_at_their_ends() {
+    const SIZE: usize = 3 << 20;
+    let program = Program::new();
+    let (queue, buffer, source) =
+        (("command_queue", program.queue), program.buffer(SIZE), program.bytes(&vec![0; SIZE]));
+    let is_noticed = |changed| {
+        program.told("clEnqueueWriteBuffer", &[queue, ("buffer", buffer), ("size", SIZE), ("ptr", source)], 0);
+        program.world.change(source + changed);
+        program.told("clFinish", &[queue], 0) == [(Problem::SourceChanged, true)]
+    };
+    assert_eq!([SIZE / 3, SIZE / 3, 0, SIZE - 1].map(is_noticed), [true, false, true, true]);
+}
+
+#[test]
+fn a_buffer_keeps_only_the_accesses_that_no_later_one_stands_for() {
+    let program = Program::new();
+    let buffer = program.buffer(64);
+    let (storage, _) = program.model.extent_of(buffer).unwrap();
+    let accesses = |storage| lock(&program.model.order).accesses(storage).count();
+    (0..100).for_each(|_| assert_eq!(program.fill(program.queue, buffer), NONE));
+    assert_eq!(accesses(storage), 1);
+    program.read(buffer);
+    assert_eq!([storage, Storage::Addresses].map(accesses), [0, 0]);
+}
