@@ -25,6 +25,9 @@ pub enum DeathEvent<'a> {
     Frame { library: &'a str, offset: usize },
 }
 
+/// The variable that loads a sanitizer's runtime ahead of whatever the user preloads, and its value.
+pub type Preload = (String, String);
+
 #[derive(Default)]
 pub struct Activity {
     pub processor_time: Duration,

@@ -1,5 +1,7 @@
 //! What is known about a death beyond its signal. It is shown, and never compared.
 
+pub(super) mod sanitizer;
+
 use std::fmt;
 
 use itertools::Itertools;
@@ -11,7 +13,7 @@ use crate::{recording::CrashSite, support::text::printable};
 const FRAMES_IN_A_SITE: usize = 8;
 /// A death passes through these, but seldom begins in them.
 const RUNTIME_LIBRARIES: &str = "libc.so libc- libpthread libgcc_s libstdc++ libc++ libm.so ld-linux \
-    ntdll. kernel32. kernelbase. ucrtbase. vcruntime msvcp msvcrt.";
+    libasan. libclang_rt. ntdll. kernel32. kernelbase. ucrtbase. vcruntime msvcp msvcrt.";
 const RUNTIME_SYMBOLS: &[&str] =
     &["std::", "core::", "<std::", "<core::", "rust_panic", "rust_begin_unwind", "__rust", "panic_abort"];
 /// How C libraries and Rust begin or word the last thing that they print.
@@ -21,8 +23,10 @@ const COMPLAINTS: &[&str] = &["Assertion", "assertion", "panicked at", "UNREACHA
 pub struct Evidence {
     /// Innermost first, down to the call that the case made. For a hang, where the calling thread waits.
     pub backtrace: Vec<Frame>,
-    /// The last lines that the driver printed during the case.
+    /// The last lines that the driver printed during the case, and then a sanitizer's report.
     pub driver_output: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sanitizer: Option<sanitizer::Report>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -69,11 +73,19 @@ impl Evidence {
 
     /// `None` if there is nothing to tell one death from another by.
     pub fn site(&self) -> Option<CrashSite> {
-        let assertion = self.assertion();
+        let frames = self.telling_frames().iter().take(FRAMES_IN_A_SITE).map(ToString::to_string).collect();
+        let (signature, assertion) = match &self.sanitizer {
+            Some(report) => (report.signature(), Some(format!("AddressSanitizer: {}", report.kind))),
+            None => (self.signature()?, self.assertion()),
+        };
+        Some(CrashSite { signature, assertion, frames }.without_private_parts())
+    }
+
+    fn signature(&self) -> Option<String> {
         let place = self.backtrace.iter().find(|frame| !frame.is_in_runtime());
-        let signature = match (&assertion, place) {
+        Some(match (self.assertion(), place) {
             // In a stripped library, every Rust panic aborts at the same address.
-            (Some(panic), _) if panic.contains("panicked at") && !panic.contains("/library/") => panic.clone(),
+            (Some(panic), _) if panic.contains("panicked at") && !panic.contains("/library/") => panic,
             // And a place in Rust's own library is reached from many.
             (Some(panic), _) if panic.contains("panicked at") => {
                 format!("{panic}, on the path {:08x}", self.path_checksum())
@@ -81,10 +93,8 @@ impl Evidence {
             // Many causes lead to code in no library, so the place is where it was called from.
             (_, Some(place)) if place.library == Frame::NO_LIBRARY => self.backtrace.iter().take(2).join(", from "),
             (_, Some(place)) => place.to_string(),
-            (assertion, None) => assertion.clone()?,
-        };
-        let frames = self.telling_frames().iter().take(FRAMES_IN_A_SITE).map(ToString::to_string).collect();
-        Some(CrashSite { signature, assertion, frames }.without_private_parts())
+            (assertion, None) => assertion?,
+        })
     }
 
     fn path_checksum(&self) -> u32 {
@@ -110,7 +120,11 @@ mod tests {
             symbol: (!symbol.is_empty()).then(|| (*symbol).to_owned()),
             offset: *offset,
         };
-        Evidence { backtrace: frames.iter().map(frame).collect(), driver_output: driver_output.to_owned() }
+        Evidence {
+            backtrace: frames.iter().map(frame).collect(),
+            driver_output: driver_output.to_owned(),
+            sanitizer: None,
+        }
     }
 
     #[test]

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 
 use super::{
     DEFAULT_TIMEOUT, Evidence,
+    evidence::sanitizer::{self, Report},
     output::DriverOutput,
     symbols::{self, Address},
 };
@@ -69,6 +70,7 @@ pub struct Process {
     /// Once the worker has said that it is dying: whether it was in our code.
     dying_in_harness: Option<bool>,
     frames: Vec<Address>,
+    report: Option<Report>,
     death: Option<Death>,
 }
 
@@ -82,7 +84,11 @@ impl Process {
         let start_alone = || {
             let ((output, pipe), mut command) = (DriverOutput::capture()?, as_worker(os::own_executable()));
             command.stdout(pipe.try_clone()?).stderr(pipe);
-            os::spawn_worker(command).map(|(child, socket)| (child, socket, Some(output)))
+            let options = environment.iter().find(|(name, _)| name == sanitizer::OPTIONS);
+            command.envs(options.map(|(name, options)| (name, sanitizer::for_reading(options))));
+            let (child, socket) = os::spawn_worker(command)?;
+            options.inspect(|_| output.watch_for_report(sanitizer::opening(child.id())));
+            io::Result::Ok((child, socket, Some(output)))
         };
         let (child, socket, output) = match tool.and_then(<[_]>::split_first) {
             None => start_alone().context("cannot start a worker")?,
@@ -95,7 +101,7 @@ impl Process {
             }
         };
         let channel = Channel::new(socket, TICK);
-        Ok(Self { child, channel, output, dying_in_harness: None, frames: Vec::new(), death: None })
+        Ok(Self { child, channel, output, dying_in_harness: None, frames: Vec::new(), report: None, death: None })
     }
 
     /// Has it load the driver and list the devices. The error is how it died.
@@ -105,6 +111,17 @@ impl Process {
             Ok(Reply::Described(description)) => Ok(description),
             _ => Err(self.end().answer),
         }
+    }
+
+    /// What a worker must be started with, if the driver that this one was asked to describe has a sanitizer.
+    pub fn settings_for_sanitizer(&self, source: &Source, has_loaded: bool) -> Option<[(String, String); 2]> {
+        let preload = match &self.death {
+            None if has_loaded => os::sanitizer_in(&self.child),
+            // A file that cannot be read to its end would hang the next process too.
+            Some(Death { answer: Answer::Hang, .. }) => None,
+            _ => os::sanitizer_for(&source.library),
+        };
+        Some([preload?, sanitizer::options()])
     }
 
     pub fn is_alive(&self) -> bool {
@@ -174,7 +191,10 @@ impl Process {
         os::ask_where_it_waits(&self.child);
         let asked = Instant::now();
         while self.receive().is_ok() && asked.elapsed() < BACKTRACE_WAIT {}
-        self.end();
+        let death = self.end();
+        if self.report.is_some() {
+            return death;
+        }
         // Our own code waits only for the driver.
         self.death.insert(Death { answer: Answer::Hang, in_harness: false }).clone()
     }
@@ -187,6 +207,13 @@ impl Process {
                 self.channel.close();
                 self.child.wait()
             };
+            self.report = self.output.as_ref().and_then(DriverOutput::report).as_deref().map(Report::read);
+            if let Some(Report { kind, place, .. }) = &self.report {
+                return Death {
+                    answer: Answer::Crash(format!("AddressSanitizer {kind}")),
+                    in_harness: place.is_none() && self.dying_in_harness == Some(true),
+                };
+            }
             let how = match status {
                 // A tool's exit status is its own, but most pass a fatal signal on.
                 Ok(status) if self.output.is_some() || os::ended_abnormally(status) => os::describe_death(status),
@@ -202,12 +229,22 @@ impl Process {
     pub fn evidence(&self) -> Option<Evidence> {
         self.death.as_ref()?;
         let driver_output = self.output.as_ref().map(DriverOutput::last_lines).unwrap_or_default();
-        Some(Evidence { backtrace: symbols::frames(&self.frames), driver_output })
+        Some(match self.report.clone() {
+            None => Evidence { backtrace: symbols::frames(&self.frames), driver_output, sanitizer: None },
+            Some(report) => Evidence {
+                backtrace: report.backtrace.clone(),
+                driver_output: format!("{driver_output}\n{}", report.text).trim_start().to_owned(),
+                sanitizer: Some(report),
+            },
+        })
     }
 
-    /// Ends the process, and gives the last line that it printed.
+    /// Ends the process, and gives the last line that it printed, or the gist of a sanitizer's report.
     pub fn last_words(mut self) -> Option<String> {
         self.end();
+        if let Some(report) = &self.report {
+            return Some(format!("AddressSanitizer: {}", report.signature()));
+        }
         self.output.as_ref()?.last_lines().lines().next_back().map(str::to_owned)
     }
 }

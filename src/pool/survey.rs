@@ -13,7 +13,7 @@ use super::process::Process;
 use crate::{
     api::{self, Description, Source},
     device::{DeviceAddress, DeviceInfo, LoaderInfo},
-    os::{HOW_TO_INSTALL_A_DRIVER, HOW_TO_INSTALL_A_LOADER, LOADER_LIBRARY},
+    os::{self, HOW_TO_INSTALL_A_DRIVER, HOW_TO_INSTALL_A_LOADER, LOADER_LIBRARY},
     support::{
         text::printable,
         threads::{locked, side_by_side},
@@ -73,6 +73,7 @@ pub struct Survey {
 }
 
 pub fn survey(timeout: Duration) -> Result<Survey> {
+    os::forestall_leak_check();
     let (sources, unreadable): (Vec<_>, Vec<String>) = api::sources().into_iter().partition_result();
     let broken = |message| AbsentDriver { source: None, is_broken: true, platform: None, message };
     let mut survey = Survey { absent: unreadable.into_iter().map(broken).collect(), ..Survey::default() };
@@ -105,9 +106,20 @@ fn environments(source: &Source) -> Vec<Environment> {
 }
 
 /// The driver's devices, or why it has none. An error is one that no driver could get past.
-fn probe(source: &Source, environment: Environment, timeout: Duration) -> Result<(Vec<Device>, Option<AbsentDriver>)> {
+fn probe(
+    source: &Source,
+    mut environment: Environment,
+    timeout: Duration,
+) -> Result<(Vec<Device>, Option<AbsentDriver>)> {
     let mut process = Process::start(source, &environment, None)?;
-    let (is_broken, platform, reason) = match process.describe(source, timeout) {
+    let mut described = process.describe(source, timeout);
+    let has_loaded = !matches!(described, Ok(Description::Unusable(_)));
+    if let Some(settings) = process.settings_for_sanitizer(source, has_loaded) {
+        environment.extend(settings);
+        process = Process::start(source, &environment, None)?;
+        described = process.describe(source, timeout);
+    }
+    let (is_broken, platform, reason) = match described {
         Ok(Description::Devices(loader, found)) => {
             let mut process = Some(process);
             let device = |(address, info): (_, DeviceInfo)| {

@@ -4,6 +4,7 @@ mod death;
 mod displays;
 pub(super) mod memory;
 mod process;
+mod sanitizer;
 
 use std::{env, fs, path::PathBuf};
 
@@ -11,6 +12,7 @@ pub use death::{ask_where_it_waits, library_at, watch_for_abort_again, watch_for
 pub use displays::may_drive_a_display;
 pub use memory::{expect_many_allocations, is_readable};
 pub use process::*;
+pub use sanitizer::{forestall_leak_check, sanitizer_for, sanitizer_in, yield_to_sanitizer};
 
 pub const LOADER_LIBRARY: &str = "libOpenCL.so.1";
 pub const CUDA_LIBRARY: &str = "libcuda.so.1";

@@ -122,3 +122,16 @@ unsafe fn owned(handle: HANDLE) -> io::Result<OwnedHandle> {
     // SAFETY: the caller's promise.
     Ok(unsafe { OwnedHandle::from_raw_handle(handle) })
 }
+
+/// Sanitizers are set up only on Linux.
+pub fn sanitizer_in(_worker: &Child) -> Option<super::Preload> {
+    None
+}
+
+pub fn sanitizer_for(_library: &str) -> Option<super::Preload> {
+    None
+}
+
+pub fn yield_to_sanitizer() {}
+
+pub fn forestall_leak_check() {}
