@@ -1,7 +1,6 @@
 //! `cl-errata watch`
 
 use std::{
-    collections::BTreeMap,
     ffi::OsString,
     io,
     mem::ManuallyDrop,
@@ -25,7 +24,6 @@ use crate::{
     os,
     run::selector,
     spec::{
-        Type,
         code_notes::CodeNotes,
         errata::{Erratum, Symptom},
         rules::Ledger,
@@ -39,6 +37,7 @@ use crate::{
     watch::{
         folder::SharedFolder,
         log::{Level, Log, Silence},
+        memory,
         portability::{self, Portability},
         program::{self, Ended},
         report::{self, Report},
@@ -60,10 +59,13 @@ pub struct Watch {
     /// Exit with 1 if the program succeeds but broke a rule, lost a queue, could not be checked in full, or would break on a device of --for
     #[arg(long)]
     strict: bool,
+    /// Exit with 1 if the program succeeds but leaves an object or an allocation unreleased
+    #[arg(long)]
+    fail_on_leaks: bool,
     /// Wait after each launch, to learn which kernel kills a queue or the process
     #[arg(long)]
     sync: bool,
-    /// Say nothing of this rule or erratum, of a function's rules, or of a pattern such as '*/CL_INVALID_VALUE/*'; may be repeated
+    /// Say nothing of this rule, erratum or kind of memory mistake, of a function's rules, or of a pattern such as '*/CL_INVALID_VALUE/*'; may be repeated
     #[arg(long, value_name = "RULE")]
     ignore: Vec<String>,
     /// Say nothing of rules broken by a library whose file name contains this; may be repeated
@@ -100,7 +102,7 @@ impl Watch {
         let ended = self.run(&folder, &mut log)?;
         let (process, status) = (ended.process_id, ended.status);
 
-        let (mut calls, mut processes, mut unreleased) = (0, 0, BTreeMap::new());
+        let (mut calls, mut processes) = (0, 0);
         for tally in folder.tallies().filter(|tally| tally.calls.load(Relaxed) > 0) {
             (calls, processes) = (calls + tally.calls.load(Relaxed), processes + 1);
             log.count(&tally);
@@ -111,10 +113,7 @@ impl Watch {
                 {
                     log.add_fault(&tally, format!("process {id} exited inside a call"), Symptom::Crash, false)
                 }
-                _ if tally.exits.load(Relaxed) > 0 => tally
-                    .traces
-                    .unreleased()
-                    .for_each(|(kind, count)| *unreleased.entry(Type::Handle(kind).name()).or_default() += count),
+                _ if tally.exits.load(Relaxed) > 0 => log.add_leaks(&tally),
                 _ if log.ended_in_breach(&tally) => {}
                 id if id == process && program::has_crashed(status) => {
                     log.add_fault(
@@ -147,7 +146,7 @@ impl Watch {
             log: &log,
             calls,
             processes,
-            unreleased,
+            fails_on_leaks: self.fail_on_leaks,
             command,
             waited_after_launches: self.sync,
             crash: program::has_crashed(status).then(|| os::describe_death(status)),
@@ -158,14 +157,18 @@ impl Watch {
         };
         let is_portable = self.targets.is_empty() || log.portability.risks.is_empty();
         let is_whole = calls + inner_calls > 0 && report.unchecked.is_empty() && inner_failures == 0;
-        let is_clean =
-            is_whole && is_portable && log.faults.is_empty() && report.findings(Level::Error).next().is_none();
+        let is_clean = is_whole
+            && is_portable
+            && log.faults.is_empty()
+            && log.memory.count(Level::Error) == 0
+            && report.findings(Level::Error).next().is_none();
         if let Some(outer) = SharedFolder::outer_board() {
             outer.inner_calls.fetch_add(calls + inner_calls, Relaxed);
             outer.inner_failures.fetch_add((!is_clean).into(), Relaxed);
         }
+        let fails = self.strict && !is_clean || report.has_failed_on_leaks();
         self.tell(report, project)?;
-        Ok(ExitCode::from(if self.strict && status.success() && !is_clean { 1 } else { program::end_like(status) }))
+        Ok(ExitCode::from(if fails && status.success() { 1 } else { program::end_like(status) }))
     }
 
     fn recorded_targets(&self, project: &Project) -> Result<Vec<Target>> {
@@ -178,7 +181,9 @@ impl Watch {
     }
 
     fn silence(&self, ledger: &Ledger, errata: &[Erratum]) -> Result<Silence> {
-        let others = || errata.iter().map(|erratum| &*erratum.id).chain(portability::NEEDS).map(str::to_owned);
+        let others = || {
+            errata.iter().map(|erratum| &*erratum.id).chain(portability::NEEDS).chain(memory::KINDS).map(str::to_owned)
+        };
         let ids = || ledger.rules().map(|rule| rule.id.to_string()).chain(others());
         let mut silence = Silence::default();
         for rule in &self.ignore {

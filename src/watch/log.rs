@@ -13,6 +13,7 @@ use wildmatch::WildMatch;
 
 use super::{
     folder::SharedFolder,
+    memory::{self, MemoryError, MemoryLog},
     place::{Place, Places},
     portability::{Portability, Risk, Suspect},
     values,
@@ -95,7 +96,8 @@ enum Numbered {
     Finding(usize),
     Failure(usize),
     Risk(usize),
-    Launch(Vec<Frame>),
+    Place(Function, Vec<Frame>),
+    Memory(usize),
     Silenced,
 }
 
@@ -112,6 +114,7 @@ struct Told {
 pub enum News<'l, 'a> {
     Finding(&'l Finding<'a>),
     Fault(&'l Fault),
+    Memory(&'l MemoryError),
     Risk(&'l Risk<'a>),
 }
 
@@ -126,6 +129,7 @@ pub struct Log<'a> {
     /// Only a process's first, since all that follows is its consequence.
     pub faults: IndexMap<usize, Fault>,
     pub portability: Portability<'a>,
+    pub memory: MemoryLog,
     pub silenced: u64,
     /// Those that were called, and whose parameters are not declared.
     pub unknown_functions: BTreeSet<String>,
@@ -143,6 +147,7 @@ impl<'a> Log<'a> {
             failures,
             faults,
             portability,
+            memory: MemoryLog::default(),
             silenced: 0,
             unknown_functions,
         }
@@ -150,9 +155,10 @@ impl<'a> Log<'a> {
 
     pub fn add(&mut self, Message { process, number, body }: Message, folder: &SharedFolder) -> Option<News<'_, 'a>> {
         let (findings, faults, risks) = (self.findings.len(), self.faults.len(), self.portability.risks.len());
+        let memory_errors = self.memory.errors.len();
         match body {
-            Body::Call { frames, event: Event::Launch, .. } => {
-                self.numbers.entry(process).or_default().insert(number, Numbered::Launch(frames));
+            Body::Call { function, frames, event: Event::Place, .. } => {
+                self.numbers.entry(process).or_default().insert(number, Numbered::Place(function, frames));
             }
             Body::Call { function, frames, device, event } => {
                 let call = Told { process, number, function, place: self.places.of(&frames), device };
@@ -176,13 +182,20 @@ impl<'a> Log<'a> {
         let is_first = |risk: &&Risk| all.values().take(risks).all(|earlier| earlier.topic() != risk.topic());
         (self.findings.values().nth(findings).map(News::Finding))
             .or(self.faults.values().nth(faults).map(News::Fault))
+            .or(self.memory.errors.get(memory_errors).map(News::Memory))
             .or(all.values().nth(risks).filter(is_first).map(News::Risk))
     }
 
     fn add_call(&mut self, call: Told, event: Event, folder: &SharedFolder) -> Option<Numbered> {
         let (Told { process, number, function, .. }, place) = (&call, call.place.clone());
         let risk = match event {
-            Event::Launch => return None,
+            Event::Place => return None,
+            Event::Memory(mistake) => {
+                let error =
+                    MemoryError::new(&mistake, |number| self.call_at(*process, number).unzip().1.unwrap_or_default());
+                let is_silenced = self.silence.covers(error.kind, &error.place);
+                return Some(if is_silenced { Numbered::Silenced } else { Numbered::Memory(self.memory.add(error)) });
+            }
             Event::Breach(breach) => {
                 // The rule would blame the program for the driver's own defect.
                 let code = breach.rule.parse::<RuleId>().ok()?.code.filter(|_| breach.is_after_call);
@@ -203,6 +216,22 @@ impl<'a> Log<'a> {
             Event::Assumes(extension) => self.portability.of_extension(function.name, &extension, place),
         };
         Some(self.add_risk(risk?))
+    }
+
+    fn call_at(&mut self, process: usize, number: usize) -> Option<(Function, Place)> {
+        let Numbered::Place(function, frames) = self.numbers.get(&process)?.get(&number)? else { return None };
+        Some((*function, self.places.of(frames)))
+    }
+
+    /// Of a process that has exited in order.
+    pub fn add_leaks(&mut self, tally: &Slot) {
+        for (number, count) in tally.traces.leaks() {
+            match self.call_at(tally.number, number) {
+                Some((_, place)) if self.silence.covers(memory::LEAK, &place) => self.silenced += count,
+                Some((function, place)) => self.memory.add_leak(function, place, count),
+                None => {}
+            }
+        }
     }
 
     fn add_risk(&mut self, risk: Risk<'a>) -> Numbered {
@@ -258,10 +287,7 @@ impl<'a> Log<'a> {
     pub fn add_fault(&mut self, tally: &Slot, symptom: String, kind: Symptom, is_sure_crash: bool) {
         let mut launches: Vec<Launch> = Vec::new();
         for (kernel, number) in tally.traces.launches.in_flight() {
-            let place = match self.numbers.get(&tally.number).and_then(|numbers| numbers.get(&number)) {
-                Some(Numbered::Launch(frames)) => self.places.of(frames),
-                _ => Place::default(),
-            };
+            let place = self.call_at(tally.number, number).unzip().1.unwrap_or_default();
             match launches.iter_mut().find(|earlier| earlier.kernel == kernel && earlier.place == place) {
                 Some(earlier) => earlier.count += 1,
                 None => launches.push(Launch { kernel, place, count: 1 }),
@@ -293,7 +319,8 @@ impl<'a> Log<'a> {
                 Numbered::Failure(index) => self.failures[*index] += tally.count(*number),
                 Numbered::Risk(index) => self.portability.risks[*index].count += tally.count(*number),
                 Numbered::Silenced => self.silenced += tally.count(*number),
-                Numbered::Launch(_) => {}
+                Numbered::Memory(index) => self.memory.errors[*index].count += tally.count(*number),
+                Numbered::Place(..) => {}
             }
         }
     }

@@ -1,12 +1,11 @@
 //! What `watch` prints, and its JSON.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{
     log::{Failure, Fault, Finding, Level, Log, News},
+    memory::MemoryError,
     other_drivers::{self, Reaction},
     portability::{Risk, Suspect},
 };
@@ -25,8 +24,7 @@ pub struct Report<'a> {
     pub log: &'a Log<'a>,
     pub calls: u64,
     pub processes: usize,
-    /// By type, in the processes that exited in order.
-    pub unreleased: BTreeMap<&'static str, u64>,
+    pub fails_on_leaks: bool,
     /// The program's command line, for a shell.
     pub command: String,
     pub waited_after_launches: bool,
@@ -53,6 +51,7 @@ pub fn news(news: &News) -> Option<String> {
             let names = risk.devices.iter().map(|(target, _)| &target.name).join(", ");
             format!("{} {}", risk_headline(risk), printable(&format!("[on {names}; {} at {}]", risk.id, risk.place)))
         }
+        News::Memory(error) => error.news(),
         News::Fault(fault) => {
             let kernels =
                 fault.launches.iter().filter_map(|launch| launch.kernel.split('(').next()).unique().join(", ");
@@ -62,7 +61,7 @@ pub fn news(news: &News) -> Option<String> {
     Some(format!("cl-errata: {line}"))
 }
 
-fn level(level: Level) -> String {
+pub(super) fn level(level: Level) -> String {
     match level {
         Level::Error => format!("{RED}error{RED:#}"),
         Level::Warning => format!("{YELLOW}warning{YELLOW:#}"),
@@ -78,11 +77,11 @@ fn headline(finding: &Finding) -> String {
     format!("{}: {}: {}", level(finding.level), finding.rule.id.function, printable(says(finding)))
 }
 
-fn times(count: u64) -> String {
+pub(super) fn times(count: u64) -> String {
     if count > 1 { format!(", {count} times") } else { String::new() }
 }
 
-fn field(name: &str, text: &str) -> String {
+pub(super) fn field(name: &str, text: &str) -> String {
     wrapped(&printable(&format!("{name}: {text}")), 4).replacen("    ", "  ", 1)
 }
 
@@ -145,6 +144,10 @@ impl Report<'_> {
         self.log.findings.values().filter(move |finding| finding.level == level)
     }
 
+    pub fn has_failed_on_leaks(&self) -> bool {
+        self.fails_on_leaks && !self.log.memory.leaks().is_empty()
+    }
+
     pub fn text(&self) -> String {
         if self.calls + self.inner_calls == 0 && self.unchecked.is_empty() {
             return format!(
@@ -160,13 +163,12 @@ impl Report<'_> {
         let risks = self.risks().into_iter().map(|risks| risks_of_topic(&risks));
         let findings = mistakes
             .map(|finding| self.finding(finding))
+            .chain(self.log.memory.texts())
             .chain(risks)
             .chain(probes.iter().map(|(_, alike)| probes_of_rule(alike)));
         let faults = self.log.faults.values().map(|fault| self.fault(fault));
         let failures = self.log.failures.iter().map(|(failure, count)| self.failure(failure, *count));
-        let unreleased = self.unreleased.iter().map(|(kind, count)| format!("{count} {kind}")).join(", ");
-        let unreleased =
-            (!unreleased.is_empty()).then(|| format!("{}: never released: {unreleased}", level(Level::Note)));
+        let unreleased = self.log.memory.leaks_text(if self.fails_on_leaks { Level::Error } else { Level::Note });
         faults
             .chain(findings)
             .chain(
@@ -260,8 +262,12 @@ impl Report<'_> {
     }
 
     fn summary(&self) -> String {
-        let errors = self.findings(Level::Error).count() + self.log.faults.len();
+        let errors = self.findings(Level::Error).count()
+            + self.log.faults.len()
+            + self.log.memory.count(Level::Error)
+            + usize::from(self.has_failed_on_leaks());
         let warnings = self.findings(Level::Warning).count()
+            + self.log.memory.count(Level::Warning)
             + self.risks().len()
             + self.unchecked.len()
             + self.log.failures.keys().filter(|failure| !failure.suspects.is_empty()).count();
@@ -326,12 +332,12 @@ impl Report<'_> {
             "warnings": self.findings(Level::Warning).map(finding).collect_vec(),
             "probes": self.findings(Level::Note).map(finding).collect_vec(),
             "portability": self.log.portability.risks.values().map(risk).collect_vec(),
-            "memory_errors": [],
-            "leaks": [],
+            "memory_errors": self.log.memory.errors.iter().map(MemoryError::json).collect_vec(),
+            "leaks": self.log.memory.leaks(),
             "unchecked": self.unchecked,
             "faults": self.log.faults.values().collect_vec(),
             "failures": self.log.failures.iter().map(failure).collect_vec(),
-            "unreleased": self.unreleased,
+            "unreleased": self.log.memory.leaks_by_type(),
             "silenced": self.log.silenced,
         })
     }

@@ -1,5 +1,7 @@
 //! `cl-errata watch`, on programs built here and on Debian's, with PoCL as the driver.
 
+mod memory;
+
 use std::{fs, path::PathBuf, process::Command};
 
 use crate::support::{PROGRAM, Ran, Sandbox, checkout};

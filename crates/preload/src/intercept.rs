@@ -135,12 +135,9 @@ impl Watched<'_> {
             self.tell_risks();
         }
         if self.refusal.is_none() {
-            let launches = self.launches();
-            self.begun =
-                self.call
-                    .begin(launches.then(|| {
-                        self.session.tell(self.call, callers(), Topic::Launch, || Some(Event::Launch)).number
-                    }));
+            let place = || self.session.tell(self.call, callers(), Topic::Place, || Some(Event::Place)).number;
+            self.begun = self.call.begin(self.call.takes_place().then(place));
+            self.tell_mistakes();
         }
     }
 
@@ -181,6 +178,7 @@ impl Watched<'_> {
         if let Some(status) = self.call.end(self.begun, result, has_succeeded) {
             self.tell_failure(status, true);
         }
+        self.tell_mistakes();
         let waits = has_succeeded && self.launches() && session.plan.options.waits_after_launch;
         if waits && !session.model.has_open_user_event() {
             // SAFETY: the queue has just taken a command.
@@ -192,6 +190,16 @@ impl Watched<'_> {
         }
         for calls in self.triggers.iter().filter_map(|number| session.tally.unreturned.get(*number)) {
             calls.fetch_sub(1, Relaxed);
+        }
+    }
+
+    fn tell_mistakes(&self) {
+        // A call that breaks a rule will probably not run.
+        for mistake in
+            self.call.mistakes().into_iter().filter(|it| !self.is_breach || it.party.function != self.call.function)
+        {
+            let topic = Topic::Memory(mistake.key());
+            self.session.tell(self.call, Default::default(), topic, || Some(Event::Memory(mistake.into())));
         }
     }
 

@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use cl_errata_model::{Call, Model};
+use cl_errata_model::{Call, Model, Problem};
 use cl_errata_spec::{Code, Function};
 use cl_errata_watch_protocol::{
     BOARD_VARIABLE,
@@ -77,7 +77,8 @@ pub enum Topic {
     Excess(&'static str, Vec<usize>),
     Assumes(String),
     Failure(Code),
-    Launch,
+    Place,
+    Memory((Problem, bool, usize, Option<usize>)),
 }
 
 pub struct Session {
@@ -146,7 +147,7 @@ impl Session {
 
     /// Counts the call, and describes it if it is the first of its kind from its place.
     pub fn tell(&self, call: &Call, callers: Callers, topic: Topic, event: impl FnOnce() -> Option<Event>) -> Told {
-        let tells_repeats = self.plan.options.tells_every_call && topic != Topic::Launch;
+        let tells_repeats = self.plan.options.tells_every_call && topic != Topic::Place;
         let (number, was_sent) = {
             let mut numbers = self.numbers.lock().unwrap_or_else(PoisonError::into_inner);
             // With too many places, further ones count together.
@@ -174,7 +175,12 @@ impl Session {
 }
 
 extern "C" fn note_exit() {
-    Session::started().inspect(|session| session.tally.exits.store(1, Relaxed));
+    let Some(session) = Session::started() else { return };
+    session.tally.exits.store(1, Relaxed);
+    for (number, mistake) in (MAX_NUMBERS..).zip(session.model.mistakes_at_exit()) {
+        let (function, event) = (mistake.party.function, Event::Memory(mistake.into()));
+        session.send(number, Body::Call { function, frames: Vec::new(), device: None, event });
+    }
 }
 
 /// A lock may have been held at the fork, the slot is the parent's, and so is all that is known of the objects.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cl_errata_model::{Breach, Excess, Identity};
+use cl_errata_model::{Breach, Excess, Identity, Mistake};
 use cl_errata_spec::{Code, Function};
 use serde::{Deserialize, Serialize};
 
@@ -46,8 +46,10 @@ pub enum Event {
         code: Code,
         may_be_fault: bool,
     },
-    /// It launches a kernel. Launches in the tally refer to this message for their place.
-    Launch,
+    /// Launches in the tally, leaks and mistakes refer to this message for their place.
+    Place,
+    /// It shows a mistake of order or memory, which may be an earlier call's.
+    Memory(Box<Mistake>),
 }
 
 impl Message {
