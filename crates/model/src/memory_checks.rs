@@ -65,7 +65,7 @@ impl Call<'_> {
             self.check_order(order, id, command, origin, used);
             // The program may still unmap or write before it lets the command go.
             if !command.is_held() {
-                self.found_all(while_mapped(order, command, origin, used));
+                self.found_all(while_mapped(order, command, origin, used, uses));
                 self.found_all(self.unwritten_read(origin, used, uses));
             }
         }
@@ -148,7 +148,7 @@ impl Call<'_> {
         }
         Some(Mistake {
             problem: Problem::Unwritten { is_partial },
-            is_certain: reaches_host && !is_partial,
+            is_certain: reaches_host && !is_partial && used.manner != Manner::Map,
             party,
             other: None,
         })
@@ -232,9 +232,11 @@ fn certainty(later: &Use, earlier: &Use) -> Option<bool> {
 }
 
 /// The specification forbids any such use of an object while a part of it is mapped.
-fn while_mapped(order: &Order, command: &Command, origin: Origin, used: &Use) -> Option<Mistake> {
+fn while_mapped(order: &Order, command: &Command, origin: Origin, used: &Use, uses: &[Use]) -> Option<Mistake> {
     let store = used.store.as_ref().filter(|_| used.needs_mapping())?;
-    matches!(used.manner, Manner::Transfer | Manner::Argument { .. }).then_some(())?;
+    // Mapped SVM is the host's, and may be the host side of a memory object's transfer.
+    let is_host_side = used.touch.storage == Storage::Addresses && uses.iter().any(|it| it.touch.storage != Storage::Addresses);
+    (matches!(used.manner, Manner::Argument { .. }) || used.manner == Manner::Transfer && !is_host_side).then_some(())?;
     let mappings = lock(&store.mappings);
     let maps = mappings.iter().filter_map(|mapping| mapping.map.as_ref()).filter(|map| {
         (map.touch.writes || used.touch.writes)
