@@ -1,9 +1,22 @@
-//! What `watch` adds to a call, on each CPU driver. Run by scripts/benchmark; docs/watch.md has the figures.
+//! What `watch` adds to a call, to memory and to real programs, on each CPU driver. Run by scripts/benchmark;
+//! docs/watch.md and docs/memory-mistakes.md have the figures.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
 
+use std::time::Instant;
+
 use support::{Ran, Sandbox, checkout};
+
+const PROGRAMS: [&str; 5] = [
+    "clblast_test_xgemv -q",
+    "clpeak --transfer-bandwidth",
+    "clpeak --kernel-latency",
+    "ffmpeg -v error -init_hw_device opencl=cl -filter_hw_device cl -f lavfi -i testsrc=duration=4:size=640x480 -vf \
+     format=yuv420p,hwupload,unsharp_opencl,avgblur_opencl,hwdownload,format=yuv420p -f null -",
+    "hashcat --force --potfile-disable --quiet -m 0 -a 3 95ebc3c7b3b9f1d2c40fec14415d3cb8 ?l?l?l?l?l",
+];
+const RUNS: usize = 5;
 
 fn main() {
     let selectors: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
@@ -21,7 +34,33 @@ fn main() {
         for ((call, plain), (_, watched)) in times(&plain).zip(times(&watched)) {
             println!("  {call}: {plain:.2} µs, and {:.2} µs more when watched", watched - plain);
         }
+        for rounds in ["10000", "300000"] {
+            let plain = Ran::of(sandbox.command_for(sandbox.path("calls")).arg(rounds)).exits(0).stdout;
+            let watched = sandbox.run(&["watch", "--strict", "./calls", rounds]).exits(0).stdout;
+            let [plain, watched] = [plain, watched].map(|kilobytes| kilobytes.trim().parse::<f64>().unwrap() / 1024.0);
+            println!("  {rounds} rounds: {plain:.1} MB at most, and {:.1} MB more when watched", watched - plain);
+        }
+        PROGRAMS.into_iter().for_each(|program| compare(&sandbox, program));
     }
+}
+
+/// The least of several runs each, by turns. The first ones also fill the driver's cache of kernels.
+fn compare(sandbox: &Sandbox, program: &str) {
+    let words: Vec<&str> = program.split(' ').collect();
+    let (name, mut least) = (words[..2].join(" "), [f64::MAX; 2]);
+    if !sandbox.command_for("env").args(&words).output().unwrap().status.success() {
+        return println!("  {name}: is not installed, or fails on this driver");
+    }
+    for is_watched in [true, false].repeat(RUNS) {
+        let start = Instant::now();
+        match is_watched {
+            true => sandbox.run(&[&["watch", "--"], &words[..]].concat()).exits(0),
+            false => Ran::of(sandbox.command_for("env").args(&words)).exits(0),
+        };
+        let least = &mut least[usize::from(is_watched)];
+        *least = least.min(start.elapsed().as_secs_f64());
+    }
+    println!("  {name}: {:.2} s, and {:+.1}% when watched", least[0], (least[1] / least[0] - 1.0) * 100.0);
 }
 
 /// In microseconds.

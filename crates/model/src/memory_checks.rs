@@ -235,8 +235,10 @@ fn certainty(later: &Use, earlier: &Use) -> Option<bool> {
 fn while_mapped(order: &Order, command: &Command, origin: Origin, used: &Use, uses: &[Use]) -> Option<Mistake> {
     let store = used.store.as_ref().filter(|_| used.needs_mapping())?;
     // Mapped SVM is the host's, and may be the host side of a memory object's transfer.
-    let is_host_side = used.touch.storage == Storage::Addresses && uses.iter().any(|it| it.touch.storage != Storage::Addresses);
-    (matches!(used.manner, Manner::Argument { .. }) || used.manner == Manner::Transfer && !is_host_side).then_some(())?;
+    let is_host_side =
+        used.touch.storage == Storage::Addresses && uses.iter().any(|it| it.touch.storage != Storage::Addresses);
+    (matches!(used.manner, Manner::Argument { .. }) || used.manner == Manner::Transfer && !is_host_side)
+        .then_some(())?;
     let mappings = lock(&store.mappings);
     let maps = mappings.iter().filter_map(|mapping| mapping.map.as_ref()).filter(|map| {
         (map.touch.writes || used.touch.writes)

@@ -32,6 +32,12 @@ impl Words {
                 let part = if overlaps { "it" } else { "another part of it" };
                 format!("{who} {does} {what} while {part} is mapped for {purpose}")
             }
+            Problem::Unwritten { .. } if is_read_only_by_flag(party) => {
+                format!("{who} is given {what} that is CL_MEM_READ_ONLY, and that nothing has written")
+            }
+            Problem::Unwritten { .. } if party.argument.is_some() => {
+                format!("{who} is given {what} to read that nothing has written")
+            }
             Problem::Unwritten { is_partial: false } => {
                 format!("{who} {does} bytes of {what} that nothing has written")
             }
@@ -79,6 +85,10 @@ fn does(party: &Party) -> &'static str {
     }
 }
 
+fn is_read_only_by_flag(party: &Party) -> bool {
+    !party.writes && matches!(party.manner, Manner::Argument { is_declared_read_only: false, .. })
+}
+
 fn what(party: &Party) -> &'static str {
     match party.memory.map(|memory| memory.sort) {
         None => "host memory",
@@ -121,6 +131,7 @@ fn doubt(mistake: &Mistake) -> &'static str {
     let migrates = [&mistake.party].into_iter().chain(&mistake.other).any(|party| party.manner == Manner::Migration);
     match mistake.problem {
         Problem::NeverAwaited => "the program never looks at that memory",
+        Problem::Unwritten { .. } if mistake.party.argument.is_some() => "the kernel does not use that argument",
         Problem::Unwritten { .. } => "nothing depends on those bytes",
         Problem::Mapped { overlaps: false } => "the driver allows it; the specification does not",
         Problem::Mapped { overlaps: true } => "the kernel writes nothing there",
@@ -144,6 +155,9 @@ fn cure(mistake: &Mistake) -> String {
         Problem::NeverAwaited => "Make the call blocking, or wait for the command before you use the memory",
         Problem::FreedInUse => "Wait for that command first, or order an enqueued free after it",
         Problem::Mapped { .. } => "Unmap it before this command, and map it again after",
+        Problem::Unwritten { .. } if is_read_only_by_flag(&mistake.party) => {
+            "Write or fill it first; or, if the kernel is to write it, make it CL_MEM_READ_WRITE"
+        }
         Problem::Unwritten { .. } => "Write or fill it first: a new memory object does not start as zeros",
     };
     match unqualified(mistake).filter(|_| !mistake.is_certain) {
