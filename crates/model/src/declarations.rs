@@ -5,9 +5,8 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use cl_errata_spec::Handle;
-
 use crate::{
+    call::Call,
     condition::{Declared, MadeFrom},
     objects::{Build, Declaration, Kernel, Object, Setting, lock},
     touches::Names,
@@ -21,7 +20,10 @@ pub fn new_kernel(world: &dyn World, handle: usize, program: Option<&Object>) ->
     let (name, arg_count) = name_and_count(world, handle);
     let declared = || {
         let (program, count) = (program.filter(|program| program.can_describe_kernels())?, arg_count?);
-        let in_copy = || declarations_of_copy(world, program)?.get(&name).filter(|all| all.len() == count).cloned();
+        let in_copy = || {
+            let build = lock(&program.program()?.build);
+            build.declarations.as_ref()?.get(&name).filter(|all| all.len() == count).cloned()
+        };
         declarations(world, handle, count).or_else(in_copy)
     };
     let settings = Mutex::new(vec![Setting::Unset; arg_count.unwrap_or(0)]);
@@ -75,26 +77,29 @@ fn declarations(world: &dyn World, kernel: usize, count: usize) -> Option<Vec<De
 }
 
 /// Most drivers describe arguments only after a build with `-cl-kernel-arg-info`. Adding that to the program's own
-/// build would change what it is told, so a copy is built.
-fn declarations_of_copy(world: &dyn World, program: &Object) -> Option<Arc<HashMap<String, Vec<Declaration>>>> {
+/// build would change what it is told, so a copy is built: at once, while its headers are as they were, and only where
+/// the program has itself waited for a build.
+pub fn learn_from_copy(call: &Call) -> Option<()> {
+    let (world, program) = (call.world, call.object(0).filter(|program| program.can_describe_kernels())?);
     let detail = program.program().filter(|detail| detail.made_from == MadeFrom::Source)?;
-    let Build { devices, options, declarations: known, .. } = lock(&detail.build).clone();
-    if known.is_some() {
-        return known;
-    }
+    (call.named("pfn_notify")? == 0).then_some(())?;
+    let Build { devices, options, .. } = lock(&detail.build).clone();
     let (options, mut found) = (format!("{} -w -cl-kernel-arg-info", options?), HashMap::new());
     let source = world.text("clGetProgramInfo", &[program.handle, cl!(CL_PROGRAM_SOURCE)])?;
-    world.build_privately(
-        program.within(Handle::Context)?.handle,
-        *devices.first()?,
-        &source,
-        &options,
-        &mut |kernel| {
-            let (name, count) = name_and_count(world, kernel);
-            found.extend(count.and_then(|count| Some((name, declarations(world, kernel, count)?))));
-        },
-    );
-    Some(lock(&detail.build).declarations.insert(Arc::new(found)).clone())
+    world.build_privately(program.handle, *devices.first()?, &source, &options, &mut |kernel| {
+        let (name, count) = name_and_count(world, kernel);
+        found.extend(count.and_then(|count| Some((name, declarations(world, kernel, count)?))));
+    });
+    lock(&detail.build).declarations = Some(Arc::new(found));
+    Some(())
+}
+
+impl Call<'_> {
+    /// The name of the call's kernel, if the types of its arguments could not be learnt.
+    pub fn undescribed_kernel(&self) -> Option<&str> {
+        let kernel = self.kernel()?;
+        (kernel.arg_count != Some(kernel.declarations.len())).then_some(&kernel.name)
+    }
 }
 
 /// Of a built-in scalar or vector.

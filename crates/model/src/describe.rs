@@ -60,7 +60,8 @@ fn arguments(call: &Call, kernel: &Kernel) -> String {
         let _ = match *setting {
             Setting::Unset => write!(text, "not set"),
             Setting::Unknown => write!(text, "unknown"),
-            Setting::Pointer(address) => write!(text, "the pointer {address:#x}"),
+            Setting::Pointer(0) => write!(text, "NULL"),
+            Setting::Pointer(_) => write!(text, "a pointer"),
             Setting::Value(_, None) if is_buffer => write!(text, "NULL"),
             Setting::Value(size, None) => write!(text, "{size} local bytes"),
             Setting::Value(size, Some(bits)) => value(&mut text, call, declared, size, bits),

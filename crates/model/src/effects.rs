@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use crate::{
     call::Call,
-    create, describe,
+    create, declarations, describe,
     mistakes::Origin,
     objects::{Build, Event, Object, Setting, lock},
     order::CommandId,
@@ -165,6 +165,8 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
         // An extension may take other addresses than those of allocations.
         let is_known = call.function.extension().is_none() || model.allocation_at(call.word(2)).is_some();
         set(if is_known { Setting::Pointer(call.word(2)) } else { Setting::Unknown })?;
+    } else if does(Builds) {
+        declarations::learn_from_copy(call)?;
     } else if does(SetsExecInfo) {
         call.kernel()?.exec_info.store(true, Relaxed);
     } else if does(Records) {

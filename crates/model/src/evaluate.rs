@@ -230,8 +230,9 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
             _ if number == 0 => Some("NULL".to_owned()),
             (Form::Text, _) => (call.world.c_string(number as usize))
                 .map(|text| format!("{:?}", text.chars().take(LONGEST_TEXT).collect::<String>())),
-            (_, Some(object)) => Some(format!("{number:#x} ({object})")),
-            (_, None) => Some(format!("{number:#x}")),
+            // Any other handle is an address, which tells nothing and differs in each run.
+            (_, Some(nothing)) if matches!(found, Some(Found::Invalid)) => Some(format!("{number:#x} ({nothing})")),
+            (_, object) => Some(object.unwrap_or_else(|| "an unknown object".to_owned())),
         };
         self.values.push(Shown { label, number, text, is_released: matches!(found, Some(Found::Released(_))) });
         Some(number)

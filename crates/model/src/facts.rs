@@ -315,7 +315,9 @@ impl fmt::Display for Identity {
 impl Call<'_> {
     pub fn device(&self) -> Option<Identity> {
         let latest = lock(&self.model.latest_device).clone();
-        let device = self.handle_parameters().find_map(|at| self.object(at)?.first_device()).or(latest.as_deref())?;
+        let objects = || self.handle_parameters().filter_map(|at| self.object(at));
+        let named = objects().find(|object| object.kind == Handle::Device).map(Arc::as_ref);
+        let device = named.or_else(|| objects().find_map(|object| object.first_device())).or(latest.as_deref())?;
         let answer = |name| device_info(self.world, device, name);
         let text = |name| Some(world::text(&answer(name)?).trim().to_owned());
         let types = answer(cl!(CL_DEVICE_TYPE)).and_then(|types| world::element(&types, 0)).unwrap_or(0);

@@ -20,8 +20,9 @@ pub trait World {
     /// empty) and its length. Gives that length, or `None` if there is no such function to call.
     fn ask(&self, function: &str, question: &[usize], room: usize, answer: &mut [u8]) -> Option<Result<usize, Code>>;
 
-    /// Builds a program that the caller never sees, and shows each of its kernels. It may decline.
-    fn build_privately(&self, context: usize, device: usize, source: &str, options: &str, see: &mut dyn FnMut(usize));
+    /// Builds a copy of a program that the caller never sees, and shows each of its kernels. It may decline, as it does
+    /// if the original's kernels describe their arguments.
+    fn build_privately(&self, program: usize, device: usize, source: &str, options: &str, see: &mut dyn FnMut(usize));
 }
 
 impl dyn World + '_ {

@@ -86,7 +86,6 @@ impl Driver {
     pub fn revision(&self, platform: usize, extension: &str) -> Option<Version> {
         /// A `cl_name_version`.
         const RECORD: usize = 68;
-        let constant = |name| spec::constant(name).map(|value| value as usize);
         let (all, query) = (constant("CL_DEVICE_TYPE_ALL")?, constant("CL_DEVICE_EXTENSIONS_WITH_VERSION")?);
         let of_device = |device| {
             let mut answer = vec![0; self.ask("clGetDeviceInfo", &[device, query], 0, &mut [])?.ok()?];
@@ -96,6 +95,50 @@ impl Driver {
             records.find(|(_, name)| is_named(name)).map(|(version, _)| Version(u32::from_ne_bytes(*version)))
         };
         <dyn World>::listed(self, "clGetDeviceIDs", &[platform, all])?.into_iter().filter_map(of_device).min()
+    }
+
+    /// Shows each kernel of a program that is built.
+    fn with_kernels(&self, program: usize, see: &mut dyn FnMut(usize)) {
+        let kernels = <dyn World>::listed(self, "clCreateKernelsInProgram", &[program]);
+        for kernel in kernels.into_iter().flatten().filter(|kernel| *kernel != 0) {
+            see(kernel);
+            // SAFETY: the kernel is ours.
+            unsafe { self.call("clReleaseKernel", &[kernel]) };
+        }
+    }
+
+    fn hides_arguments(&self, program: usize) -> bool {
+        let hides = |kernel| {
+            let mut count = [0; 4];
+            self.ask("clGetKernelInfo", &[kernel, constant("CL_KERNEL_NUM_ARGS")?], 4, &mut count)?.ok()?;
+            (count != [0; 4]).then_some(())?;
+            self.ask("clGetKernelArgInfo", &[kernel, 0, constant("CL_KERNEL_ARG_TYPE_NAME")?], 0, &mut [])?.err()
+        };
+        let mut does_hide = false;
+        self.with_kernels(program, &mut |kernel| does_hide = does_hide || hides(kernel).is_some());
+        does_hide
+    }
+
+    fn build_copy(
+        &self,
+        program: usize,
+        device: usize,
+        source: &str,
+        options: &str,
+        see: &mut dyn FnMut(usize),
+    ) -> Option<()> {
+        let (source, options, mut context) = (CString::new(source).ok()?, CString::new(options).ok()?, [0; 8]);
+        self.ask("clGetProgramInfo", &[program, constant("CL_PROGRAM_CONTEXT")?], 8, &mut context)?.ok()?;
+        let (context, source, options) = (usize::from_ne_bytes(context), source.as_ptr(), options.as_ptr() as usize);
+        // SAFETY: the context and the device are live, each list has the length given, and the copy is ours.
+        unsafe {
+            let copy = self.call("clCreateProgramWithSource", &[context, 1, &raw const source as usize]);
+            let copy = copy.filter(|copy| *copy != 0)?;
+            if self.call("clBuildProgram", &[copy, 1, &raw const device as usize, options])? as i32 == 0 {
+                self.with_kernels(copy, see);
+            }
+            self.call("clReleaseProgram", &[copy]).map(drop)
+        }
     }
 }
 
@@ -119,24 +162,13 @@ impl World for Driver {
         Some(if code == Code::SUCCESS { Ok(length) } else { Err(code) })
     }
 
-    fn build_privately(&self, context: usize, device: usize, source: &str, options: &str, see: &mut dyn FnMut(usize)) {
-        let may_rebuild = Session::started().is_some_and(|session| session.plan.options.may_rebuild);
-        let (true, Ok(source), Ok(options)) = (may_rebuild, CString::new(source), CString::new(options)) else {
-            return;
-        };
-        let (source, options) = (source.as_ptr(), options.as_ptr() as usize);
-        // SAFETY: the context and the device are live, each list has the length given, and the new objects are ours.
-        muted(|| unsafe {
-            let copy = self.call("clCreateProgramWithSource", &[context, 1, &raw const source as usize]);
-            let Some(copy) = copy.filter(|copy| *copy != 0) else { return };
-            let built = self.call("clBuildProgram", &[copy, 1, &raw const device as usize, options]);
-            let kernels = built.filter(|code| *code as i32 == 0);
-            let kernels = kernels.and_then(|_| <dyn World>::listed(self, "clCreateKernelsInProgram", &[copy]));
-            for kernel in kernels.into_iter().flatten().filter(|kernel| *kernel != 0) {
-                see(kernel);
-                self.call("clReleaseKernel", &[kernel]);
-            }
-            self.call("clReleaseProgram", &[copy]);
-        });
+    fn build_privately(&self, program: usize, device: usize, source: &str, options: &str, see: &mut dyn FnMut(usize)) {
+        if Session::started().is_some_and(|session| session.plan.options.may_rebuild) {
+            muted(|| self.hides_arguments(program).then(|| self.build_copy(program, device, source, options, see)));
+        }
     }
+}
+
+fn constant(name: &str) -> Option<usize> {
+    spec::constant(name).map(|value| value as usize)
 }

@@ -44,9 +44,9 @@ fn mistakes_from_public_reports_are_named_with_both_places() {
     let source = "memory_reported.c";
     names_only_the_mistakes(&built(source), source, &[])
         .says("error: clEnqueueReadBuffer reads a buffer that clEnqueueFillBuffer writes, and nothing orders the two")
-        .says("races with: clEnqueueFillBuffer at ")
-        .says("in the same out-of-order queue")
-        .says("memory: the argument from, a buffer of 256 bytes, made at ")
+        .says("races with: clEnqueueFillBuffer at")
+        .says("or a barrier between them")
+        .says("memory: the argument from, a buffer of 256 bytes, made at")
         .says("5 cl_kernel from clCreateKernel at ");
 }
 
