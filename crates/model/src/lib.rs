@@ -20,6 +20,7 @@ macro_rules! cl {
     };
 }
 
+mod arguments;
 mod asked;
 mod call;
 mod checks;
@@ -52,6 +53,7 @@ mod touches;
 mod words;
 mod world;
 
+pub use arguments::{Argument, Form, Launched, Operand, Passed, WorkSize};
 pub use call::{Call, Words};
 pub use checks::{Breach, Checks};
 pub use compile::Compiler;

@@ -28,6 +28,11 @@ signatures! {
     cuModuleGetFunction [Extension, Cuda] -> Integer { function: Out(Pointer), module: Memory, name: Text }
     cuMemAlloc_v2 [Extension, Cuda] -> Integer { address: Out(Pointer), size: Value(Size) }
     cuMemsetD8_v2 [Extension, Cuda] -> Integer { address: Memory, value: Value(UChar), size: Value(Size) }
+    cuMemcpyHtoD_v2 [Extension, Cuda] -> Integer { address: Memory, memory: Memory, size: Value(Size) }
+    cuMemHostRegister_v2 [Extension, Cuda] -> Integer { memory: Memory, size: Value(Size), flags: Value(UInt) }
+    cuMemHostGetDevicePointer_v2 [Extension, Cuda] -> Integer {
+        address: Out(Pointer), memory: Memory, flags: Value(UInt)
+    }
     cuLaunchKernel [Extension, Cuda] -> Integer {
         function: Memory, grid_x: Value(UInt), grid_y: Value(UInt), grid_z: Value(UInt), block_x: Value(UInt),
         block_y: Value(UInt), block_z: Value(UInt), shared_bytes: Value(UInt), stream: Memory, arguments: List(Pointer),

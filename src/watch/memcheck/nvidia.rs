@@ -1,0 +1,208 @@
+//! Replays a launch on NVIDIA's GPU. compute-sanitizer sees nothing of OpenCL, so OpenCL only builds the PTX, and CUDA
+//! launches it.
+
+use std::{env, path::PathBuf, process::Command, sync::LazyLock};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use cl_errata_model::Passed;
+use cl_errata_watch_protocol::capture::{Device, Launch, Program};
+use itertools::Itertools;
+use regex_lite::Regex;
+use serde_json::{Value, json};
+
+use super::{
+    access::{Access, Fault, Target, Verb},
+    case_file::{CaseFile, Layout},
+    constant, images,
+    ptx::{self, Grid},
+    regex,
+    replay::{Extent, Outcome, Replay, driver_named, program_named},
+    worker::{End, Output},
+};
+use crate::{api::Source, os};
+
+const PROGRAM: &str = "compute-sanitizer";
+/// Left after each allocation, so that an overrun does not land in the next.
+const PADDING: u64 = 1 << 18;
+/// A read-only buffer of up to this size stays in the host's memory, where CUDA can forbid writes but is slow to read.
+const MOST_READ_ONLY_BYTES: usize = 4 << 20;
+/// `CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY`
+const MAPPED_READ_ONLY: u32 = 0x02 | 0x08;
+
+pub struct Nvidia {
+    driver: Source,
+    sanitizer: Option<PathBuf>,
+}
+
+impl Nvidia {
+    pub fn find() -> Option<Self> {
+        let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+        let toolkits = toolkits.chain(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from));
+        let in_toolkit = || toolkits.map(|toolkit| toolkit.join("bin").join(PROGRAM)).find(|path| path.is_file());
+        Some(Self { driver: driver_named("nvidia")?, sanitizer: program_named(PROGRAM).or_else(in_toolkit) })
+    }
+
+    pub fn has_sanitizer(&self) -> bool {
+        self.sanitizer.is_some()
+    }
+
+    /// CUDA cannot take OpenCL's images, so such a launch goes through OpenCL, with only our own checks.
+    pub fn replay_images(&self, replay: &Replay) -> Result<Outcome> {
+        ensure!(!replay.launch.program.units().is_empty(), "it has images, and its program is a binary");
+        let (folder, mut worker) = replay.worker(on_own_gpu(os::own_executable(), replay.launch), &self.driver)?;
+        let (mut sources, mut case) =
+            (replay.sources(|unit| format!("{} -w", unit.options)), replay.case(&folder, "launch")?);
+        images::add_checks(replay.launch, &mut sources);
+        case.launch(&sources, Layout::Captured, true)?;
+        let extent = worker.run(case, &|_| false).map(|end| Extent::Images.up_to(end));
+        Ok(Outcome { accesses: images::accesses(&worker.end().standard).collect(), extent })
+    }
+
+    pub fn replay(&self, replay: &Replay) -> Result<Outcome> {
+        let (launch, mut command) = (replay.launch, Command::new(self.sanitizer.as_ref().context(PROGRAM)?));
+        command.args(["--show-backtrace", "device", "--report-api-errors", "no", "--padding", &PADDING.to_string()]);
+        command.arg(env::current_exe()?);
+        let (folder, mut worker) = replay.worker(on_own_gpu(command, launch), &self.driver)?;
+        let ptx = if let Program::Ptx(text) = &*launch.program {
+            text.clone()
+        } else {
+            let mut case = replay.case(&folder, "build")?;
+            case.program(&replay.sources(|unit| format!("{} -w -nv-line-info", unit.options)), true)?;
+            record_binary(&mut case);
+            ensure!(worker.run(case, &|_| false)? == End::Completed, "the time ran out in its build");
+            worker.recorded_text("binary")?
+        };
+        let mut case = replay.case(&folder, "launch")?;
+        launch_through_cuda(&mut case, launch, &ptx)?;
+        let end = worker.run(case, &|output| REPORT.is_match(&output.standard));
+        let addresses = (0..launch.memories.len()).map(|index| worker.records.get(&format!("memory_{index}")).copied());
+        let addresses = addresses.map(|address| address.unwrap_or(0) as u64).collect_vec();
+        let output = worker.end();
+        let extent = end.and_then(|end| match end {
+            End::Completed if !output.standard.contains("ERROR SUMMARY: 0 errors") => Err(complaint(&output)),
+            _ => Ok(Extent::Whole.up_to(end)),
+        });
+        Ok(Outcome { accesses: accesses(launch, &addresses, &output.standard), extent })
+    }
+}
+
+/// Both OpenCL and CUDA then see only the GPU that the program used.
+fn on_own_gpu(mut command: Command, launch: &Launch) -> Command {
+    if let Device::Nvidia(Some(uuid)) = launch.device {
+        let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| format!("{:02x}", uuid[group].iter().format("")));
+        command.env("CUDA_VISIBLE_DEVICES", format!("GPU-{}", groups.join("-")));
+    }
+    command
+}
+
+fn complaint(output: &Output) -> anyhow::Error {
+    let mut own = output.standard.lines().filter_map(|line| line.strip_prefix("========= "));
+    anyhow!("{}", own.find(|line| *line != "COMPUTE-SANITIZER").unwrap_or("it gave no summary"))
+}
+
+fn record_binary(case: &mut CaseFile) {
+    let query = |name: &str, answer: Value| {
+        let args = json!({ "program": "program", "param_name": name, "param_value_size": 8, "param_value": answer });
+        json!({ "call": "clGetProgramInfo", "args": args })
+    };
+    case.step(query("CL_PROGRAM_BINARY_SIZES", "out(binary_size, size_t)".into()));
+    case.step(json!({ "let": "binary", "value": "host(binary_size + 1)" }));
+    case.step(query("CL_PROGRAM_BINARIES", json!(["binary"])));
+    case.step(json!({ "record": "cast(binary)", "as": "binary" }));
+}
+
+fn launch_through_cuda(case: &mut CaseFile, launch: &Launch, ptx: &str) -> Result<()> {
+    let call = |case: &mut CaseFile, function: &str, args: Value| {
+        case.step(json!({ "let": "result", "call": function, "args": args }));
+        case.step(json!({ "record": "result", "as": "CUresult" }));
+        case.step(json!({ "require": "result == 0", "because": format!("{function} failed") }));
+    };
+    let padded = |list: &[usize], absent| [0, 1, 2].map(|axis| list.get(axis).copied().unwrap_or(absent));
+    let (global, block) = (padded(&launch.size.global, 1), padded(&launch.group, 1));
+    let groups = [0, 1, 2].map(|axis| global[axis] / block[axis].max(1));
+    let grid = Grid { dimensions: launch.group.len(), offset: padded(&launch.size.offset, 0), groups };
+    let module = case.file("module.ptx", ptx::adapt(ptx, &launch.kernel, &launch.arguments, &grid)?.as_bytes())?;
+    call(case, "cuInit", json!({}));
+    call(case, "cuDeviceGet", json!({ "device": "out(gpu)" }));
+    call(case, "cuDevicePrimaryCtxRetain", json!({ "context": "out(cuda_context)", "device": "gpu" }));
+    call(case, "cuCtxSetCurrent", json!({ "context": "cuda_context" }));
+    call(case, "cuModuleLoadData", json!({ "module": "out(module)", "image": module }));
+    let name = case.text("kernel.txt", &launch.kernel)?;
+    call(case, "cuModuleGetFunction", json!({ "function": "out(launched)", "module": "module", "name": name }));
+    for (index, operand) in launch.memories.iter().map(|memory| &memory.operand).enumerate() {
+        let (contents, name, size) = (case.contents(index)?, format!("memory_{index}"), operand.bytes);
+        if operand.flags & constant("CL_MEM_READ_ONLY") != 0 && size <= MOST_READ_ONLY_BYTES {
+            call(case, "cuMemHostRegister_v2", json!({ "memory": contents, "size": size, "flags": MAPPED_READ_ONLY }));
+            call(
+                case,
+                "cuMemHostGetDevicePointer_v2",
+                json!({ "address": format!("out({name})"), "memory": contents }),
+            );
+        } else {
+            call(case, "cuMemAlloc_v2", json!({ "address": format!("out({name})"), "size": size }));
+            call(case, "cuMemcpyHtoD_v2", json!({ "address": name, "memory": contents, "size": size }));
+        }
+        case.step(json!({ "record": format!("cast({name})"), "as": name }));
+    }
+    let value = |(position, value): (usize, &Passed)| match value {
+        Passed::Bytes(bytes) => case.value(position, bytes),
+        Passed::Memory { index, offset } => Ok(format!("array(pointer, memory_{index} + {offset})")),
+        _ => Ok("array(pointer, NULL)".to_owned()),
+    };
+    let arguments: Vec<_> = launch.arguments.iter().map(|it| &it.value).enumerate().map(value).try_collect()?;
+    let args = json!({
+        "function": "launched", "arguments": arguments, "grid_x": groups[0], "grid_y": groups[1], "grid_z": groups[2],
+        "block_x": block[0], "block_y": block[1], "block_z": block[2],
+    });
+    call(case, "cuLaunchKernel", args);
+    call(case, "cuCtxSynchronize", json!({}));
+    Ok(())
+}
+
+static REPORT: LazyLock<Regex> = regex!(
+    r"(?m)^=+ (\S.*)\n=+ +at .*?(?: in .*:(\d+))?\n=+ +by thread \((\d+),(\d+),(\d+)\) in block \((\d+),(\d+),(\d+)\)\n(?:=+ +(?:Access to|Address) 0x([0-9a-f]+) is (.*)\n)?"
+);
+
+/// `addresses` are those of the launch's memories.
+fn accesses(launch: &Launch, addresses: &[u64], output: &str) -> Vec<Access> {
+    let access = |report: regex_lite::Captures| {
+        let number = |group| report.get(group).and_then(|digits| digits.as_str().parse::<usize>().ok());
+        let id = |axis| {
+            Some(number(6 + axis)? * launch.group.get(axis)? + number(3 + axis)? + launch.size.offset.get(axis)?)
+        };
+        let fault = match report[1].split(' ').collect_vec()[..] {
+            ["Invalid", space, verb, "of", "size", bytes, ..] => {
+                let address = u64::from_str_radix(report.get(9)?.as_str(), 16).ok()?;
+                let target = match space {
+                    "__shared__" => Target::Local,
+                    "__local__" => Target::Private,
+                    _ => target(launch, addresses, address),
+                };
+                match (ptx::private_access(address), &report[10], target) {
+                    (Some((verb, bytes)), ..) => Fault::Outside { verb, bytes, target: Target::Private },
+                    (_, "misaligned", _) => Fault::Misaligned(Verb::of(verb)),
+                    (_, "not writable", Target::Memory { index, .. }) => Fault::WritesReadOnly(Some(index)),
+                    _ => Fault::Outside { verb: Verb::of(verb), bytes: bytes.parse().ok()?, target },
+                }
+            }
+            ["Trace/breakpoint", "trap"] => Fault::Trap,
+            ["Stack", "overflow"] => Fault::StackOverflow,
+            _ => return None,
+        };
+        // A trap is told at whatever follows it.
+        let line = number(2).filter(|_| fault != Fault::Trap);
+        Some(Access { fault, line, work_item: [0, 1, 2].map(|axis| id(axis).unwrap_or(0)) })
+    };
+    REPORT.captures_iter(output).filter_map(access).collect()
+}
+
+fn target(launch: &Launch, addresses: &[u64], address: u64) -> Target {
+    let distance = |index: usize| {
+        let (start, end) = (addresses[index], addresses[index] + launch.memories[index].operand.bytes as u64);
+        start.saturating_sub(address).max(address.saturating_sub(end))
+    };
+    match (0..addresses.len()).min_by_key(|index| distance(*index)).filter(|index| distance(*index) < PADDING / 2) {
+        Some(index) => Target::Memory { index, offset: address.wrapping_sub(addresses[index]).cast_signed() },
+        None => Target::Address(address),
+    }
+}
