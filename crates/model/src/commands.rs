@@ -155,8 +155,8 @@ impl Call<'_> {
     pub(crate) fn begin_command(&self, origin: Option<Origin>, launch: Option<u64>) -> CommandId {
         let (uses, kept, queue) = (self.uses(), self.kept(), self.with_queue(|_, queue| queue.serial));
         let blocks = self.blocks() || self.function.does(Finishes);
-        let (may_signal, source) =
-            (self.may_signal(&uses), uses.iter().find(|used| !blocks && used.is_source()).cloned());
+        let may_signal = self.may_signal(&uses);
+        let on_host = uses.iter().filter(|used| !blocks && used.is_on_host()).cloned().collect_vec();
         let mut order = lock(&self.model.order);
         if queue.is_none() {
             order.excuse_all();
@@ -172,7 +172,7 @@ impl Call<'_> {
         if may_signal || queue.is_none() {
             order.excuse([id]);
         }
-        source.inspect(|source| _ = self.watch_source(&order, id, source));
+        on_host.iter().for_each(|used| _ = self.watch_host(&order, id, used));
         self.with_queue(|_, queue| {
             let mut front = lock(&queue.front);
             if self.waits_for_whole_queue(queue) {
@@ -215,20 +215,20 @@ impl Call<'_> {
     }
 
     /// What is waited for must have stayed as it was until now.
-    fn settle_sources(&self, waits: impl FnOnce(&Order) -> Waits) {
+    fn settle_transfers(&self, waits: impl FnOnce(&Order) -> Waits) {
         let order = lock(&self.model.order);
         let (waits, mut host) = (waits(&order), lock(&self.model.host_memory));
-        self.found_all(host.settle(self.world, &order, |source, _| order.is_before(source, &waits)));
+        self.found_all(host.settle(self.world, &order, |transfer, _| order.is_before(transfer, &waits)));
     }
 
     pub(crate) fn begin_wait(&self) {
-        self.settle_sources(|order| self.waits(order));
+        self.settle_transfers(|order| self.waits(order));
     }
 
     /// A status query has shown this.
     pub(crate) fn note_status(&self, id: CommandId, status: i32) {
         if status == 0 {
-            self.settle_sources(|_| Waits { commands: vec![id], ..Waits::default() });
+            self.settle_transfers(|_| Waits { commands: vec![id], ..Waits::default() });
             return self.note_end(id);
         }
         let mut order = lock(&self.model.order);

@@ -259,8 +259,7 @@ fn kernel(call: &Call, handle: usize, owner: &mut Option<Arc<Object>>) -> Option
     let kernel = if call.named("source_kernel").is_some() {
         let original = owner.take()?;
         *owner = original.owner.clone();
-        let Kernel { local_bytes, name, names, arg_count, declarations, settings, exec_info, .. } =
-            original.kernel()?;
+        let Kernel { local_bytes, name, names, arg_count, declarations, settings, indirect, .. } = original.kernel()?;
         let (name, declarations, settings) = (name.clone(), declarations.clone(), lock(settings).clone());
         let cloned = Some(settings.iter().map(|setting| (!matches!(setting, Setting::Unset)).into()).collect());
         Kernel {
@@ -270,7 +269,7 @@ fn kernel(call: &Call, handle: usize, owner: &mut Option<Arc<Object>>) -> Option
             declarations,
             settings: settings.into(),
             names: names.clone(),
-            exec_info: exec_info.load(Relaxed).into(),
+            indirect: lock(indirect).clone().into(),
             cloned,
             ..Kernel::default()
         }

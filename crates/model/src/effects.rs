@@ -3,7 +3,10 @@
 //! What ends something is noted before the driver is called, since another thread may be given the same address at
 //! once. What begins something is noted after it.
 
-use std::{iter, sync::atomic::Ordering::Relaxed};
+use std::{
+    iter,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use cl_errata_spec::{Code, Effect::*, Family, Handle, Kind, Returns, Type};
 use itertools::Itertools;
@@ -168,7 +171,7 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
     } else if does(Builds) {
         declarations::learn_from_copy(call)?;
     } else if does(SetsExecInfo) {
-        call.kernel()?.exec_info.store(true, Relaxed);
+        set_exec_info(call)?;
     } else if does(Records) {
         call.record()?;
     } else if does(Maps) {
@@ -240,6 +243,20 @@ fn begin_build(call: &Call, object: &Object) -> Option<()> {
         *build = Build { devices: [devices, others].concat(), options, latest_options, declarations: None };
     } else {
         (build.options, build.latest_options) = (None, latest_options);
+    }
+    Some(())
+}
+
+fn set_exec_info(call: &Call) -> Option<()> {
+    /// Each costs every launch a little.
+    const MOST_POINTERS: usize = 64;
+    const CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL: usize = 0x4203;
+    let mut indirect = lock(&call.kernel()?.indirect);
+    let pointees = indirect.get_or_insert_default();
+    if [cl!(CL_KERNEL_EXEC_INFO_SVM_PTRS), CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL].contains(&call.named("param_name")?) {
+        let addresses =
+            call.world.words(call.named("param_value")?, MOST_POINTERS.min(call.named("param_value_size")? / 8));
+        *pointees = addresses.filter_map(|at| Some((at, Arc::downgrade(&call.model.allocation_at(at)?.1)))).collect();
     }
     Some(())
 }

@@ -1,4 +1,4 @@
-//! Notices host memory that changes while a non-blocking transfer may still have to read it.
+//! Notices host memory that changes or goes away while a non-blocking transfer may still need it.
 
 use std::{collections::HashMap, ops::Range};
 
@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Later transfers go unwatched until some of these have been waited for.
-const MOST_SOURCES: usize = 256;
+const MOST_TRANSFERS: usize = 256;
 /// A checksum costs about as much as the transfer. So a place gets this many bytes in full, and then a share.
 const FIRST_CREDIT: usize = 4 << 20;
 const SHARE: usize = 128;
@@ -20,17 +20,26 @@ const LONGEST_COPY: usize = 1 << 15;
 
 pub const ANYWHERE: Range<usize> = 0..usize::MAX;
 
-struct Source {
+struct Transfer {
     command: CommandId,
     party: Party,
     rows: Rows,
-    is_sampled: bool,
+    depth: Depth,
     checksum: u32,
+}
+
+/// How closely a transfer's memory is looked at.
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    Full,
+    Sampled,
+    /// The command itself writes it, so all that counts is that it is there.
+    Presence,
 }
 
 #[derive(Default)]
 pub struct HostMemory {
-    sources: Vec<Source>,
+    transfers: Vec<Transfer>,
     /// Where commands, some of which have ended, may themselves change host memory.
     writers: Vec<(CommandId, Range<usize>)>,
     /// By place.
@@ -45,21 +54,29 @@ fn meet(a: &Range<usize>, b: &Range<usize>) -> bool {
 impl HostMemory {
     pub fn watch(&mut self, world: &dyn World, order: &Order, command: CommandId, party: Party, rows: Rows) {
         let may_change = |(writer, range): &(_, _)| meet(range, &rows.hull()) && order.get(*writer).is_some();
-        if self.sources.len() == MOST_SOURCES || self.writers.iter().any(may_change) {
+        if self.transfers.len() == MOST_TRANSFERS || !party.writes && self.writers.iter().any(may_change) {
             return;
         }
-        let credit = self.credit.entry(party.place).or_insert(FIRST_CREDIT);
-        *credit = credit.saturating_add(rows.bytes() / SHARE);
-        // Each row is copied by itself, which may take a system call.
-        let cost = if rows.has_gaps() { rows.bytes().max(rows.height * rows.depth * SAMPLE) } else { rows.bytes() };
-        let is_sampled = cost > (*credit).max(4 * SAMPLE);
-        *credit -= if is_sampled { 0 } else { cost.min(*credit) };
-        if let Some(checksum) = checksum(world, &mut self.scratch, &rows, is_sampled) {
-            self.sources.push(Source { command, party, rows, is_sampled, checksum });
+        let depth = if party.writes { Depth::Presence } else { self.affordable(party.place, &rows) };
+        if let Some(checksum) = checksum(world, &mut self.scratch, &rows, depth) {
+            self.transfers.push(Transfer { command, party, rows, depth, checksum });
         }
     }
 
-    /// Gives the mistakes of the sources that it could change, as they can be watched no longer.
+    fn affordable(&mut self, place: usize, rows: &Rows) -> Depth {
+        let credit = self.credit.entry(place).or_insert(FIRST_CREDIT);
+        *credit = credit.saturating_add(rows.bytes() / SHARE);
+        // Each row is copied by itself, which may take a system call.
+        let pieces = if rows.has_gaps() { rows.height * rows.depth } else { 1 };
+        let cost = rows.bytes().max(pieces.saturating_mul(SAMPLE));
+        if cost > (*credit).max(4 * SAMPLE) {
+            return Depth::Sampled;
+        }
+        *credit = credit.saturating_sub(cost);
+        Depth::Full
+    }
+
+    /// Gives the mistakes of the transfers that it could change, as they can be watched no longer.
     pub fn add_writer(&mut self, world: &dyn World, order: &Order, id: CommandId, range: Range<usize>) -> Vec<Mistake> {
         if self.writers.len() == self.writers.capacity() {
             self.writers.retain(|(writer, _)| order.get(*writer).is_some());
@@ -68,7 +85,7 @@ impl HostMemory {
         self.settle(world, order, |_, rows| meet(&range, &rows.hull()))
     }
 
-    /// Looks at the chosen sources for the last time. The order stays locked, so no thread can learn meanwhile that
+    /// Looks at the chosen transfers for the last time. The order stays locked, so no thread can learn meanwhile that
     /// their commands have ended.
     pub fn settle(
         &mut self,
@@ -76,22 +93,26 @@ impl HostMemory {
         order: &Order,
         is_chosen: impl Fn(CommandId, &Rows) -> bool,
     ) -> Vec<Mistake> {
-        let is_over = |source: &mut Source| !order.is_open(source.command) || is_chosen(source.command, &source.rows);
-        let over = self.sources.extract_if(.., is_over).filter(|source| order.is_open(source.command));
-        let mistake = |source: Source| {
-            let problem = match checksum(world, &mut self.scratch, &source.rows, source.is_sampled) {
-                Some(now) if now == source.checksum => return None,
-                Some(_) => Problem::SourceChanged,
-                None => Problem::SourceFreed,
+        let is_over =
+            |transfer: &mut Transfer| !order.is_open(transfer.command) || is_chosen(transfer.command, &transfer.rows);
+        let over = self.transfers.extract_if(.., is_over).filter(|transfer| order.is_open(transfer.command));
+        let mistake = |transfer: Transfer| {
+            let problem = match checksum(world, &mut self.scratch, &transfer.rows, transfer.depth) {
+                Some(now) if now == transfer.checksum => return None,
+                Some(_) => Problem::HostChanged,
+                None => Problem::HostFreed,
             };
-            Some(Mistake { problem, is_certain: true, party: source.party, other: None })
+            Some(Mistake { problem, is_certain: true, party: transfer.party, other: None })
         };
         over.filter_map(mistake).collect()
     }
 }
 
 /// `None` if the memory cannot be read.
-fn checksum(world: &dyn World, scratch: &mut Vec<u8>, rows: &Rows, is_sampled: bool) -> Option<u32> {
+fn checksum(world: &dyn World, scratch: &mut Vec<u8>, rows: &Rows, depth: Depth) -> Option<u32> {
+    if depth == Depth::Presence {
+        return world.copy(rows.start, &mut [0]).then_some(0);
+    }
     let mut hasher = crc32fast::Hasher::new();
     let mut add = |range: Range<usize>| {
         for start in range.clone().step_by(LONGEST_COPY) {
@@ -101,7 +122,7 @@ fn checksum(world: &dyn World, scratch: &mut Vec<u8>, rows: &Rows, is_sampled: b
         }
         Some(())
     };
-    if is_sampled {
+    if depth == Depth::Sampled {
         let rows = if rows.has_gaps() { *rows } else { Rows::span(rows.start, rows.bytes()) };
         let length = SAMPLE.min(rows.width);
         for halves in 0..=2 {

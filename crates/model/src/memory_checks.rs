@@ -58,7 +58,7 @@ impl Call<'_> {
     pub(crate) fn check_command(&self, order: &Order, id: CommandId, command: &Command, uses: &[Use]) -> Option<()> {
         let mut host = lock(&self.model.host_memory);
         if command.blocks {
-            self.found_all(host.settle(self.world, order, |source, _| order.is_before(source, &command.waits)));
+            self.found_all(host.settle(self.world, order, |transfer, _| order.is_before(transfer, &command.waits)));
         }
         let origin = command.origin?;
         for used in uses.iter().filter(|_| !command.waits.follows_unseen) {
@@ -76,10 +76,10 @@ impl Call<'_> {
     }
 
     /// Once the command is in the order.
-    pub(crate) fn watch_source(&self, order: &Order, id: CommandId, source: &Use) -> Option<()> {
+    pub(crate) fn watch_host(&self, order: &Order, id: CommandId, used: &Use) -> Option<()> {
         let command = order.get(id).filter(|command| !command.blocks && !command.is_held())?;
-        let party = source.party(command.origin?);
-        lock(&self.model.host_memory).watch(self.world, order, id, party, source.touch.rows);
+        let party = used.party(command.origin?);
+        lock(&self.model.host_memory).watch(self.world, order, id, party, used.touch.rows);
         Some(())
     }
 
@@ -159,7 +159,7 @@ impl Call<'_> {
         for used in uses {
             let may_write = match used.manner {
                 Manner::Migration | Manner::Unmap => false,
-                Manner::Argument { is_declared_read_only, .. } => !is_declared_read_only,
+                Manner::Argument { is_declared_read_only, .. } => is_declared_read_only != Some(true),
                 Manner::Map => used.touch.writes || used.store.as_ref().is_some_and(|store| store.is_pinned),
                 _ => used.touch.writes,
             };
@@ -193,7 +193,7 @@ impl Call<'_> {
         match self.kernel() {
             // Shared memory may hold pointers.
             Some(kernel) => {
-                kernel.has_exec_info()
+                lock(&kernel.indirect).is_some()
                     || lock(&kernel.settings).iter().any(|it| matches!(it, Setting::Pointer(_) | Setting::Unknown))
             }
             // A map's pointer is not known yet.
@@ -216,7 +216,9 @@ fn certainty(later: &Use, earlier: &Use) -> Option<bool> {
     match (later.manner, earlier.manner) {
         // The address may have been given out again.
         (_, Manner::Free) => None,
-        (Manner::Free, _) => Some(true),
+        (Manner::Free, earlier) => Some(earlier != Manner::Indirect),
+        // Runtimes tell each kernel of all their allocations.
+        (Manner::Indirect, _) | (_, Manner::Indirect) => None,
         _ if either(|one, _| one.may_use_atomics()) => None,
         _ if either(|one, _| one.manner == Manner::Migration) => {
             // A migration changes no byte, and that of an allocation is only a hint.

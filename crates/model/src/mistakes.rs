@@ -26,8 +26,8 @@ pub enum Problem {
     Unordered {
         shares_queue: bool,
     },
-    SourceChanged,
-    SourceFreed,
+    HostChanged,
+    HostFreed,
     /// The process is exiting, and has not waited for a non-blocking read.
     NeverAwaited,
     FreedInUse,

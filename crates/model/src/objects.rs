@@ -4,8 +4,8 @@ use std::{
     collections::{BTreeMap, HashMap},
     iter,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed},
+        Arc, Mutex, MutexGuard, PoisonError, Weak,
+        atomic::{AtomicBool, AtomicI64, AtomicUsize},
     },
 };
 
@@ -129,19 +129,16 @@ pub struct Kernel {
     pub declarations: Vec<Declaration>,
     pub settings: Mutex<Vec<Setting>>,
     pub names: Arc<Names>,
-    /// It may reach memory that is none of its arguments.
-    pub exec_info: AtomicBool,
+    /// `None` until it may reach memory that is none of its arguments; then the allocations that it was told of.
+    pub indirect: Mutex<Option<Vec<Pointee>>>,
     /// Of a clone: whether each argument is still the one that it took over.
     pub cloned: Option<Vec<AtomicBool>>,
     /// By device and name.
     pub answers: Answers<(usize, usize)>,
 }
 
-impl Kernel {
-    pub fn has_exec_info(&self) -> bool {
-        self.exec_info.load(Relaxed)
-    }
-}
+/// An address, and the allocation that held it then.
+pub type Pointee = (usize, Weak<Store>);
 
 #[derive(Clone)]
 pub struct Declaration {

@@ -77,6 +77,7 @@ pub struct Command {
 pub struct Marks {
     storages: Vec<Storage>,
     is_excused: Cell<bool>,
+    is_refused: bool,
     /// The latest commands that were found to follow it, and not to. A search along a chain stops at them.
     follower: Cell<CommandId>,
     stranger: Cell<CommandId>,
@@ -114,9 +115,9 @@ impl Order {
         CommandId(self.latest.0 + 1)
     }
 
-    /// Neither ended nor excused.
+    /// Not ended, excused or refused.
     pub fn is_open(&self, id: CommandId) -> bool {
-        id > self.excused_up_to && self.get(id).is_some_and(|command| !command.marks.is_excused.get())
+        id > self.excused_up_to && self.get(id).is_some_and(|it| !it.marks.is_excused.get() && !it.marks.is_refused)
     }
 
     pub fn excuse(&self, ids: impl IntoIterator<Item = CommandId>) {
@@ -229,6 +230,7 @@ impl Order {
         if let Some(mut command) = self.commands.remove(&id) {
             self.drop_accesses(id, &command.marks.storages);
             command.kept.clear();
+            command.marks.is_refused = true;
             self.commands.insert(id, command);
         }
     }

@@ -5,16 +5,14 @@ use std::{
     hash::{BuildHasherDefault, Hasher},
     sync::{
         Arc, Mutex, Weak,
-        atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicU64, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
 };
 
 use cl_errata_spec::Handle;
-use strum::IntoEnumIterator;
 
 use crate::{
     asked::Asked,
-    condition::{KINDS, kind_number},
     host_memory::HostMemory,
     launches::Launches,
     memory_checks::Deferred,
@@ -29,7 +27,6 @@ const PLACES: usize = 1 << 14;
 /// What is worth knowing after a crash. It holds no pointer and starts as zeros, so it may lie in a shared file.
 #[repr(C)]
 pub struct Traces {
-    held: [AtomicI64; KINDS],
     /// Objects and allocations, by the place that made them.
     held_from: [AtomicI32; PLACES],
     pub launches: Launches,
@@ -37,17 +34,11 @@ pub struct Traces {
 
 impl Default for Traces {
     fn default() -> Self {
-        Self { held: Default::default(), held_from: [const { AtomicI32::new(0) }; _], launches: Launches::default() }
+        Self { held_from: [const { AtomicI32::new(0) }; _], launches: Launches::default() }
     }
 }
 
 impl Traces {
-    /// How many objects of each kind were made and not released.
-    pub fn unreleased(&self) -> impl Iterator<Item = (Handle, u64)> {
-        let counts = Handle::iter().map(|kind| (kind, self.held[kind_number(kind)].load(Relaxed)));
-        counts.filter(|(_, count)| *count > 0).map(|(kind, count)| (kind, count.cast_unsigned()))
-    }
-
     /// How many objects or allocations each place made that were not released.
     pub fn leaks(&self) -> impl Iterator<Item = (usize, u64)> {
         let counts = self.held_from.iter().map(|count| u64::try_from(count.load(Relaxed)).unwrap_or(0));
@@ -280,7 +271,6 @@ impl<'t> Model<'t> {
 
     fn count(&self, object: &Object, change: i32) {
         self.traces.count(object.place, change);
-        self.traces.held[kind_number(object.kind)].fetch_add(change.into(), Relaxed);
         if let Some(context) = object.queue().and(object.owner.as_deref()).and_then(Object::context) {
             context.live_queues.fetch_add(change.into(), Relaxed);
         }

@@ -1,6 +1,6 @@
 //! Which bytes a command reads and writes, by its parameters' roles.
 
-use std::sync::Arc;
+use std::{ptr, sync::Arc};
 
 use cl_errata_spec::{Effect::*, Handle, Kind, Role, Type};
 use itertools::Itertools;
@@ -32,7 +32,8 @@ pub struct Touch {
     pub writes: bool,
     /// False if a kernel's code decides which of these bytes are used.
     pub is_certain: bool,
-    /// The position of the function's parameter, or for a launch the index of the kernel's argument.
+    /// The position of the function's parameter, or for a launch the index of the kernel's argument. It is
+    /// `usize::MAX` for an allocation that the kernel was only told of.
     pub parameter: usize,
 }
 
@@ -48,9 +49,12 @@ pub enum Manner {
     Transfer,
     /// Of a kernel. An object's flags can make it write-only too.
     Argument {
-        is_declared_read_only: bool,
+        /// `None` if the driver does not tell.
+        is_declared_read_only: Option<bool>,
         is_write_only: bool,
     },
+    /// A kernel may reach it through a pointer that is no argument.
+    Indirect,
     Map,
     Unmap,
     Migration,
@@ -95,7 +99,7 @@ impl Use {
     /// Whether whatever conflicts with the other conflicts as surely with this one.
     pub fn stands_for(&self, other: &Self) -> bool {
         let sureness = |used: &Self| match used.manner {
-            Manner::Migration => 0,
+            Manner::Migration | Manner::Indirect => 0,
             Manner::Map | Manner::Unmap if !used.needs_mapping() => 0,
             Manner::Argument { .. } | Manner::Other => 1 + u8::from(used.is_settled()),
             _ => 3,
@@ -106,7 +110,7 @@ impl Use {
 
     /// Then a kernel can tell the host, or another kernel, how far it has come.
     pub fn may_use_atomics(&self) -> bool {
-        matches!(self.manner, Manner::Argument { .. })
+        matches!(self.manner, Manner::Argument { .. } | Manner::Indirect)
             && self.store.as_ref().is_some_and(|it| it.sort == Sort::AtomicSvm)
     }
 
@@ -114,10 +118,10 @@ impl Use {
         self.store.as_ref().is_some_and(|store| matches!(store.sort, Sort::Buffer | Sort::Image | Sort::CoarseSvm))
     }
 
-    /// Whether it is host memory that a transfer reads.
-    pub fn is_source(&self) -> bool {
-        let is_on_host = self.store.as_ref().is_none_or(|store| matches!(store.sort, Sort::FineSvm | Sort::HostUsm));
-        self.manner == Manner::Transfer && !self.touch.writes && is_on_host
+    /// Whether it is a transfer's side in memory that the host can read.
+    pub fn is_on_host(&self) -> bool {
+        let is_readable = self.store.as_ref().is_none_or(|store| matches!(store.sort, Sort::FineSvm | Sort::HostUsm));
+        self.manner == Manner::Transfer && is_readable
     }
 }
 
@@ -136,7 +140,7 @@ impl Operand {
 
     fn used(self, part: Option<Rows>, manner: Manner, writes: bool, parameter: usize) -> Use {
         let (Self(storage, whole, store), is_certain) =
-            (self, !matches!(manner, Manner::Argument { .. } | Manner::Other));
+            (self, !matches!(manner, Manner::Argument { .. } | Manner::Indirect | Manner::Other));
         let touch = Touch { storage, rows: part.unwrap_or(whole), writes, is_certain, parameter };
         Use { touch, manner, whole, store, names: None }
     }
@@ -270,12 +274,17 @@ impl Call<'_> {
                 _ => None,
             };
             let Some((operand, flags)) = found else { continue };
-            let is_declared_read_only = declared.is_some_and(|declared| declared.is_read_only);
+            let is_declared_read_only = declared.map(|declared| declared.is_read_only);
             let is_write_only = flags & cl!(CL_MEM_WRITE_ONLY) != 0
                 || declared.is_some_and(|declared| declared.access == cl!(CL_KERNEL_ARG_ACCESS_WRITE_ONLY));
-            let writes = !is_declared_read_only && flags & cl!(CL_MEM_READ_ONLY) == 0;
+            let writes = is_declared_read_only != Some(true) && flags & cl!(CL_MEM_READ_ONLY) == 0;
             let used = operand.used(None, Manner::Argument { is_declared_read_only, is_write_only }, writes, index);
             uses.push(Use { names: Some(kernel.names.clone()), ..used });
+        }
+        for (address, store) in lock(&kernel.indirect).iter().flatten() {
+            let is_same = |it: &Operand| it.2.as_ref().is_some_and(|now| ptr::eq(&**now, store.as_ptr()));
+            let operand = Operand::at(self.model, *address).filter(is_same);
+            uses.extend(operand.map(|operand| operand.used(None, Manner::Indirect, true, usize::MAX)));
         }
     }
 }

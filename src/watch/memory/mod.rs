@@ -59,7 +59,7 @@ impl MemoryError {
     pub fn new(mistake: &Mistake, mut place_of: impl FnMut(usize) -> Place) -> Self {
         let kind = match mistake.problem {
             Problem::Unordered { .. } => "unordered",
-            Problem::SourceChanged | Problem::SourceFreed | Problem::NeverAwaited => "host-memory",
+            Problem::HostChanged | Problem::HostFreed | Problem::NeverAwaited => "host-memory",
             Problem::FreedInUse => "freed-in-use",
             Problem::Mapped { .. } => "mapped",
             Problem::Unwritten { .. } => "uninitialised",

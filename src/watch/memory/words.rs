@@ -23,8 +23,8 @@ impl Words {
             Problem::Unordered { .. } => {
                 format!("{who} {does} {what} that {other_who} {other_does}, and nothing orders the two")
             }
-            Problem::SourceChanged => format!("Host memory is changed or freed while {who} may still have to read it"),
-            Problem::SourceFreed => format!("Host memory is freed while {who} may still have to read it"),
+            Problem::HostChanged => format!("Host memory is changed or freed while {who} may still have to read it"),
+            Problem::HostFreed => format!("Host memory is freed while {who} may still be using it"),
             Problem::NeverAwaited => format!("The program never waits for a non-blocking {who} to fill host memory"),
             Problem::FreedInUse => format!("{who} frees {what} that {other_who} may still be using"),
             Problem::Mapped { overlaps } => {
@@ -81,12 +81,12 @@ fn does(party: &Party) -> &'static str {
         Manner::Unmap => "unmaps",
         Manner::Migration => "migrates",
         Manner::Free => "frees",
-        Manner::Other => "uses",
+        Manner::Indirect | Manner::Other => "uses",
     }
 }
 
 fn is_read_only_by_flag(party: &Party) -> bool {
-    !party.writes && matches!(party.manner, Manner::Argument { is_declared_read_only: false, .. })
+    !party.writes && matches!(party.manner, Manner::Argument { is_declared_read_only: None | Some(false), .. })
 }
 
 fn what(party: &Party) -> &'static str {
@@ -120,11 +120,11 @@ fn memory(mistake: &Mistake, place_of: impl FnOnce(usize) -> Place) -> String {
 }
 
 /// The first argument that counts as written only since nothing says otherwise.
-fn unqualified(mistake: &Mistake) -> Option<&(String, String)> {
+fn unqualified(mistake: &Mistake) -> Option<&Party> {
     let is_unqualified = |it: &&Party| it.writes && matches!(it.manner, Manner::Argument { is_write_only: false, .. });
     let parties = || [&mistake.party].into_iter().chain(&mistake.other);
     parties().all(|party| !party.writes || is_unqualified(&party)).then_some(())?;
-    parties().find(is_unqualified)?.argument.as_ref()
+    parties().find(is_unqualified)
 }
 
 fn doubt(mistake: &Mistake) -> &'static str {
@@ -133,6 +133,7 @@ fn doubt(mistake: &Mistake) -> &'static str {
         Problem::NeverAwaited => "the program never looks at that memory",
         Problem::Unwritten { .. } if mistake.party.argument.is_some() => "the kernel does not use that argument",
         Problem::Unwritten { .. } => "nothing depends on those bytes",
+        Problem::FreedInUse => "the kernel, which clSetKernelExecInfo told of it, does not use it",
         Problem::Mapped { overlaps: false } => "the driver allows it; the specification does not",
         Problem::Mapped { overlaps: true } => "the kernel writes nothing there",
         _ if migrates => "the driver orders them; the specification leaves that to the program",
@@ -149,7 +150,7 @@ fn cure(mistake: &Mistake) -> String {
         Problem::Unordered { shares_queue: false } => {
             "Put the earlier command's event in this one's wait list and flush its queue, or finish that queue first"
         }
-        Problem::SourceChanged | Problem::SourceFreed => {
+        Problem::HostChanged | Problem::HostFreed => {
             "Make the call blocking, or leave the memory alone until you have waited for the command"
         }
         Problem::NeverAwaited => "Make the call blocking, or wait for the command before you use the memory",
@@ -160,8 +161,17 @@ fn cure(mistake: &Mistake) -> String {
         }
         Problem::Unwritten { .. } => "Write or fill it first: a new memory object does not start as zeros",
     };
-    match unqualified(mistake).filter(|_| !mistake.is_certain) {
-        Some((kernel, name)) => format!("{cure}. If {kernel} only reads its argument {name}, declare that const"),
-        None => cure.to_owned(),
-    }
+    let hint = |party: &Party| {
+        let (kernel, name) = party.argument.as_ref()?;
+        Some(match party.manner {
+            Manner::Argument { is_declared_read_only: None, .. } => {
+                format!(
+                    "If {kernel} only reads its argument {name}, make that CL_MEM_READ_ONLY, as its qualifiers are not known"
+                )
+            }
+            _ => format!("If {kernel} only reads its argument {name}, declare that const"),
+        })
+    };
+    let hint = unqualified(mistake).filter(|_| !mistake.is_certain).and_then(hint);
+    hint.map_or(cure.to_owned(), |hint| format!("{cure}. {hint}"))
 }

@@ -6,7 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
-use cl_errata_spec::{Code, Effect, Extension, Function, Returns, rules::Ledger};
+use cl_errata_spec::{Code, Extension, Function, Returns, rules::Ledger};
 use cl_errata_support::project::Project;
 
 use crate::{Breach, Call, Checks, Compiler, Model, Traces, Words, World, evaluate::Evaluator};
@@ -45,6 +45,10 @@ impl FakeWorld {
 
     pub fn change(&self, address: usize) {
         self.memory.borrow_mut()[address - MEMORY] += 1;
+    }
+
+    pub fn unmap_from(&self, address: usize) {
+        self.memory.borrow_mut().truncate(address - MEMORY);
     }
 
     fn answer(&self, function: &str, question: &[usize]) -> Result<Vec<u8>, Code> {
@@ -113,13 +117,22 @@ pub struct Program {
     pub model: Model<'static>,
     pub context: usize,
     pub queue: usize,
+    /// Of the calls that it makes.
+    pub place: Cell<usize>,
     latest_handle: Cell<usize>,
 }
 
 impl Program {
     pub fn with_no_objects() -> Self {
         let model = Model::new(Box::leak(Box::<Traces>::default()));
-        Self { world: FakeWorld::default(), model, context: 0, queue: 0, latest_handle: Cell::new(0x100) }
+        Self {
+            world: FakeWorld::default(),
+            model,
+            context: 0,
+            queue: 0,
+            place: Cell::new(0),
+            latest_handle: Cell::new(0x100),
+        }
     }
 
     pub fn new() -> Self {
@@ -174,7 +187,7 @@ impl Program {
         assert_eq!(self.broken(function, arguments), [""; 0], "{function}");
         let call = self.call(function, arguments);
         let result = if call.function.returns == Returns::Status { 0 } else { self.new_handle() };
-        call.end(call.begin(call.function.does(Effect::Launches).then_some(0)), result, true);
+        call.end(call.begin(call.takes_place().then_some(self.place.get())), result, true);
         result
     }
 

@@ -72,10 +72,10 @@ fn only_a_free_that_does_not_wait_is_a_mistake_and_the_address_may_come_again() 
             program.told("clDeviceMemAllocINTEL", &[("context", program.context), ("size", 64)], SHARED);
             let fill = [("command_queue", queue), ("dst_ptr", SHARED + 8), ("size", 8)];
             assert_eq!(program.told("clEnqueueMemFillINTEL", &fill, 0), NONE);
-            assert_eq!(program.model.traces.leaks().collect::<Vec<_>>(), [(1, 1)]);
+            assert_eq!(program.model.traces.leaks().last(), Some((1, 1)));
             assert_eq!(program.told(free, &[("context", program.context), ("ptr", SHARED)], 0), told);
         }
-        assert_eq!(program.model.traces.leaks().count(), 0);
+        assert!(program.model.traces.leaks().all(|(place, _)| place != 1));
     }
 }
 
@@ -88,9 +88,45 @@ fn a_places_first_sources_are_compared_in_full_and_later_ones_at_their_ends() {
     let is_noticed = |changed| {
         program.told("clEnqueueWriteBuffer", &[queue, ("buffer", buffer), ("size", SIZE), ("ptr", source)], 0);
         program.world.change(source + changed);
-        program.told("clFinish", &[queue], 0) == [(Problem::SourceChanged, true)]
+        program.told("clFinish", &[queue], 0) == [(Problem::HostChanged, true)]
     };
     assert_eq!([SIZE / 3, SIZE / 3, 0, SIZE - 1].map(is_noticed), [true, false, true, true]);
+}
+
+#[test]
+fn the_source_of_a_refused_write_is_free_and_a_reads_target_is_not() {
+    let program = Program::new();
+    let (queue, buffer, host) = (("command_queue", program.queue), program.buffer(64), program.bytes(&[0; 64]));
+    let transfer = [queue, ("buffer", buffer), ("size", 64), ("ptr", host)];
+    let write = program.call("clEnqueueWriteBuffer", &transfer);
+    write.end(write.begin(Some(1)), 0, false);
+    program.world.change(host);
+    assert_eq!(program.told("clFinish", &[queue], 0), NONE);
+
+    program.told("clEnqueueReadBuffer", &transfer, 0);
+    program.world.change(host);
+    assert_eq!(program.told("clFinish", &[queue], 0), NONE);
+    program.told("clEnqueueReadBuffer", &transfer, 0);
+    program.world.unmap_from(host);
+    assert_eq!(program.told("clFinish", &[queue], 0), [(Problem::HostFreed, true)]);
+}
+
+#[test]
+fn a_kernel_may_use_the_allocations_that_it_was_told_of() {
+    let program = Program::new();
+    let (context, kernel) = (("context", program.context), program.kernel(program.built()));
+    let allocate = || program.told("clSVMAlloc", &[context, ("size", 64)], SHARED);
+    let launch_and_free = || {
+        program.told("clEnqueueTask", &[("command_queue", program.queue), ("kernel", kernel)], 0);
+        program.told("clSVMFree", &[context, ("svm_pointer", SHARED)], 0)
+    };
+    allocate();
+    let (name, list) =
+        (("param_name", cl!(CL_KERNEL_EXEC_INFO_SVM_PTRS)), ("param_value", program.array(&[SHARED + 8])));
+    program.told("clSetKernelExecInfo", &[("kernel", kernel), name, ("param_value_size", 8), list], 0);
+    assert_eq!(launch_and_free(), [(Problem::FreedInUse, false)]);
+    allocate();
+    assert_eq!(launch_and_free(), NONE, "this is another allocation at the same address");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use cl_errata_spec::{Code, Function, Handle, Kind, Type};
+use cl_errata_spec::{Code, Function, Kind, Type};
 use itertools::Itertools;
 use proptest::{
     prelude::*,
@@ -50,6 +50,7 @@ proptest! {
     #[test]
     fn references_are_counted_as_a_naive_oracle_counts_them(steps in prop::collection::vec((0..4, any::<Index>()), 0..60)) {
         let (program, mut counts) = (Program::new(), BTreeMap::<usize, i32>::new());
+        program.place.set(1);
         for (step, which) in steps {
             let held = counts.iter().filter(|(_, count)| **count > 0).map(|(handle, _)| *handle).collect_vec();
             let (handle, change) = match step {
@@ -61,7 +62,7 @@ proptest! {
             for (handle, count) in &counts {
                 prop_assert_eq!(program.broken("clReleaseMemObject", &[("memobj", *handle)]).is_empty(), *count > 0);
             }
-            let unreleased = program.model.traces.unreleased().find(|(kind, _)| *kind == Handle::Mem);
+            let unreleased = program.model.traces.leaks().find(|(place, _)| *place == 1);
             let held = counts.values().filter(|count| **count > 0).count() as u64;
             prop_assert_eq!(unreleased.map_or(0, |(_, count)| count), held);
         }
