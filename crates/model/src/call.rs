@@ -69,7 +69,7 @@ impl<'c> Call<'c> {
     }
 
     /// As much of a counted list as can be read.
-    pub(crate) fn list(&self, parameter: &'static str) -> Option<impl Iterator<Item = usize>> {
+    pub fn list(&self, parameter: &'static str) -> Option<impl Iterator<Item = usize>> {
         let count = self.function.parameters.iter().position(|count| count.kind == Kind::Count(parameter))?;
         Some(self.world.words(self.named(parameter)?, self.word(count)))
     }

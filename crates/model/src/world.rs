@@ -37,7 +37,7 @@ impl dyn World + '_ {
     }
 
     /// As many of them as can be read.
-    pub(crate) fn words(&self, list: usize, count: usize) -> impl Iterator<Item = usize> {
+    pub fn words(&self, list: usize, count: usize) -> impl Iterator<Item = usize> {
         (0..count).map_while(move |index| self.word(list, index))
     }
 
@@ -72,15 +72,15 @@ impl dyn World + '_ {
         Some(elements(&self.list(function, question, 8)?).collect())
     }
 
-    pub(crate) fn bytes(&self, query: &str, question: &[usize]) -> Option<Vec<u8>> {
+    pub fn bytes(&self, query: &str, question: &[usize]) -> Option<Vec<u8>> {
         self.list(query, question, 1)
     }
 
-    pub(crate) fn number(&self, query: &str, question: &[usize]) -> Option<usize> {
+    pub fn number(&self, query: &str, question: &[usize]) -> Option<usize> {
         element(&self.bytes(query, question)?, 0)
     }
 
-    pub(crate) fn text(&self, query: &str, question: &[usize]) -> Option<String> {
+    pub fn text(&self, query: &str, question: &[usize]) -> Option<String> {
         Some(text(&self.bytes(query, question)?))
     }
 }
