@@ -1,13 +1,13 @@
 //! Gathers the messages of all watched processes, with a count in place of repeats.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use cl_errata_model::{Breach, Identity};
 use cl_errata_watch_protocol::{
     board::Slot,
-    message::{Body, Event, Frame, Message},
+    message::{Body, Event, Frame, Message, Remark},
 };
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use wildmatch::WildMatch;
 
@@ -71,6 +71,8 @@ pub struct Failure {
     pub code: Code,
     pub place: Place,
     pub suspects: Vec<Suspect>,
+    /// Its process has had a fault, which is then the likely cause, whatever the code means otherwise.
+    pub follows_fault: bool,
 }
 
 /// A queue or a process that died with kernels in flight, or after a trigger of its driver.
@@ -131,13 +133,13 @@ pub struct Log<'a> {
     pub portability: Portability<'a>,
     pub memory: MemoryLog,
     pub silenced: u64,
-    /// Those that were called, and whose parameters are not declared.
-    pub unknown_functions: BTreeSet<String>,
+    pub remarks: IndexSet<Remark>,
+    pub has_launches: bool,
 }
 
 impl<'a> Log<'a> {
     pub fn new(ledger: &'a Ledger, silence: &'a Silence, portability: Portability<'a>) -> Self {
-        let (places, numbers, findings, failures, faults, unknown_functions) = Default::default();
+        let (places, numbers, findings, failures, faults, remarks) = Default::default();
         Self {
             ledger,
             silence,
@@ -149,7 +151,8 @@ impl<'a> Log<'a> {
             portability,
             memory: MemoryLog::default(),
             silenced: 0,
-            unknown_functions,
+            has_launches: false,
+            remarks,
         }
     }
 
@@ -158,6 +161,7 @@ impl<'a> Log<'a> {
         let memory_errors = self.memory.errors.len();
         match body {
             Body::Call { function, frames, event: Event::Place, .. } => {
+                self.has_launches |= function.does(Effect::Launches);
                 self.numbers.entry(process).or_default().insert(number, Numbered::Place(function, frames));
             }
             Body::Call { function, frames, device, event } => {
@@ -165,9 +169,8 @@ impl<'a> Log<'a> {
                 let numbered = self.add_call(call, event, folder)?;
                 self.numbers.entry(process).or_default().insert(number, numbered);
             }
-            Body::ExtensionCall { function, frames, has_asked_for_extensions, is_checked } => {
-                self.unknown_functions.extend((!is_checked).then(|| function.clone()));
-                (!has_asked_for_extensions).then_some(())?;
+            Body::Remark(remark) => _ = self.remarks.insert(remark),
+            Body::ExtensionCall { function, frames } => {
                 let (extension, place) = (Function::named(&function)?.extension()?, self.places.of(&frames));
                 let risk = self.portability.of_extension(&function, extension, place)?;
                 self.add_risk(Risk { count: 1, ..risk });
@@ -197,10 +200,13 @@ impl<'a> Log<'a> {
                 return Some(if is_silenced { Numbered::Silenced } else { Numbered::Memory(self.memory.add(error)) });
             }
             Event::Breach(breach) => {
-                // The rule would blame the program for the driver's own defect.
+                // The rule would blame the program for the driver's own defect, or for a dead queue.
                 let code = breach.rule.parse::<RuleId>().ok()?.code.filter(|_| breach.is_after_call);
-                let defect = code.filter(|code| self.refusers(*process, *code, folder).iter().any(|it| it.in_call));
-                return match defect {
+                let is_excused = |code: &Code| {
+                    self.faults.contains_key(process)
+                        || self.refusers(*process, *code, folder).iter().any(|it| it.in_call)
+                };
+                return match code.filter(is_excused) {
                     Some(code) => Some(self.add_failure(call, code, false, folder)),
                     None => self.add_breach(breach, place, call.device),
                 };
@@ -261,7 +267,8 @@ impl<'a> Log<'a> {
             };
             self.add_fault(&tally, format!("{function} {verb} {code} at {place}"), Symptom::Refused(Some(code)), false);
         }
-        Numbered::Failure(self.failures.insert_full(Failure { function, code, place, suspects }, 0).0)
+        let follows_fault = self.faults.contains_key(&process);
+        Numbered::Failure(self.failures.insert_full(Failure { function, code, place, suspects, follows_fault }, 0).0)
     }
 
     fn add_breach(&mut self, breach: Breach, place: Place, device: Option<Identity>) -> Option<Numbered> {

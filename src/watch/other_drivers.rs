@@ -103,6 +103,12 @@ fn reaction(outcome: &Outcome, rule: RuleId) -> Option<Reaction> {
     Some(Reaction::of(death.unwrap_or(&call.answer)))
 }
 
+/// How all the recorded drivers react, if there are several and they are alike.
+pub fn unanimous<'d>(devices: &'d [DeviceReactions]) -> Option<&'d Reaction> {
+    let shown = devices.iter().filter(|device| !device.is_folded).collect_vec();
+    (shown.len() > 1).then(|| shown.iter().flat_map(|device| &device.reactions).all_equal_value().ok())?
+}
+
 /// One line for each way to react, with the newest releases that do. Of older releases, only deaths are told.
 /// Folded recordings are told only if there is no other.
 pub fn in_words(devices: &[DeviceReactions]) -> Vec<String> {

@@ -37,26 +37,39 @@ pub struct Places {
 
 impl Places {
     pub fn of(&mut self, frames: &[Frame]) -> Place {
-        let Some(caller) = frames.first() else { return Place::default() };
+        let Some(Frame::Native { library, offset }) = frames.first() else { return Place::default() };
+        let named = pool::frames(&[(library.clone(), offset.saturating_sub(1) as usize)]).remove(0);
+        let native = Place { library: named.library, offset: *offset, function: named.symbol, file: None, line: None };
         let is_binding = |file: &str| BINDINGS.iter().any(|name| Path::new(file).ends_with(name));
-        let own = frames.iter().take_while(|frame| frame.library == caller.library);
-        let mut lines = own.map_while(|frame| Some(self.lines_at(frame)).filter(|lines| !lines.is_empty())).flatten();
-        let (file, line) = lines.find(|(file, _)| !is_binding(file)).unzip();
-        let named = pool::frames(&[(caller.library.clone(), caller.offset.saturating_sub(1) as usize)]).remove(0);
-        Place { library: named.library, offset: caller.offset, function: named.symbol, file, line }
+        let offsets = frames.iter().map_while(|frame| match frame {
+            Frame::Native { library: own, offset } if own == library => Some(*offset),
+            _ => None,
+        });
+        let lines = offsets.map_while(|at| Some(self.lines_at(library, at)).filter(|lines| !lines.is_empty()));
+        match (lines.flatten().find(|(file, _)| !is_binding(file)), frames.last()) {
+            // A module that was built with `-g` is the user's own, unless it only binds OpenCL.
+            (own, Some(Frame::Python { file, line, function })) if own.is_none() || is_python_binding(library) => {
+                Place { function: Some(function.clone()), file: Some(file.clone()), line: Some(*line), ..native }
+            }
+            (Some((file, line)), _) => Place { file: Some(file), line: Some(line), ..native },
+            (None, _) => native,
+        }
     }
 
     /// The innermost first, where calls are inlined.
-    fn lines_at(&mut self, frame: &Frame) -> Vec<(String, u32)> {
-        let lines =
-            self.lines.entry(frame.library.clone()).or_insert_with(|| read_lines(&frame.library, true).map(Rc::new));
+    fn lines_at(&mut self, library: &Path, offset: u64) -> Vec<(String, u32)> {
+        let lines = self.lines.entry(library.to_owned()).or_insert_with(|| read_lines(library, true).map(Rc::new));
         // A return address may belong to the next line.
-        let found =
-            lines.as_ref().and_then(|lines| lines.find_frames(frame.offset.saturating_sub(1)).skip_all_loads().ok());
+        let found = lines.as_ref().and_then(|lines| lines.find_frames(offset.saturating_sub(1)).skip_all_loads().ok());
         let Some(mut found) = found else { return Vec::new() };
         let locations = std::iter::from_fn(|| found.next().ok()?).filter_map(|inlined| inlined.location);
         locations.filter_map(|location| Some((location.file?.to_owned(), location.line?))).collect()
     }
+}
+
+/// pyopencl, or the library through which ctypes and cffi call.
+fn is_python_binding(library: &Path) -> bool {
+    library.iter().any(|part| part == "pyopencl" || part.as_encoded_bytes().starts_with(b"libffi"))
 }
 
 /// The sections are kept until the command ends.

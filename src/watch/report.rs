@@ -1,5 +1,6 @@
 //! What `watch` prints, and its JSON.
 
+use cl_errata_watch_protocol::message::Remark;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -11,12 +12,16 @@ use super::{
 };
 use crate::{
     analysis::{evidence::grouped, grid::Grid},
-    spec::code_notes::CodeNotes,
+    spec::{Code, code_notes::CodeNotes},
     support::text::{counted, printable, wrapped},
     terminal::{BOLD, RED, YELLOW},
 };
 
 const FORMAT: u32 = 1;
+/// NVIDIA's code for a fault. The others that follow one mean something else too.
+const CATCH_ALL: Code = Code(-9999);
+/// In a list that may be long.
+const MOST_NAMES: usize = 3;
 const RELEASED: &str = "A handle is used after its last release";
 
 /// All that is known once the program has ended.
@@ -126,6 +131,17 @@ fn suspect_lines(suspect: &Suspect) -> [String; 4] {
     ]
 }
 
+fn is_consequence(failure: &Failure) -> bool {
+    failure.follows_fault && failure.code != CATCH_ALL && !failure.suspects.iter().any(|suspect| suspect.in_call)
+}
+
+/// `a, b, c and 2 more`
+fn some_of(names: &[&String]) -> String {
+    let (named, more) = names.split_at(names.len().min(MOST_NAMES));
+    let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
+    format!("{}{more}", named.iter().format(", "))
+}
+
 impl Report<'_> {
     /// By erratum or limit, without the minor ones.
     fn risks(&self) -> Vec<Vec<&Risk<'_>>> {
@@ -167,7 +183,8 @@ impl Report<'_> {
             .chain(risks)
             .chain(probes.iter().map(|(_, alike)| probes_of_rule(alike)));
         let faults = self.log.faults.values().map(|fault| self.fault(fault));
-        let failures = self.log.failures.iter().map(|(failure, count)| self.failure(failure, *count));
+        let failures = self.log.failures.iter().filter(|(failure, _)| !is_consequence(failure));
+        let failures = failures.map(|(failure, count)| self.failure(failure, *count)).chain(self.consequences());
         let unreleased = self.log.memory.leaks_text(if self.fails_on_leaks { Level::Error } else { Level::Note });
         faults
             .chain(findings)
@@ -204,9 +221,12 @@ impl Report<'_> {
             "here",
             &format!("{} {here}", finding.device.as_ref().map_or("the driver".to_owned(), ToString::to_string)),
         ));
-        match &other_drivers::in_words(&self.reactions(finding))[..] {
-            [] => lines.push(field("elsewhere", "no recorded driver was tried with this mistake")),
-            reactions => {
+        let (reactions, own) = (self.reactions(finding), finding.answer.as_ref().map(Reaction::of));
+        match (other_drivers::unanimous(&reactions), &other_drivers::in_words(&reactions)[..]) {
+            (Some(all), _) if Some(all) == own.as_ref() => lines.push(field("elsewhere", "all drivers agree")),
+            (Some(all), _) => lines.push(field("elsewhere", &format!("every recorded driver {}", all.in_words()))),
+            (_, []) => lines.push(field("elsewhere", "no recorded driver was tried with this mistake")),
+            (_, reactions) => {
                 lines.push("  elsewhere:".to_owned());
                 lines.extend(reactions.iter().map(|line| wrapped(&printable(line), 6).replacen("      ", "    ", 1)));
             }
@@ -245,7 +265,7 @@ impl Report<'_> {
         lines.join("\n")
     }
 
-    fn failure(&self, Failure { function, code, place, suspects }: &Failure, count: u64) -> String {
+    fn failure(&self, Failure { function, code, place, suspects, .. }: &Failure, count: u64) -> String {
         if !suspects.is_empty() {
             let headline = format!("{}: {function} gave {code}, though the call seems valid", level(Level::Warning));
             let lines = [headline, field("at", &format!("{place}{}", times(count)))];
@@ -261,6 +281,38 @@ impl Report<'_> {
         lines.join("\n")
     }
 
+    fn consequences(&self) -> Option<String> {
+        let failures = self.log.failures.iter().filter(|(failure, _)| is_consequence(failure));
+        let by_code = grouped(failures.map(|(failure, _)| (failure.code, failure.function)));
+        let lines = by_code.iter().map(|(code, calls)| field(&code.to_string(), &calls.iter().unique().join(", ")));
+        let headline =
+            format!("{}: these failures follow from the fault, and the calls broke no rule", level(Level::Note));
+        (!by_code.is_empty()).then(|| [headline].into_iter().chain(lines).join("\n"))
+    }
+
+    fn remarked(&self, name: fn(&Remark) -> Option<&String>) -> Vec<&String> {
+        self.log.remarks.iter().filter_map(name).collect()
+    }
+
+    fn devices(&self) -> Vec<&String> {
+        self.remarked(|remark| if let Remark::Device(name) = remark { Some(name) } else { None })
+    }
+
+    /// What lies beyond the checks, though all went as it should.
+    fn out_of_reach(&self) -> Vec<String> {
+        let kernels = self.remarked(|remark| if let Remark::UndescribedKernel(it) = remark { Some(it) } else { None });
+        let functions = self.remarked(|remark| if let Remark::UnknownFunction(it) = remark { Some(it) } else { None });
+        let parts = [
+            (self.log.has_launches, "the accesses inside kernels, for which there is --memcheck".to_owned()),
+            (
+                !kernels.is_empty(),
+                format!("the types of the arguments of {}, which the driver does not tell", some_of(&kernels)),
+            ),
+            (!functions.is_empty(), format!("calls of {}, whose parameters are unknown", some_of(&functions))),
+        ];
+        parts.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect()
+    }
+
     fn summary(&self) -> String {
         let errors = self.findings(Level::Error).count()
             + self.log.faults.len()
@@ -270,13 +322,21 @@ impl Report<'_> {
             + self.log.memory.count(Level::Warning)
             + self.risks().len()
             + self.unchecked.len()
-            + self.log.failures.keys().filter(|failure| !failure.suspects.is_empty()).count();
+            + self
+                .log
+                .failures
+                .keys()
+                .filter(|failure| !failure.suspects.is_empty() && !is_consequence(failure))
+                .count();
         let processes = if self.processes > 1 { format!(" of {} processes", self.processes) } else { String::new() };
         let silenced = if self.log.silenced > 0 {
             format!("; {} silenced", counted(self.log.silenced as usize, "call"))
         } else {
             String::new()
         };
+        let devices = self.devices().into_iter().map(|device| field("on", device));
+        let out_of_reach = self.out_of_reach().into_iter().filter(|_| errors == 0);
+        let details = devices.chain(out_of_reach.map(|part| field("not checked", &part))).collect_vec();
         let (errors, warnings, calls) =
             (counted(errors, "error"), counted(warnings, "warning"), counted(self.calls as usize, "OpenCL call"));
         let crash = self.crash.as_ref().map(|signal| format!("; the program died of {signal}")).unwrap_or_default();
@@ -284,7 +344,8 @@ impl Report<'_> {
             0 => String::new(),
             calls => format!("; the inner `watch` has checked {calls} more"),
         };
-        format!("cl-errata: {errors} and {warnings} in {calls}{processes}{silenced}{inner}{crash}")
+        let total = format!("cl-errata: {errors} and {warnings} in {calls}{processes}{silenced}{inner}{crash}");
+        [total].into_iter().chain(details).join("\n")
     }
 
     pub fn json(&self) -> Value {
@@ -302,7 +363,7 @@ impl Report<'_> {
                 "device": finding.device.as_ref().map(ToString::to_string),
             })
         };
-        let failure = |(Failure { function, code, place, suspects }, count): (&Failure, _)| {
+        let failure = |(Failure { function, code, place, suspects, .. }, count): (&Failure, _)| {
             json!({
                 "call": function.name,
                 "code": code,
@@ -334,7 +395,9 @@ impl Report<'_> {
             "portability": self.log.portability.risks.values().map(risk).collect_vec(),
             "memory_errors": self.log.memory.errors.iter().map(MemoryError::json).collect_vec(),
             "leaks": self.log.memory.leaks(),
+            "devices": self.devices(),
             "unchecked": self.unchecked,
+            "out_of_reach": self.out_of_reach(),
             "faults": self.log.faults.values().collect_vec(),
             "failures": self.log.failures.iter().map(failure).collect_vec(),
             "unreleased": self.log.memory.leaks_by_type(),

@@ -27,5 +27,6 @@ pub fn gaps(board: &Board, ended: &Ended) -> Vec<String> {
         format!("Process {id} ({name}) outlives the program, and is no longer watched; have the program wait for it")
     };
     let gaps = Gap::iter().filter(|gap| board.count(*gap) > 0).map(in_words);
-    gaps.chain(ended.survivors.iter().map(survivor)).collect()
+    let removed = (!board.path().exists()).then(|| "The temporary folder was removed, so no program that started later was seen".to_owned());
+    gaps.chain(removed).chain(ended.survivors.iter().map(survivor)).collect()
 }

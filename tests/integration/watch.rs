@@ -1,6 +1,9 @@
 //! `cl-errata watch`, on programs built here and on Debian's, with PoCL as the driver.
 
+mod harmless;
 mod memory;
+mod messages;
+mod signals;
 
 use std::{fs, path::PathBuf, process::Command};
 

@@ -10,9 +10,10 @@ use std::{
 use cl_errata_watch_protocol::board::Gap;
 
 use crate::{
+    callers,
     driver::Driver,
     elf::{self, Library, Symbol},
-    entries, session, system,
+    entries, session,
 };
 
 macro_rules! names {
@@ -92,7 +93,7 @@ fn is_loader(library: &Library) -> bool {
 }
 
 fn unhooked(library: &Library) -> impl Iterator<Item = (&'static str, Symbol)> {
-    let functions = library.exports("cl").filter(|symbol| symbol.is_function && !system::is_own_code(symbol.address));
+    let functions = library.exports("cl").filter(|symbol| symbol.is_function && !callers::is_own_code(symbol.address));
     let named = functions.filter_map(|symbol| Some((symbol.name.to_str().ok()?, symbol)));
     named.filter(|(name, _)| match is_loader(library) {
         true => name[2..].starts_with(char::is_uppercase),

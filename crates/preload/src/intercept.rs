@@ -6,24 +6,26 @@ use std::{
 };
 
 use cl_errata_model::{Begun, Breach, Call, Words, World};
-use cl_errata_spec::{Code, Effect, Kind, Origin, Returns, Version};
+use cl_errata_spec::{Code, Effect, Handle, Kind, Origin, Returns, Version};
 use cl_errata_watch_protocol::{
-    message::{Body, Event},
+    message::{Body, Event, Remark},
     plan::Conditions,
 };
 
 use crate::{
+    callers::{self, callers, frames},
     context_callback,
     driver::{Driver, forward, is_passing_on},
     entries::{self, Entry},
     session::{Session, Topic},
-    system::{self, callers, frames},
 };
 
 /// NVIDIA's, which any call may give once the context is lost.
 const CATCH_ALL: Code = Code(-9999);
-/// What a wait gives after a kernel has faulted: out of resources, a failed event, or an invalid queue.
-const CODES_OF_A_DEAD_QUEUE: [Code; 3] = [Code(-5), Code::FAILED_WAIT, Code(-36)];
+/// What a wait gives after a kernel has faulted: out of resources, or a failed event.
+const CODES_OF_A_FAILED_WAIT: [Code; 2] = [Code(-5), Code::FAILED_WAIT];
+/// What any call may then give for a queue that is valid.
+const INVALID_QUEUE: Code = Code(-36);
 /// ocl-icd's own query, which no extension declares.
 const LOADER_QUERY: &str = "clGetICDLoaderInfoOCLICD";
 /// Of a function whose parameters have never changed.
@@ -100,18 +102,22 @@ pub fn watch(entry: &OnceLock<Entry>, words: &Words) -> usize {
 }
 
 /// Tells of the first call of an extension's function.
-fn tell_extension(session: &Session, entry: &Entry, is_checked: bool) {
-    if !entry.was_called.swap(true, Relaxed) {
-        let (function, has_asked_for_extensions) = (entry.name.to_owned(), session.model.has_asked_for_extensions());
-        let frames = frames(callers());
-        session.send(usize::MAX, Body::ExtensionCall { function, frames, has_asked_for_extensions, is_checked });
+fn tell_extension(session: &Session, entry: &Entry, is_declared: bool) {
+    if entry.was_called.swap(true, Relaxed) {
+        return;
+    }
+    if !is_declared {
+        session.remark(Remark::UnknownFunction(entry.name.to_owned()));
+    }
+    if !session.model.has_asked_for_extensions() {
+        session.send(usize::MAX, Body::ExtensionCall { function: entry.name.to_owned(), frames: frames(callers()) });
     }
 }
 
 impl Watched<'_> {
     /// What to give the program for a function that it has looked up.
     fn stand_in(&self, name: &str, address: usize) -> usize {
-        if address == 0 || system::is_own_code(address) || name == LOADER_QUERY {
+        if address == 0 || callers::is_own_code(address) || name == LOADER_QUERY {
             return address;
         }
         let is_outdated = match self.session.function(name).map(|(_, function)| function.origin) {
@@ -168,7 +174,9 @@ impl Watched<'_> {
             let waits = function.does(Effect::Finishes) || function.does(Effect::Waits) || self.call.blocks();
             match (self.checks.rules.shown_by_refusal(self.call, code), code) {
                 (Some(breach), _) => self.tell_breach(breach),
-                (None, Some(code)) => self.tell_failure(code, waits && CODES_OF_A_DEAD_QUEUE.contains(&code)),
+                (None, Some(code)) => {
+                    self.tell_failure(code, code == INVALID_QUEUE || waits && CODES_OF_A_FAILED_WAIT.contains(&code))
+                }
                 (None, None) => {}
             }
         }
@@ -179,6 +187,9 @@ impl Watched<'_> {
             self.tell_failure(status, true);
         }
         self.tell_mistakes();
+        if has_succeeded && let Some(remark) = self.remark() {
+            session.remark(remark);
+        }
         let waits = has_succeeded && self.launches() && session.plan.options.waits_after_launch;
         if waits && !session.model.has_open_user_event() {
             // SAFETY: the queue has just taken a command.
@@ -190,6 +201,14 @@ impl Watched<'_> {
         }
         for calls in self.triggers.iter().filter_map(|number| session.tally.unreturned.get(*number)) {
             calls.fetch_sub(1, Relaxed);
+        }
+    }
+
+    fn remark(&self) -> Option<Remark> {
+        match self.call.function.returns {
+            Returns::Object(Handle::Queue) => Some(Remark::Device(self.call.device()?.to_string())),
+            _ if self.launches() => Some(Remark::UndescribedKernel(self.call.undescribed_kernel()?.to_owned())),
+            _ => None,
         }
     }
 

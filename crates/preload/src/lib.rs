@@ -4,6 +4,7 @@
 #![cfg(all(target_os = "linux", not(test)))]
 #![allow(unsafe_code, reason = "it stands between C programs and C drivers")]
 
+mod callers;
 mod context_callback;
 mod driver;
 mod elf;
@@ -11,5 +12,5 @@ mod entries;
 mod hook;
 mod intercept;
 mod memory;
+mod python;
 mod session;
-mod system;

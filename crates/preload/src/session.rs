@@ -1,7 +1,7 @@
 //! One process's state, and its line to the command.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     env,
     sync::{
         Mutex, OnceLock, PoisonError,
@@ -15,15 +15,15 @@ use cl_errata_watch_protocol::{
     BOARD_VARIABLE,
     board::{Board, Gap, Slot},
     mailbox::Unheard,
-    message::{Body, Event, Message},
+    message::{Body, Event, Message, Remark},
     plan::{Conditions, Plan},
     tally::MAX_NUMBERS,
 };
 
 use crate::{
+    callers::{self, Callers},
     entries::{Entry, Source},
     memory,
-    system::{self, Callers},
 };
 
 /// A fork's child gets a new one.
@@ -45,7 +45,7 @@ fn start() -> &'static Start {
 /// Takes what the program may give up before its first call: its environment, its files and its rights.
 pub fn prepare() {
     board();
-    system::program();
+    callers::program();
 }
 
 /// `None` if no command watches this process.
@@ -84,6 +84,7 @@ pub enum Topic {
 pub struct Session {
     checks: Vec<OnceLock<Option<Conditions>>>,
     numbers: Mutex<HashMap<(Function, Topic, Callers), usize>>,
+    remarks: Mutex<HashSet<Remark>>,
     /// Whether the command still answers. Its lock is the turn at the mailbox.
     is_heard: Mutex<bool>,
     pub plan: Plan<'static>,
@@ -128,7 +129,15 @@ impl Session {
         memory::survey();
         let (checks, model) = (plan.functions.iter().map(|_| OnceLock::new()).collect(), Model::new(&tally.traces));
         IS_BLIND.load(Relaxed).then(|| model.lose_sight());
-        Some(Self { checks, numbers: Mutex::default(), is_heard: Mutex::new(true), plan, tally, model })
+        Some(Self {
+            checks,
+            numbers: Mutex::default(),
+            remarks: Mutex::default(),
+            is_heard: Mutex::new(true),
+            plan,
+            tally,
+            model,
+        })
     }
 
     pub fn function(&self, name: &str) -> Option<(usize, Function)> {
@@ -158,10 +167,17 @@ impl Session {
         };
         self.tally.repeats.get(number).map(|count| count.fetch_add(1, Relaxed));
         let send = || {
-            let (event, frames) = (event()?, system::frames(callers));
+            let (event, frames) = (event()?, callers::frames(callers));
             self.send(number, Body::Call { function: call.function, frames, device: call.device(), event })
         };
         Told { number, was_sent, refusal: was_sent.then(send).flatten() }
+    }
+
+    /// Sends it unless it was sent before.
+    pub fn remark(&self, remark: Remark) {
+        if self.remarks.lock().unwrap_or_else(PoisonError::into_inner).insert(remark.clone()) {
+            self.send(usize::MAX, Body::Remark(remark));
+        }
     }
 
     /// Gives the code with which the command wants the call refused.

@@ -6,11 +6,12 @@ use cl_errata_model::{Breach, Excess, Identity, Mistake};
 use cl_errata_spec::{Code, Function};
 use serde::{Deserialize, Serialize};
 
-/// A return address.
 #[derive(Serialize, Deserialize)]
-pub struct Frame {
-    pub library: PathBuf,
-    pub offset: u64,
+pub enum Frame {
+    /// A return address.
+    Native { library: PathBuf, offset: u64 },
+    /// The program's own line, which comes after the return addresses.
+    Python { file: String, line: u32, function: String },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -26,10 +27,23 @@ pub struct Message {
 pub enum Body {
     /// The first call of its kind from this place.
     Call { function: Function, frames: Vec<Frame>, device: Option<Identity>, event: Event },
-    /// The first call of an extension's function. It has no number.
-    ExtensionCall { function: String, frames: Vec<Frame>, has_asked_for_extensions: bool, is_checked: bool },
+    /// The first call of an extension's function, by a program that has not asked for the extensions. It has no number.
+    ExtensionCall { function: String, frames: Vec<Frame> },
+    /// It has no number either.
+    Remark(Remark),
     /// What the driver then answered: a code, or `None` for a NULL from a function that has none.
     Answer(Option<Code>),
+}
+
+/// What the report says of the run as a whole.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Remark {
+    /// A queue was made for this device.
+    Device(String),
+    /// This kernel was launched, and the types of its arguments could not be learnt.
+    UndescribedKernel(String),
+    /// This function was called, and its parameters are not declared.
+    UnknownFunction(String),
 }
 
 #[derive(Serialize, Deserialize)]

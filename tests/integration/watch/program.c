@@ -126,6 +126,15 @@ static void fault(void) {
     clFinish(queue);
 }
 
+static void unbuilt(void) {
+    const char *source = "no kernel";
+    cl_program broken = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    clBuildProgram(broken, 0, NULL, NULL, NULL, NULL);
+    clCreateKernel(broken, "absent", NULL);
+    clCreateKernel(program, "absent", NULL);
+    clCreateBuffer(context, CL_MEM_READ_WRITE, 4, &broken, NULL);
+}
+
 static long peak_after(int rounds) {
     for (int round = 0; round < rounds; round++) {
         cl_event event = clCreateUserEvent(context, NULL);
@@ -156,6 +165,8 @@ int main(int count, char **arguments) {
         valid();
     if (!strcmp(what, "released"))
         released();
+    if (!strcmp(what, "unbuilt"))
+        unbuilt();
     if (!strcmp(what, "fatal"))
         fatal();
     if (!strcmp(what, "fault"))
