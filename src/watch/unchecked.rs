@@ -12,8 +12,8 @@ pub fn gaps(board: &Board, ended: &Ended) -> Vec<String> {
         let count = |noun| counted(board.count(gap) as usize, noun);
         match gap {
             Gap::NoSlot => format!(
-                "{} could not be watched, for want of room in the temporary folder or in memory; TMPDIR names the folder",
-                count("process")
+                "{} of the processes could not be watched, for want of room in the temporary folder or in memory; TMPDIR names the folder",
+                board.count(gap)
             ),
             Gap::LostMessage => format!("{} did not reach cl-errata", count("message")),
             Gap::UnhookedLoader => "An OpenCL loader could not be hooked: its pages may not be changed, it was linked \
@@ -27,6 +27,7 @@ pub fn gaps(board: &Board, ended: &Ended) -> Vec<String> {
         format!("Process {id} ({name}) outlives the program, and is no longer watched; have the program wait for it")
     };
     let gaps = Gap::iter().filter(|gap| board.count(*gap) > 0).map(in_words);
-    let removed = (!board.path().exists()).then(|| "The temporary folder was removed, so no program that started later was seen".to_owned());
+    let removed = (!board.path().exists())
+        .then(|| "The temporary folder was removed, so no program that started later was seen".to_owned());
     gaps.chain(removed).chain(ended.survivors.iter().map(survivor)).collect()
 }

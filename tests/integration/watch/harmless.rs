@@ -47,7 +47,11 @@ fn a_process_for_which_there_is_no_room_fails_strict() {
     // To the command, a limit on the size of its files is a full disk.
     let program = "prlimit --pid $PPID --fsize=1; for run in 1 2 3 4 5 6; do ./program flush; done";
     let shell = format!("trap '' XFSZ; exec \"$0\" watch --strict --ignore clFlush sh -c '{program}'");
-    bench.plain(&["sh", "-c", &shell, PROGRAM]).exits(1).says("4 calls silenced").says("2 processes could not be watched");
+    bench
+        .plain(&["sh", "-c", &shell, PROGRAM])
+        .exits(1)
+        .says("4 calls silenced")
+        .says("2 of the processes could not be watched");
 }
 
 #[test]

@@ -54,8 +54,12 @@ fn the_program_dies_with_the_command() {
 fn what_was_ignored_stays_ignored() {
     let bench = Bench::new();
     for ignored in ["--default-signal=PIPE", "--ignore-signal=PIPE,HUP,CHLD"] {
-        let show = ["grep", "^Sig[IB]", "/proc/self/status"];
-        let watched = bench.plain(&[&[ignored, PROGRAM, "watch"], &show[..]].concat()).exits(0);
-        assert_eq!(watched.stdout, bench.plain(&[&[ignored], &show[..]].concat()).exits(0).stdout);
+        let show = ["env", "--list-signal-handling", "true"];
+        let (watched, plain) = (
+            bench.plain(&[&[ignored, PROGRAM, "watch"], &show[..]].concat()),
+            bench.plain(&[&[ignored], &show[..]].concat()),
+        );
+        assert_eq!(watched.stderr.split("warning:").next(), Some(&*plain.stderr));
+        assert_eq!(plain.stderr.contains("PIPE"), ignored.contains("HUP"));
     }
 }
