@@ -26,6 +26,7 @@ struct Transfer {
     rows: Rows,
     depth: Depth,
     checksum: u32,
+    times_freed: usize,
 }
 
 /// How closely a transfer's memory is looked at.
@@ -59,7 +60,14 @@ impl HostMemory {
         }
         let depth = if party.writes { Depth::Presence } else { self.affordable(party.place, &rows) };
         if let Some(checksum) = checksum(world, &mut self.scratch, &rows, depth) {
-            self.transfers.push(Transfer { command, party, rows, depth, checksum });
+            self.transfers.push(Transfer {
+                command,
+                party,
+                rows,
+                depth,
+                checksum,
+                times_freed: world.times_freed(rows.start),
+            });
         }
     }
 
@@ -98,6 +106,7 @@ impl HostMemory {
         let over = self.transfers.extract_if(.., is_over).filter(|transfer| order.is_open(transfer.command));
         let mistake = |transfer: Transfer| {
             let problem = match checksum(world, &mut self.scratch, &transfer.rows, transfer.depth) {
+                _ if world.times_freed(transfer.rows.start) > transfer.times_freed => Problem::HostFreed,
                 Some(now) if now == transfer.checksum => return None,
                 Some(_) => Problem::HostChanged,
                 None => Problem::HostFreed,

@@ -13,6 +13,11 @@ pub trait World {
     /// Fills `to` from the caller's memory, and gives whether it could.
     fn copy(&self, address: usize, to: &mut [u8]) -> bool;
 
+    /// If this has grown since an earlier answer, the caller has freed the memory that starts here since then.
+    fn times_freed(&self, _address: usize) -> usize {
+        0
+    }
+
     /// Of a handle that the model has never seen.
     fn cannot_be_an_object(&self, handle: usize) -> bool;
 
