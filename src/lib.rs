@@ -6,6 +6,7 @@
 mod api;
 mod built_in;
 mod cli;
+mod explore;
 mod flags;
 mod os;
 mod pool;

@@ -9,6 +9,7 @@ mod devices;
 mod diff;
 mod errata;
 mod explain;
+mod explore;
 mod findings;
 #[cfg(not(target_os = "linux"))]
 mod linux_only;
@@ -54,6 +55,8 @@ enum Command {
     Devices(devices::Devices),
     /// Run cases on the devices, and compare the answers with their baselines
     Run(Box<run::Run>),
+    /// Run random valid programs, and write each defect that they show as a case
+    Explore(explore::Explore),
     /// Make pending results the baseline
     Accept(accept::Accept),
     /// Pack a recording for a contribution, with nothing personal in it
@@ -100,6 +103,7 @@ pub fn main() -> ExitCode {
 fn execute(command: Command, project: &Project) -> Result<ExitCode> {
     match command {
         Command::Run(run) => return run.execute(project),
+        Command::Explore(explore) => return explore.execute(project),
         Command::Coverage(coverage) => return coverage.execute(project),
         Command::Watch(watch) => return watch.execute(project),
         Command::CrossCheck(check) => return check.execute(project),

@@ -1,6 +1,6 @@
 //! Asks a device for the limits and capabilities that its recording keeps, in a process that runs no case.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use toml::Value;
 
@@ -38,17 +38,22 @@ fn queries() -> impl Iterator<Item = (String, u32)> {
 
 /// Those that the device answers. They are never compared, so one that cannot be had is only left out.
 pub fn limits(device: &Device, timeout: Duration) -> Limits {
-    let (mut limits, mut queries) = (Limits::new(), queries().peekable());
+    let answers = answers(device, timeout, queries().map(|(_, query)| query));
+    queries().filter_map(|(name, query)| Some((name.clone(), as_toml(&name, answers.get(&query)?)))).collect()
+}
+
+pub fn answers(device: &Device, timeout: Duration, queries: impl Iterator<Item = u32>) -> BTreeMap<u32, Vec<u8>> {
+    let (mut answers, mut queries) = (BTreeMap::new(), queries.peekable());
     for _ in 0..MOST_PROCESSES {
         let started = queries.peek().and_then(|_| Process::start(&device.source, &device.environment, None).ok());
         let Some(mut process) = started else { break };
-        for (name, query) in queries.by_ref() {
+        for query in queries.by_ref() {
             process.send(&Request::Query(device.address, query));
             let Ok(Reply::Answer(answer)) = process.listen(TimeLimit::for_loading(timeout)) else { break };
-            limits.extend(answer.map(|answer| (name.clone(), as_toml(&name, &answer))));
+            answers.extend(answer.map(|answer| (query, answer)));
         }
     }
-    limits
+    answers
 }
 
 fn as_toml(name: &str, answer: &[u8]) -> Value {

@@ -36,7 +36,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(super) fn lanes(&self, kind: DeviceKind) -> usize {
+    pub fn lanes(&self, kind: DeviceKind) -> usize {
         let most = if kind == DeviceKind::Cpu { MOST_CPU_JOBS } else { MOST_GPU_JOBS };
         self.jobs.map_or_else(|| processors().min(most), usize::from)
     }
@@ -51,7 +51,7 @@ fn tool(text: &str) -> Result<Box<[String]>, &'static str> {
         .ok_or("it names no program")
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.1..=86_400.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number between 0.1 and 86400")
 }

@@ -21,6 +21,7 @@ mod stale_marks;
 pub mod summary;
 mod unproven_faults;
 
+pub use display_warning::warn_if_on_a_display;
 pub use exports::{Export, with_exports};
 pub use options::{DeviceChoice, FailOn, RunOptions, selector};
 pub use results::{CaseResult, FileResults, RecordingResults, RunResults, Status};

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::{
     api::{Arena, CountingCallback, LoadedDevice, read_bytes, read_c_string, read_element, write_bytes},
-    case::{Expr, MAX_HOST_BYTES, MemoryFunction},
+    case::{Expr, MAX_HOST_BYTES, MemoryFunction, pattern_bytes},
     spec::Type,
 };
 
@@ -102,7 +102,7 @@ impl Evaluator<'_> {
     fn memory(&mut self, function: MemoryFunction, arguments: &[Expr]) -> Result<usize> {
         Ok(match (function, arguments) {
             (MemoryFunction::Pattern, [bytes, seed]) => {
-                let contents = pattern(self.word(seed, Type::UInt)? as u32).take(self.size(bytes)?).collect_vec();
+                let contents = pattern_bytes(self.word(seed, Type::UInt)? as u32).take(self.size(bytes)?).collect_vec();
                 self.arena.host_with(&contents)?
             }
             (MemoryFunction::Differ, [a, b, bytes]) => {
@@ -174,15 +174,6 @@ impl Evaluator<'_> {
 fn host_size(bytes: i128) -> Result<usize> {
     ensure!((0..=MAX_HOST_BYTES).contains(&bytes), "`host` gives at most {} GiB", MAX_HOST_BYTES >> 30);
     Ok(bytes as usize)
-}
-
-/// No byte is 0, so none passes for untouched memory, and no short period hides a wrong offset or pitch.
-fn pattern(seed: u32) -> impl Iterator<Item = u8> {
-    let mut state = seed.wrapping_mul(0x9E37_79B9);
-    std::iter::repeat_with(move || {
-        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-        1 + ((state >> 16) % 255) as u8
-    })
 }
 
 /// Answers are one `cl_uint`, or else 64-bit words.

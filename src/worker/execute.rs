@@ -1,6 +1,9 @@
 //! Runs one script: its requirements, its control, and its misuse pass.
 
-use std::sync::{Mutex, MutexGuard, PoisonError, atomic::AtomicUsize};
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError, atomic::AtomicUsize},
+    time::Duration,
+};
 
 use super::{
     blocks::CallbackBlocks,
@@ -25,6 +28,7 @@ pub struct Execution<'a> {
     pub progress: Progress<'a>,
     /// Of all loops, in both passes.
     pub rounds: AtomicUsize,
+    pub check_wait: Duration,
     resources: Mutex<Resources<'a>>,
 }
 
@@ -49,11 +53,17 @@ impl<'a> Execution<'a> {
     ) -> Self {
         let (callbacks, callback_blocks) = Default::default();
         let resources = Mutex::new(Resources { device, shared, objects, arena, callbacks, callback_blocks });
-        Self { order, progress: Progress::new(outbox), rounds: AtomicUsize::new(0), resources }
+        Self {
+            order,
+            progress: Progress::new(outbox),
+            rounds: AtomicUsize::new(0),
+            check_wait: Duration::ZERO,
+            resources,
+        }
     }
 
-    pub fn run(self) -> Ending {
-        self.passes().err().unwrap_or(Ending::Completed)
+    pub fn run(self, check_wait: Duration) -> Ending {
+        Self { check_wait, ..self }.passes().err().unwrap_or(Ending::Completed)
     }
 
     /// Never held during a step's call, which may block or call back.

@@ -71,6 +71,7 @@ fn serve(socket: Socket) -> io::Result<()> {
     let outbox = socket.try_clone().map(|copy| OUTBOX.get_or_init(|| Outbox::new(copy)))?;
     let mut channel = Channel::new(socket, Duration::MAX);
     let mut warm: Option<Warm> = None;
+    let mut check_wait = None;
     let error = loop {
         let reply = match channel.receive() {
             Ok(Request::Describe { library }) => Reply::Described(api::describe(&library)),
@@ -78,11 +79,15 @@ fn serve(socket: Socket) -> io::Result<()> {
                 warm = warm.or_else(|| LoadedDevice::open(device).map(Warm::new).ok());
                 Reply::Answer(warm.as_mut().and_then(|warm| warm.device.query(Queried::Device, query).map(Vec::from)))
             }
+            Ok(Request::Hurry(wait)) => {
+                check_wait = Some(wait);
+                continue;
+            }
             Ok(Request::Run(order)) => {
                 outbox.allow_delay(order.allows_delay);
                 let opened = warm.take().map_or_else(|| LoadedDevice::open(order.device).map(Warm::new), Ok);
                 let ending = match opened {
-                    Ok(opened) => warm.insert(opened).run(&order, outbox),
+                    Ok(opened) => warm.insert(opened).run(&order, check_wait.take().unwrap_or(CHECK_WAIT), outbox),
                     Err(error) => Ending::NoDevice(format!("loading the driver: {error:#}")),
                 };
                 let is_spent = warm.as_ref().is_none_or(Warm::holds_much_memory)
@@ -90,6 +95,8 @@ fn serve(socket: Socket) -> io::Result<()> {
                 let needs_clean_up = warm.as_ref().is_some_and(|warm| !warm.leftovers.is_empty());
                 Reply::Finished { ending, is_spent, needs_clean_up }
             }
+            // SAFETY: the address is in the last script's arena, which is kept.
+            Ok(Request::Text(address)) => Reply::Answer(Some(unsafe { api::read_c_string(address) })),
             Ok(Request::CleanUp) => {
                 warm.iter_mut().for_each(|warm| warm.clean_up(outbox));
                 Reply::CleanedUp
@@ -136,14 +143,14 @@ impl Warm {
         mem::take(&mut self.leftovers).release(&mut self.device, &mut announce);
     }
 
-    fn run(&mut self, order: &Order, outbox: &Outbox) -> Ending {
+    fn run(&mut self, order: &Order, check_wait: Duration, outbox: &Outbox) -> Ending {
         let oldest = self.arenas.remove(ARENAS_KEPT);
         let (mut objects, mut arena) = (Objects::default(), oldest.map(Arena::recycled).unwrap_or_default());
         // For the control, and the misuse pass.
         arena.budget = (!order.allow_hazards).then_some(2 * MAX_CASE_BYTES);
         let mut unshared = order.script.may_fail_an_event().then(SharedFixtures::default);
         let shared = unshared.as_mut().unwrap_or(&mut self.shared);
-        let ending = Execution::new(order, &mut self.device, shared, &mut objects, &mut arena, outbox).run();
+        let ending = Execution::new(order, &mut self.device, shared, &mut objects, &mut arena, outbox).run(check_wait);
         if unshared.is_some() {
             self.abandoned_bytes += arena.bytes();
             // Even releasing the objects of a context with a terminated command is implementation-defined.

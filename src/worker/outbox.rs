@@ -47,6 +47,7 @@ impl Outbox {
     }
 
     pub fn send(&self, reply: &Reply) -> io::Result<()> {
+        crate::os::yield_to_sanitizer();
         let mut held = self.held();
         held.extend(framed(reply)?);
         let may_wait =

@@ -24,8 +24,12 @@ pub enum Request<'a> {
     /// `clGetDeviceInfo`
     Query(DeviceAddress, u32),
     Run(Order<'a>),
+    /// The next script's checks wait no longer than this for a callback. It gets no reply.
+    Hurry(Duration),
     /// Finishes the last script's commands and releases its objects.
     CleanUp,
+    /// The C string at an address that the last script has recorded.
+    Text(usize),
 }
 
 #[derive(Serialize, Deserialize)]

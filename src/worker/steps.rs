@@ -147,7 +147,7 @@ impl<'e, 'a> Runner<'e, 'a> {
         match action {
             Action::Call(call) => return Ok(Some(Reading::Call(self.repeated_call(call)?))),
             Action::Check { condition, label } => {
-                let reading = self.awaited(condition, label, CHECK_WAIT)?;
+                let reading = self.awaited(condition, label, self.execution.check_wait)?;
                 let explained =
                     || self.evaluate(|evaluator| explain(evaluator, &self.execution.order.script, index, condition));
                 let mismatch = (reading == Reading::Value(0)).then(explained).flatten();

@@ -22,6 +22,7 @@ mod real_drivers;
 mod report;
 mod repro;
 mod review;
+mod sanitizer;
 #[path = "../support/mod.rs"]
 mod support;
 mod values;

@@ -93,6 +93,16 @@ pub enum MemoryFunction {
     Decimal,
 }
 
+/// Of `pattern(…)`. No byte is 0, so none passes for untouched memory, and no
+/// short period hides a wrong offset or pitch.
+pub fn pattern_bytes(seed: u32) -> impl Iterator<Item = u8> {
+    let mut state = seed.wrapping_mul(0x9E37_79B9);
+    std::iter::repeat_with(move || {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        1 + ((state >> 16) % 255) as u8
+    })
+}
+
 /// Literal text, or a file's contents. A NUL follows it in memory.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Blob {

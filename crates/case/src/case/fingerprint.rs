@@ -7,7 +7,7 @@ use std::{fmt, str::FromStr};
 
 use super::{Action, Argument, Blob, Block, BlockKind, Call, Expected, Expr, Pass, Queried, Script, Slot};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Fingerprint(u32);
 
 impl Fingerprint {

@@ -19,7 +19,7 @@ pub use catalogue::{CaseFile, Catalogue, Listing};
 pub use cost::Control;
 pub use demand::{Demand, Notation, Shape, element_of};
 pub use expectation::{Expectation, Expected};
-pub use expr::{Blob, Expr, MAX_HOST_BYTES, MemoryFunction, Queried, ValueType};
+pub use expr::{Blob, Expr, MAX_HOST_BYTES, MemoryFunction, Queried, ValueType, pattern_bytes};
 pub use fingerprint::Fingerprint;
 pub use load::{Rejection, json_schema};
 pub use model::*;

@@ -11,7 +11,7 @@ pub const MAX_CALLBACKS: u8 = 8;
 /// No OpenCL callback has more parameters.
 pub const CALLBACK_ARGUMENTS: usize = 4;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Case {
     /// `stem/name`
     pub id: String,
@@ -173,10 +173,7 @@ impl Script {
             release: None,
             despite_missing_extension: false,
         };
-        Self {
-            steps: vec![Step { action: Action::Call(call), when: None, only: None, shows: None, shared_as: None }],
-            ..Self::default()
-        }
+        Self { steps: vec![Step::of(Action::Call(call))], ..Self::default() }
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
@@ -232,6 +229,10 @@ pub struct Step {
 }
 
 impl Step {
+    pub fn of(action: Action) -> Self {
+        Self { action, when: None, only: None, shows: None, shared_as: None }
+    }
+
     pub fn call(&self) -> Option<&Call> {
         match &self.action {
             Action::Call(call) => Some(call),

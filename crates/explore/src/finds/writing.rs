@@ -1,0 +1,257 @@
+//! A shrunk program as an ordinary case: only what leads to the failure, with the call under test and its rule.
+
+use cl_errata_case::case::{
+    Action, Argument, BinaryOp, Block, BlockKind, Call, Case, Expectation, Expected, Expr, Pass, Requirement, Script,
+    Slot, Step,
+};
+use cl_errata_spec::{
+    Code, Function, Returns, Version,
+    rules::{Ledger, RuleId},
+};
+use itertools::Itertools;
+
+use super::Defect;
+use crate::program::{Failure, Note, Part, Program, Symptom};
+
+/// A case covers the first of these that its function promises.
+const GUARANTEES: [&str; 22] = [
+    "moves-exact-bytes",
+    "copies-exact-range",
+    "fills-exact-range",
+    "replay-moves-exact-bytes",
+    "migration-keeps-contents",
+    "mapping-shows-contents",
+    "holds-host-data",
+    "shares-parent-storage",
+    "kernel-gets-pointer",
+    "argument-replaced",
+    "clone-is-independent",
+    "object-outlives-release",
+    "event-outlives-release",
+    "released-queue-finishes",
+    "context-outlives-release",
+    "describes-object",
+    "legal-source-builds",
+    "waits-for-events",
+    "blocks-until-complete",
+    "flushes-queue",
+    "reference-count",
+    "outputs-optional",
+];
+/// For a race.
+const ROUNDS: i128 = 200;
+
+pub struct Writing<'a> {
+    program: &'a Program,
+    failure: &'a Failure,
+    ledger: &'a Ledger,
+    culprit: Option<Function>,
+}
+
+impl<'a> Writing<'a> {
+    pub fn new(program: &'a Program, failure: &'a Failure, defect: &Defect, ledger: &'a Ledger) -> Self {
+        let mut writing = Self { program, failure, ledger, culprit: defect.culprit() };
+        match (&failure.symptom, program.notes.get(failure.step)) {
+            (Symptom::Refusal(..) | Symptom::Misuse(_), _) => writing.culprit = writing.failing_call(),
+            (_, Some(Note::Promise(promise))) => writing.culprit = Some(promise.function),
+            _ => {}
+        }
+        writing
+    }
+
+    fn failing_call(&self) -> Option<Function> {
+        Some(self.program.script().steps.get(self.failure.step)?.call()?.function)
+    }
+
+    pub fn title(&self) -> String {
+        let Failure { symptom, step, answer, mismatch } = self.failure;
+        let (culprit, answer) = (self.culprit.map_or("a call", |it| it.name), answer.iter().format(""));
+        let dies = |verb| match self.failing_call().filter(|function| Some(*function) == self.culprit) {
+            Some(_) => format!("{culprit} {verb} on a valid call"),
+            None => format!("after {culprit}, the driver {verb}"),
+        };
+        match (symptom, self.program.notes.get(*step)) {
+            (Symptom::Crash, _) => dies("crashes"),
+            (Symptom::Hang, _) => dies("hangs"),
+            (Symptom::Refusal(..), _) => format!("{culprit} refuses a valid call with {answer}"),
+            (Symptom::Misuse(rule), _) => {
+                let says = self.ledger.get(*rule).map_or("", |rule| &rule.says);
+                let is_right = self.failure.answer.as_ref().and_then(|it| it.code()) == rule.code;
+                let gives =
+                    if is_right { "leaves an object or an event".to_owned() } else { format!("gives {answer}") };
+                format!("{culprit} {gives}, where {}{}", says[..1].to_lowercase(), &says[1..])
+            }
+            (_, Some(Note::Promise(promise))) => {
+                format!("{}{}", promise.fault, mismatch.iter().format_with("", |it, f| f(&format_args!(": {it}"))))
+            }
+            (_, note) => {
+                let what = if let Some(Note::Bytes(what)) = note { what } else { "memory" };
+                match mismatch.as_ref().and_then(|mismatch| mismatch.wrong_bytes) {
+                    Some(1) => format!("after {culprit}, a byte of {what} is wrong"),
+                    count => format!(
+                        "after {culprit}, {}bytes of {what} are wrong",
+                        count.map(|it| format!("{it} ")).unwrap_or_default()
+                    ),
+                }
+            }
+        }
+    }
+
+    /// Such as `migrate-mem-objects-wrong-bytes`.
+    pub fn stem(&self) -> String {
+        let name =
+            self.culprit.map_or("clProgram", |it| it.name).trim_start_matches("cl").trim_start_matches("Enqueue");
+        let letters = name.chars().collect_vec();
+        let begins_word = |at: usize| {
+            at > 0
+                && letters[at].is_uppercase()
+                && (letters[at - 1].is_lowercase() || letters.get(at + 1).is_some_and(|it| it.is_lowercase()))
+        };
+        let words: String = (0..letters.len())
+            .flat_map(|at| begins_word(at).then_some('-').into_iter().chain(letters[at].to_lowercase()))
+            .collect();
+        let ending = match self.failure.symptom {
+            Symptom::WrongBytes => "wrong-bytes",
+            Symptom::Crash => "crashes",
+            Symptom::Hang => "hangs",
+            Symptom::Refusal(..) => "refused",
+            Symptom::BrokenPromise(_) => "wrong",
+            Symptom::Misuse(_) => "misused",
+        };
+        format!("{words}-{ending}")
+    }
+
+    /// The shortest first: up to the failure, the whole program, and that over and over.
+    pub fn cases(&self) -> Vec<Case> {
+        let steps = self.program.notes.len();
+        let mut cases = vec![self.case((self.failure.step + 1).min(steps), false), self.case(steps, false)];
+        cases.extend(self.program.body.map(|_| self.case(steps, true)));
+        cases.dedup_by(|a, b| a.script.steps.len() == b.script.steps.len());
+        cases
+    }
+
+    fn case(&self, length: usize, repeats: bool) -> Case {
+        let (Program { case, notes, body, .. }, failure) = (self.program, self.failure);
+        let mut script = case.script.clone();
+        let tested = (0..length).rfind(|at| {
+            let is_culprit = script.steps[*at].call().is_some_and(|call| Some(call.function) == self.culprit);
+            is_culprit && *at <= failure.step && (matches!(notes[*at], Note::Call(..)) || *at == failure.step)
+        });
+        // A driver's own thread may die at any later call.
+        let is_death = matches!(failure.symptom, Symptom::Crash | Symptom::Hang);
+        let first_acting = notes.iter().position(|note| matches!(note, Note::Call(Part::Acts, _))).unwrap_or(length);
+        let first_observed = tested.unwrap_or(0).min(first_acting).min(failure.step);
+        for (at, step) in script.steps.iter_mut().enumerate() {
+            step.only.take_if(|_| at + 1 == length);
+            if let (Action::Call(call), Note::Call(..)) = (&mut step.action, &notes[at])
+                && (Some(at) == tested || is_death && at >= first_observed)
+            {
+                expect_success(call);
+                call.covers.extend(self.guarantee_of(call.function).filter(|_| Some(at) == tested));
+            }
+        }
+        let is_needed = |at: usize| match &script.steps[at].action {
+            Action::Check { condition, .. } => at == failure.step || condition.reads_a_callback() || repeats,
+            _ => true,
+        };
+        let mut kept = (0..notes.len()).map(|at| at < length && is_needed(at)).collect_vec();
+        inline_lets(&mut script, &mut kept);
+        retain_steps(&mut script, &kept);
+        if let Some(body) = body.filter(|_| repeats) {
+            repeat_from(&mut script, kept[..body].iter().filter(|is_kept| **is_kept).count());
+        }
+        script.requires = self.program.requires();
+        let title = self.title();
+        let about = if title.starts_with("cl") { title } else { title[..1].to_uppercase() + &title[1..] };
+        Case { about, script, ..case.clone() }
+    }
+
+    fn guarantee_of(&self, function: Function) -> Option<RuleId> {
+        let promised = if let Some(Note::Promise(promise)) = self.program.notes.get(self.failure.step) {
+            Some(promise.guarantee)
+        } else {
+            None
+        };
+        let guarantees = || self.ledger.of(function).filter(|rule| rule.id.is_guarantee() && rule.reason.is_none());
+        let named = |name: &str| guarantees().find(|rule| rule.name.as_deref() == Some(name));
+        promised.into_iter().chain(GUARANTEES).find_map(named).map(|rule| rule.id)
+    }
+}
+
+impl Program {
+    /// All of it, with every call under test.
+    pub fn as_case(&self) -> Case {
+        let mut script = Script { requires: self.requires(), ..self.script().clone() };
+        for (step, note) in script.steps.iter_mut().zip(&self.notes) {
+            if let (Action::Call(call), Note::Call(..)) = (&mut step.action, note) {
+                expect_success(call);
+            }
+        }
+        Case { script, ..self.case.clone() }
+    }
+
+    /// Only their text is printed, and the loader compiles that.
+    fn requires(&self) -> Vec<Requirement> {
+        self.requirements.iter().map(|text| Requirement { condition: Expr::Number(1), text: text.clone() }).collect()
+    }
+}
+
+fn expect_success(call: &mut Call) {
+    let gives_code = call.function.returns != Returns::Address || call.arguments.contains(&Argument::Errcode);
+    let expected = if gives_code { Expected::Codes(vec![Code::SUCCESS]) } else { Expected::NonNull };
+    call.expect = Some(Expectation(vec![(Version::FIRST, expected)]));
+}
+
+/// Drops each `let` that nothing reads, and puts memory that one call reads in that call.
+fn inline_lets(script: &mut Script, kept: &mut [bool]) {
+    for at in (0..kept.len()).rev() {
+        let Action::Let { slot, value } = script.steps[at].action.clone() else { continue };
+        let reads = |step: &Step| {
+            [Pass::Control, Pass::Misuse]
+                .map(|pass| step.inputs(pass).iter().flat_map(|it| it.variables()).filter(|it| *it == slot).count())
+        };
+        let readers =
+            (at..kept.len()).filter(|reader| kept[*reader] && reads(&script.steps[*reader]) != [0, 0]).collect_vec();
+        kept[at] &= match readers[..] {
+            [] => false,
+            [only] if value.bytes_made().is_some() && reads(&script.steps[only]) == [1, 1] => {
+                !put_into(&mut script.steps[only], slot, &value)
+            }
+            _ => true,
+        };
+    }
+}
+
+fn put_into(step: &mut Step, slot: Slot, value: &Expr) -> bool {
+    let Action::Call(call) = &mut step.action else { return false };
+    call.arguments.iter_mut().any(|argument| {
+        let place = match argument {
+            Argument::Value(Expr::Binary(BinaryOp::Add, pointer, _)) => &mut **pointer,
+            Argument::Value(pointer) => pointer,
+            _ => return false,
+        };
+        (*place == Expr::Variable(slot)).then(|| *place = value.clone()).is_some()
+    })
+}
+
+fn retain_steps(script: &mut Script, kept: &[bool]) {
+    let count = |range: std::ops::Range<usize>| kept[range].iter().filter(|is_kept| **is_kept).count();
+    script.names.fixtures.iter_mut().for_each(|it| it.steps = count(0..it.steps.start)..count(0..it.steps.end));
+    for (at, step) in script.steps.iter_mut().enumerate() {
+        if let Action::Block(block) = &mut step.action {
+            block.length = count(at + 1..at + 1 + block.length);
+        }
+    }
+    let mut kept = kept.iter();
+    script.steps.retain(|_| kept.next() == Some(&true));
+}
+
+/// Puts the steps from here on in a loop, within the threads if there are any.
+fn repeat_from(script: &mut Script, start: usize) {
+    if let Some(Action::Block(threads)) = start.checked_sub(1).map(|before| &mut script.steps[before].action) {
+        threads.length += 1;
+    }
+    let block =
+        Block { kind: BlockKind::Loop(Expr::Number(ROUNDS)), counter: None, length: script.steps.len() - start };
+    script.steps.insert(start, Step::of(Action::Block(block)));
+}
