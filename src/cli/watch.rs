@@ -37,6 +37,7 @@ use crate::{
     watch::{
         folder::SharedFolder,
         log::{Level, Log, Silence},
+        memcheck::{self, Findings, Memcheck},
         memory,
         portability::{self, Portability},
         program::{self, Ended},
@@ -79,6 +80,8 @@ pub struct Watch {
     /// The program and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
+    #[command(flatten)]
+    memcheck: memcheck::Flags,
 }
 
 impl Watch {
@@ -91,7 +94,10 @@ impl Watch {
         if let Some(path) = self.json.as_ref().filter(|path| !saving::is_standard_output(path)) {
             saving::write_atomically(path, "").and_then(|()| saving::discard(path))?;
         }
-        let options = Options { waits_after_launch: self.sync, may_rebuild: !self.no_rebuild, tells_every_call: false };
+        let memcheck = self.memcheck.prepare()?;
+        let captures = memcheck.as_ref().map(Memcheck::wanted);
+        let options =
+            Options { waits_after_launch: self.sync, may_rebuild: !self.no_rebuild, tells_every_call: false, captures };
         let elsewhere = Elsewhere {
             errata: &portability.errata(),
             devices: portability.recorded_devices(),
@@ -134,19 +140,22 @@ impl Watch {
                 _ => {}
             }
         }
-        let unchecked = unchecked::gaps(&folder.board, &ended);
+        let mut unchecked = unchecked::gaps(&folder.board, &ended);
         let (inner_calls, inner_failures) =
             (folder.board.inner_calls.load(Relaxed), folder.board.inner_failures.load(Relaxed));
         if !ended.survivors.is_empty() {
             folder.leave_library();
         }
         drop(folder);
+        let memcheck = memcheck.map(|memcheck| memcheck.replay(project, &mut log));
+        unchecked.extend(memcheck.iter().flat_map(Findings::unchecked));
         let command = self.command.iter().map(|word| shell_word(&word.to_string_lossy())).join(" ");
         let report = Report {
             log: &log,
             calls,
             processes,
             fails_on_leaks: self.fail_on_leaks,
+            memcheck,
             command,
             waited_after_launches: self.sync,
             crash: program::has_crashed(status).then(|| os::describe_death(status)),
@@ -160,7 +169,7 @@ impl Watch {
         let is_clean = is_whole
             && is_portable
             && log.faults.is_empty()
-            && log.memory.count(Level::Error) == 0
+            && report.memory_errors(Level::Error) == 0
             && report.findings(Level::Error).next().is_none();
         if let Some(outer) = SharedFolder::outer_board() {
             outer.inner_calls.fetch_add(calls + inner_calls, Relaxed);
@@ -182,7 +191,13 @@ impl Watch {
 
     fn silence(&self, ledger: &Ledger, errata: &[Erratum]) -> Result<Silence> {
         let others = || {
-            errata.iter().map(|erratum| &*erratum.id).chain(portability::NEEDS).chain(memory::KINDS).map(str::to_owned)
+            errata
+                .iter()
+                .map(|erratum| &*erratum.id)
+                .chain(portability::NEEDS)
+                .chain(memory::KINDS)
+                .chain([memcheck::KIND])
+                .map(str::to_owned)
         };
         let ids = || ledger.rules().map(|rule| rule.id.to_string()).chain(others());
         let mut silence = Silence::default();

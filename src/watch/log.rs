@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use cl_errata_model::{Breach, Identity};
 use cl_errata_watch_protocol::{
     board::Slot,
+    capture::Omission,
     message::{Body, Event, Frame, Message, Remark},
 };
 use indexmap::{IndexMap, IndexSet};
@@ -35,7 +36,7 @@ pub struct Silence {
 }
 
 impl Silence {
-    fn covers(&self, id: &str, place: &Place) -> bool {
+    pub(super) fn covers(&self, id: &str, place: &Place) -> bool {
         let matches = |patterns: &[WildMatch], text: &str| patterns.iter().any(|pattern| pattern.matches(text));
         matches(&self.rules, id) || matches(&self.libraries, &place.library)
     }
@@ -100,6 +101,7 @@ enum Numbered {
     Risk(usize),
     Place(Function, Vec<Frame>),
     Memory(usize),
+    Omitted(usize),
     Silenced,
 }
 
@@ -122,8 +124,8 @@ pub enum News<'l, 'a> {
 
 pub struct Log<'a> {
     ledger: &'a Ledger,
-    silence: &'a Silence,
-    places: Places,
+    pub(super) silence: &'a Silence,
+    pub(super) places: Places,
     numbers: HashMap<usize, HashMap<usize, Numbered>>,
     pub findings: IndexMap<(RuleId, Level, bool, Place), Finding<'a>>,
     /// With their counts.
@@ -132,6 +134,8 @@ pub struct Log<'a> {
     pub faults: IndexMap<usize, Fault>,
     pub portability: Portability<'a>,
     pub memory: MemoryLog,
+    /// How many launches of each kernel `--memcheck` has not captured, and why.
+    pub omitted: IndexMap<(String, Omission), u64>,
     pub silenced: u64,
     pub remarks: IndexSet<Remark>,
     pub has_launches: bool,
@@ -150,6 +154,7 @@ impl<'a> Log<'a> {
             faults,
             portability,
             memory: MemoryLog::default(),
+            omitted: IndexMap::new(),
             silenced: 0,
             has_launches: false,
             remarks,
@@ -193,6 +198,7 @@ impl<'a> Log<'a> {
         let (Told { process, number, function, .. }, place) = (&call, call.place.clone());
         let risk = match event {
             Event::Place => return None,
+            Event::Omitted(why) => return Some(Numbered::Omitted(self.omitted.insert_full(why, 0).0)),
             Event::Memory(mistake) => {
                 let error =
                     MemoryError::new(&mistake, |number| self.call_at(*process, number).unzip().1.unwrap_or_default());
@@ -327,6 +333,7 @@ impl<'a> Log<'a> {
                 Numbered::Risk(index) => self.portability.risks[*index].count += tally.count(*number),
                 Numbered::Silenced => self.silenced += tally.count(*number),
                 Numbered::Memory(index) => self.memory.errors[*index].count += tally.count(*number),
+                Numbered::Omitted(index) => self.omitted[*index] += tally.count(*number),
                 Numbered::Place(..) => {}
             }
         }

@@ -6,6 +6,7 @@
 pub mod cross_check;
 pub mod folder;
 pub mod log;
+pub mod memcheck;
 pub mod memory;
 mod other_drivers;
 mod place;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     log::{Failure, Fault, Finding, Level, Log, News},
+    memcheck::Findings,
     memory::MemoryError,
     other_drivers::{self, Reaction},
     portability::{Risk, Suspect},
@@ -30,6 +31,7 @@ pub struct Report<'a> {
     pub calls: u64,
     pub processes: usize,
     pub fails_on_leaks: bool,
+    pub memcheck: Option<Findings>,
     /// The program's command line, for a shell.
     pub command: String,
     pub waited_after_launches: bool,
@@ -160,6 +162,10 @@ impl Report<'_> {
         self.log.findings.values().filter(move |finding| finding.level == level)
     }
 
+    pub fn memory_errors(&self, level: Level) -> usize {
+        self.log.memory.count(level) + self.memcheck.as_ref().map_or(0, |found| found.count(level))
+    }
+
     pub fn has_failed_on_leaks(&self) -> bool {
         self.fails_on_leaks && !self.log.memory.leaks().is_empty()
     }
@@ -187,6 +193,7 @@ impl Report<'_> {
         let failures = failures.map(|(failure, count)| self.failure(failure, *count)).chain(self.consequences());
         let unreleased = self.log.memory.leaks_text(if self.fails_on_leaks { Level::Error } else { Level::Note });
         faults
+            .chain(self.memcheck.iter().flat_map(Findings::texts))
             .chain(findings)
             .chain(
                 self.unchecked
@@ -196,6 +203,7 @@ impl Report<'_> {
             .chain(failures)
             .chain(self.minor_risks())
             .chain(unreleased)
+            .chain(self.memcheck.iter().map(Findings::note))
             .chain([self.summary()])
             .map(|part| format!("\n{part}"))
             .join("\n")
@@ -261,7 +269,9 @@ impl Report<'_> {
         if !is_named && !self.waited_after_launches {
             lines.push(format!("  to learn which: cl-errata watch --sync -- {command}"));
         }
-        lines.push(format!("  to find the line of a bad access: oclgrind {command}"));
+        if self.memcheck.is_none() {
+            lines.push(format!("  to find the line of a bad access: cl-errata watch --memcheck -- {command}"));
+        }
         lines.join("\n")
     }
 
@@ -303,7 +313,10 @@ impl Report<'_> {
         let kernels = self.remarked(|remark| if let Remark::UndescribedKernel(it) = remark { Some(it) } else { None });
         let functions = self.remarked(|remark| if let Remark::UnknownFunction(it) = remark { Some(it) } else { None });
         let parts = [
-            (self.log.has_launches, "the accesses inside kernels, for which there is --memcheck".to_owned()),
+            (
+                self.log.has_launches && self.memcheck.is_none(),
+                "the accesses inside kernels, for which there is --memcheck".to_owned(),
+            ),
             (
                 !kernels.is_empty(),
                 format!("the types of the arguments of {}, which the driver does not tell", some_of(&kernels)),
@@ -316,10 +329,10 @@ impl Report<'_> {
     fn summary(&self) -> String {
         let errors = self.findings(Level::Error).count()
             + self.log.faults.len()
-            + self.log.memory.count(Level::Error)
+            + self.memory_errors(Level::Error)
             + usize::from(self.has_failed_on_leaks());
         let warnings = self.findings(Level::Warning).count()
-            + self.log.memory.count(Level::Warning)
+            + self.memory_errors(Level::Warning)
             + self.risks().len()
             + self.unchecked.len()
             + self
@@ -386,6 +399,7 @@ impl Report<'_> {
                 "workaround": risk.workaround,
             })
         };
+        let accesses = self.memcheck.iter().flat_map(Findings::errors_json);
         json!({
             "format": FORMAT,
             "calls": self.calls,
@@ -393,7 +407,8 @@ impl Report<'_> {
             "warnings": self.findings(Level::Warning).map(finding).collect_vec(),
             "probes": self.findings(Level::Note).map(finding).collect_vec(),
             "portability": self.log.portability.risks.values().map(risk).collect_vec(),
-            "memory_errors": self.log.memory.errors.iter().map(MemoryError::json).collect_vec(),
+            "memory_errors": self.log.memory.errors.iter().map(MemoryError::json).chain(accesses).collect_vec(),
+            "memcheck": self.memcheck.as_ref().map(Findings::json),
             "leaks": self.log.memory.leaks(),
             "devices": self.devices(),
             "unchecked": self.unchecked,

@@ -1,6 +1,7 @@
 //! `cl-errata watch`, on programs built here and on Debian's, with PoCL as the driver.
 
 mod harmless;
+mod memcheck;
 mod memory;
 mod messages;
 mod signals;
@@ -241,7 +242,7 @@ fn it_names_the_kernel_that_kills_the_process() {
     let poke = "poke(int* data = a buffer of 4096 bytes, long at = 17592186044416), global size 16";
     bench.watch(&["./program", "fault"]).exits(139).says("died of SIGSEGV").says("add(").says(poke).says("--sync");
     let ran = bench.watch(&["--sync", "./program", "fault"]).exits(139);
-    ran.says(poke).says(&place_of("far write")).never_says("add(").says("oclgrind ./program fault");
+    ran.says(poke).says(&place_of("far write")).never_says("add(").says("watch --memcheck -- ./program fault");
     bench.watch(&["--sync", "sh", "-c", "./program fault; exit 3"]).exits(3).says("ended abruptly").says(poke);
 }
 

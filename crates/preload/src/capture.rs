@@ -26,9 +26,9 @@ use self::{
     programs::Programs,
 };
 use crate::{
+    callers::{Callers, callers, frames},
     driver::Driver,
     session::{Session, Topic},
-    system::{Callers, callers, frames},
 };
 
 const NVIDIA: usize = 0x10DE;

@@ -14,6 +14,7 @@ use cl_errata_watch_protocol::{
 
 use crate::{
     callers::{self, callers, frames},
+    capture::Capture,
     context_callback,
     driver::{Driver, forward, is_passing_on},
     entries::{self, Entry},
@@ -43,6 +44,7 @@ struct Watched<'s> {
     /// The numbers of the triggers that it meets.
     triggers: Vec<usize>,
     refusal: Option<Code>,
+    capture: Option<Capture>,
 }
 
 #[inline(never)]
@@ -74,6 +76,7 @@ pub fn watch(entry: &OnceLock<Entry>, words: &Words) -> usize {
         told: Vec::new(),
         triggers: Vec::new(),
         refusal: None,
+        capture: None,
     };
     let _ = catch_unwind(AssertUnwindSafe(|| watched.before()));
 
@@ -90,6 +93,7 @@ pub fn watch(entry: &OnceLock<Entry>, words: &Words) -> usize {
         words[position] = &raw mut own_code as usize;
     }
     context_callback::filter(function, &mut words);
+    watched.capture.as_ref().inspect(|capture| capture.order(call, &mut words));
     let result = forward(&words);
     let code = match errcode {
         Some(position) => world.read(words[position], 4).map(|code| Code(code as i32)),
@@ -140,6 +144,9 @@ impl Watched<'_> {
         if !self.is_breach {
             self.tell_risks();
         }
+        if let Some(capturer) = &self.session.capturer {
+            self.capture = Some(capturer.before(self.session, self.call, self.driver, self.is_breach));
+        }
         if self.refusal.is_none() {
             let place = || self.session.tell(self.call, callers(), Topic::Place, || Some(Event::Place)).number;
             self.begun = self.call.begin(self.call.takes_place().then(place));
@@ -189,6 +196,10 @@ impl Watched<'_> {
         self.tell_mistakes();
         if has_succeeded && let Some(remark) = self.remark() {
             session.remark(remark);
+        }
+        if let Some((capturer, capture)) = session.capturer.as_ref().zip(self.capture.take()) {
+            capture.end(self.driver, has_succeeded);
+            has_succeeded.then(|| capturer.after(self.call, self.driver, result));
         }
         let waits = has_succeeded && self.launches() && session.plan.options.waits_after_launch;
         if waits && !session.model.has_open_user_event() {

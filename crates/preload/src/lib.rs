@@ -5,6 +5,7 @@
 #![allow(unsafe_code, reason = "it stands between C programs and C drivers")]
 
 mod callers;
+mod capture;
 mod context_callback;
 mod driver;
 mod elf;

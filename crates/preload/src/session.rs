@@ -14,6 +14,7 @@ use cl_errata_spec::{Code, Function};
 use cl_errata_watch_protocol::{
     BOARD_VARIABLE,
     board::{Board, Gap, Slot},
+    capture::Omission,
     mailbox::Unheard,
     message::{Body, Event, Message, Remark},
     plan::{Conditions, Plan},
@@ -22,6 +23,7 @@ use cl_errata_watch_protocol::{
 
 use crate::{
     callers::{self, Callers},
+    capture::Capturer,
     entries::{Entry, Source},
     memory,
 };
@@ -78,6 +80,7 @@ pub enum Topic {
     Assumes(String),
     Failure(Code),
     Place,
+    Omitted((String, Omission)),
     Memory((Problem, bool, usize, Option<usize>)),
 }
 
@@ -90,6 +93,7 @@ pub struct Session {
     pub plan: Plan<'static>,
     pub tally: &'static Slot,
     pub model: Model<'static>,
+    pub capturer: Option<Capturer>,
 }
 
 /// The outcome of telling the command about a call.
@@ -130,6 +134,7 @@ impl Session {
         let (checks, model) = (plan.functions.iter().map(|_| OnceLock::new()).collect(), Model::new(&tally.traces));
         IS_BLIND.load(Relaxed).then(|| model.lose_sight());
         Some(Self {
+            capturer: plan.options.captures.clone().map(Capturer::new),
             checks,
             numbers: Mutex::default(),
             remarks: Mutex::default(),

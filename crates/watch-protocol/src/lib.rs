@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 pub mod board;
+pub mod capture;
 pub mod mailbox;
 pub mod message;
 pub mod plan;

@@ -6,6 +6,8 @@ use cl_errata_model::{Breach, Excess, Identity, Mistake};
 use cl_errata_spec::{Code, Function};
 use serde::{Deserialize, Serialize};
 
+use crate::capture::Omission;
+
 #[derive(Serialize, Deserialize)]
 pub enum Frame {
     /// A return address.
@@ -62,6 +64,8 @@ pub enum Event {
     },
     /// Launches in the tally, leaks and mistakes refer to this message for their place.
     Place,
+    /// It launches the kernel of this name, and `--memcheck` has not captured it.
+    Omitted((String, Omission)),
     /// It shows a mistake of order or memory, which may be an earlier call's.
     Memory(Box<Mistake>),
 }

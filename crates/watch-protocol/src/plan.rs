@@ -5,13 +5,16 @@ use cl_errata_model::{Check, Checks, Compiler, Limits, RecordedDevice};
 use cl_errata_spec::{Function, errata::Erratum, rules::Ledger};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+use crate::capture::Wanted;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Options {
     pub waits_after_launch: bool,
     /// Whether a private copy of a program may be built, to learn how its kernels declare their arguments.
     pub may_rebuild: bool,
     /// For the cross-check: tell repeats too, and let the listener refuse the call in the driver's place.
     pub tells_every_call: bool,
+    pub captures: Option<Wanted>,
 }
 
 #[derive(Serialize, Deserialize)]
