@@ -103,17 +103,20 @@ fn reaction(outcome: &Outcome, rule: RuleId) -> Option<Reaction> {
     Some(Reaction::of(death.unwrap_or(&call.answer)))
 }
 
+/// Folded recordings are told only if there is no other.
+fn shown<'d, 'a>(devices: &'d [DeviceReactions<'a>]) -> impl Iterator<Item = &'d DeviceReactions<'a>> {
+    devices.iter().filter(|device| !device.is_folded || devices.iter().all(|any| any.is_folded))
+}
+
 /// How all the recorded drivers react, if there are several and they are alike.
 pub fn unanimous<'d>(devices: &'d [DeviceReactions]) -> Option<&'d Reaction> {
-    let shown = devices.iter().filter(|device| !device.is_folded).collect_vec();
+    let shown = shown(devices).collect_vec();
     (shown.len() > 1).then(|| shown.iter().flat_map(|device| &device.reactions).all_equal_value().ok())?
 }
 
 /// One line for each way to react, with the newest releases that do. Of older releases, only deaths are told.
-/// Folded recordings are told only if there is no other.
 pub fn in_words(devices: &[DeviceReactions]) -> Vec<String> {
-    let is_shown = |device: &&DeviceReactions| !device.is_folded || devices.iter().all(|any| any.is_folded);
-    let (older, newest): (Vec<_>, Vec<_>) = devices.iter().filter(is_shown).partition(|device| device.superseded);
+    let (older, newest): (Vec<_>, Vec<_>) = shown(devices).partition(|device| device.superseded);
     let alike = grouped(newest.iter().map(|device| (&device.reactions, device.name)));
     let line = |(reactions, names): (&Vec<Reaction>, Vec<&str>)| {
         format!("{}: {}", names.join(", "), reactions.iter().map(Reaction::in_words).format(", or "))

@@ -24,6 +24,8 @@ const VERSION: &str = "opencl-version";
 const EXTENSION: &str = "extension";
 /// What a call can need of a device that no rule states.
 pub const NEEDS: [&str; 3] = [LOCAL_MEMORY, VERSION, EXTENSION];
+/// A larger group was fitted to a CPU, or else is told itself. Its local memory would shrink with it.
+const LARGEST_GPU_GROUP: usize = 1024;
 /// These describe the machine that was recorded, and not its driver.
 const CORE_COUNTS: [&str; 2] = ["CL_DEVICE_MAX_COMPUTE_UNITS", "CL_DEVICE_PARTITION_MAX_SUB_DEVICES"];
 
@@ -84,7 +86,11 @@ pub struct Portability<'a> {
 pub fn needs(function: Function) -> Vec<Need> {
     let has_kernel =
         function.does(Effect::Launches) && function.does(Effect::Enqueues) && function.position("kernel").is_some();
-    let local = has_kernel.then(|| "kernel.local_bytes > queue_device.CL_DEVICE_LOCAL_MEM_SIZE".to_owned());
+    let fits_gpus = match function.position("local_work_size") {
+        Some(_) => format!(" && (!has_local_size || product(axis, work_dim, local_size(axis)) <= {LARGEST_GPU_GROUP})"),
+        None => String::new(),
+    };
+    let local = has_kernel.then(|| format!("kernel.local_bytes > queue_device.CL_DEVICE_LOCAL_MEM_SIZE{fits_gpus}"));
     let is_later = function.since() > Version::FIRST && function.takes_handle_first();
     let version = is_later.then(|| format!("{}.opencl < {}", function.parameters[0].name, function.since().0));
     [(LOCAL_MEMORY, local), (VERSION, version)]
