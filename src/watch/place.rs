@@ -4,6 +4,7 @@ use std::{
     borrow::Cow,
     collections::HashMap,
     fmt, fs,
+    hash::{Hash, Hasher},
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -18,7 +19,7 @@ use crate::{os, pool};
 /// The program's mistake is not in the C++ bindings that pass it on.
 const BINDINGS: [&str; 3] = ["opencl.hpp", "cl2.hpp", "cl.hpp"];
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Place {
     /// The file name of the library or program that made the call.
     pub library: String,
@@ -26,6 +27,27 @@ pub struct Place {
     pub function: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
+}
+
+impl Place {
+    /// A line may stand for several addresses, as when a loop is unrolled or the line is Python's.
+    fn key(&self) -> (&str, Option<&str>, u64) {
+        (&self.library, self.file.as_deref(), self.line.map_or(self.offset, u64::from))
+    }
+}
+
+impl PartialEq for Place {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Place {}
+
+impl Hash for Place {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.key().hash(hasher);
+    }
 }
 
 type Lines = addr2line::Context<EndianSlice<'static, LittleEndian>>;

@@ -96,7 +96,8 @@ fn probes_of_rule(probes: &[&Finding]) -> String {
     let (first, count) = (probes[0], probes.iter().map(|probe| probe.count).sum());
     let others = if probes.len() > 1 { " and elsewhere" } else { "" };
     let at = field("at", &format!("{}{others}{}", first.place, times(count)));
-    [headline(first), field("with", &first.values.join(", ")), at].join("\n")
+    let values = (!first.values.is_empty()).then(|| field("with", &first.values.join(", ")));
+    [Some(headline(first)), values, Some(at)].into_iter().flatten().join("\n")
 }
 
 fn risk_headline(risk: &Risk) -> String {

@@ -29,6 +29,12 @@ pub fn written(function: Function, values: &[Shown]) -> Vec<String> {
     };
     // A loop's index shows in the labels of what it selects.
     let told = values.iter().filter(|value| !["i", "j", "k", "axis"].contains(&&*value.label));
+    // That a `cl_program` is one says nothing.
+    let is_plain = |value: &&Shown| {
+        let declared = function.position(&value.label).map(|at| function.parameters[at].kind.passed_as());
+        declared.is_some_and(|declared| value.text == Some(format!("a {declared}")))
+    };
+    let told = told.filter(|value| !is_plain(value));
     told.unique_by(|value| &value.label).take(MOST_VALUES).map(value).collect()
 }
 

@@ -128,6 +128,8 @@ fn a_limit_is_told_unless_the_program_has_asked_for_it() {
     let (ran, told) = risks(&bench, &["--strict", "--for", "nvidia,rusticl"], &[&["ask", "deep"], &steps[..]].concat());
     ran.exits(1).says("CL_DEVICE_MAX_WORK_ITEM_SIZES[2] = 64");
     assert_eq!(told, ["clEnqueueNDRangeKernel/CL_INVALID_WORK_ITEM_SIZE/1 1 nvidia"]);
+    // Local memory may shrink with a group that is fitted to the device.
+    assert!(risks(&bench, &[], &["fitted"]).1.is_empty());
 }
 
 #[test]

@@ -34,11 +34,14 @@ static void step(const char *what) {
         launch(build(plain), 2048, 1);
     if (!strcmp(what, "deep"))
         launch(build(plain), 1, 128);
-    if (!strcmp(what, "local")) {
+    if (!strcmp(what, "local") || !strcmp(what, "fitted")) {
         cl_kernel kernel = build("kernel void run(global int *data, local int *more) {\n"
                                  "  volatile local int own[5000]; own[data[0] & 1] = 1; data[1] = own[data[2] & 1]; }");
         clSetKernelArg(kernel, 1, 20000, NULL);
-        launch(kernel, 1, 1);
+        size_t group = 1;
+        if (!strcmp(what, "fitted"))
+            clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof group, &group, NULL);
+        launch(kernel, group, 1);
     }
     if (!strcmp(what, "doubles"))
         launch(build("kernel void run(global double *data) { data[0] = 1; }"), 1, 1);
