@@ -14,7 +14,7 @@ use cl_errata_spec::{self as spec, Code, Version};
 use crate::{
     context_callback::muted,
     entries::{self, Entry, Source},
-    memory,
+    frees, memory,
     session::Session,
 };
 
@@ -145,6 +145,10 @@ impl Driver {
 impl World for Driver {
     fn copy(&self, address: usize, to: &mut [u8]) -> bool {
         memory::copy(address, to)
+    }
+
+    fn times_freed(&self, address: usize) -> usize {
+        frees::count(address)
     }
 
     /// Every object of an ICD begins with a pointer to its dispatch table.

@@ -12,6 +12,9 @@ use object::{
     read::elf::{GnuHashTable, HashTable},
 };
 
+/// The tags of its start and of its size.
+const JUMP_TABLE: (DynamicTag, DynamicTag) = (elf::DT_JMPREL, elf::DT_PLTRELSZ);
+
 /// Good while the library stays loaded, which it does while a constructor runs or its code is on the stack.
 pub struct Library {
     /// Empty for the program itself.
@@ -81,6 +84,10 @@ impl Library {
         self.segments.iter().find(|segment| segment.p_type == libc::PT_LOAD && self.span(segment).contains(&address))
     }
 
+    pub fn holds(&self, address: usize) -> bool {
+        self.segment_at(address).is_some()
+    }
+
     fn dynamic(&self, wanted: DynamicTag) -> Option<usize> {
         let span = self.span(self.segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC)?);
         // SAFETY: the segment is mapped, and holds pairs of a tag and a value.
@@ -140,12 +147,25 @@ impl Library {
 
     /// The names that it is bound to, each with the place that holds the address.
     pub fn bindings(&self, prefix: &str) -> impl Iterator<Item = (&'static CStr, *mut usize)> {
+        self.bound_in([(elf::DT_RELA, elf::DT_RELASZ), JUMP_TABLE], prefix)
+    }
+
+    /// The places that only its calls of this function go through.
+    pub fn calls(&self, function: &str) -> impl Iterator<Item = *mut usize> {
+        let named = self.bound_in([JUMP_TABLE], function).filter(|(name, _)| name.count_bytes() == function.len());
+        named.map(|(_, place)| place)
+    }
+
+    fn bound_in<const N: usize>(
+        &self,
+        tables: [(DynamicTag, DynamicTag); N],
+        prefix: &str,
+    ) -> impl Iterator<Item = (&'static CStr, *mut usize)> {
         let relocations = |(table, size)| {
             let (start, count) = (self.table(table)?, self.dynamic(size)? / size_of::<Elf64_Rela>());
             // SAFETY: the dynamic linker has read this table.
             Some(unsafe { slice::from_raw_parts(start as *const Elf64_Rela, count) })
         };
-        let tables = [(elf::DT_RELA, elf::DT_RELASZ), (elf::DT_JMPREL, elf::DT_PLTRELSZ)];
         tables.into_iter().filter_map(relocations).flatten().filter_map(move |relocation| {
             let (_, name) = self.symbol((relocation.r_info >> 32) as usize, prefix)?;
             Some((name, self.bias.wrapping_add(relocation.r_offset as usize) as *mut usize))

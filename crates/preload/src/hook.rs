@@ -13,7 +13,7 @@ use crate::{
     callers,
     driver::Driver,
     elf::{self, Library, Symbol},
-    entries, session,
+    entries, frees, session,
 };
 
 macro_rules! names {
@@ -81,6 +81,9 @@ fn hook_new_loaders() {
                 }
             }
         }
+    }
+    if !replaced.is_empty() {
+        frees::hook(&libraries, is_start);
     }
     if !is_complete {
         session::lose_sight(Gap::UnhookedLoader);

@@ -10,6 +10,7 @@ mod context_callback;
 mod driver;
 mod elf;
 mod entries;
+mod frees;
 mod hook;
 mod intercept;
 mod memory;

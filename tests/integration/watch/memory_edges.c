@@ -1,5 +1,6 @@
 /* The edges of each check: a mistake, and beside it the valid program that is most like it. */
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 
 #include "memory.h"
@@ -112,6 +113,16 @@ static void staging_memory_used_again(void) {
     UNMAP(pinned, staging);
 }
 
+static void target_freed_with_its_result_there(void) {
+    volatile int *target = malloc(sizeof *target);
+    *target = 1;
+    OK(clEnqueueReadBuffer(queue, zeroed(), CL_FALSE, 0, sizeof *target, (int *)target, 0, NULL, NULL)); /* error host-memory */
+    OK(fixed ? clFinish(queue) : clFlush(queue));
+    while (*target != 0)
+        sched_yield();
+    free((int *)target);
+}
+
 static void source_that_commands_change(void) {
     static int storage[ITEMS];
     cl_mem shared = with_flags(CL_MEM_USE_HOST_PTR, storage);
@@ -170,6 +181,7 @@ int main(int count, char **arguments) {
         wait_lists_and_barriers, columns_side_by_side,        sub_buffers,        shared_input,
         through_host_memory,     ways_to_learn_of_an_end,     held_by_user_event, staging_memory_used_again,
         use_while_mapped,        source_that_commands_change, unwritten_bytes,    shared_memory,
+        target_freed_with_its_result_there,
     };
     sem_init(&has_ended, 0, 0);
     begin(count);
