@@ -67,6 +67,7 @@ impl SharedFolder {
             // A child may run as another user. The board is open to whoever knows its name, which only children do.
             let secret = [0, 1].map(|half| format!("{:016x}", RandomState::new().hash_one(half))).concat();
             let (library, board) = (folder.path().join(LIBRARY_FILE), folder.path().join(secret));
+            // Again, as the umask has had its say.
             fs::set_permissions(folder.path(), Permissions::from_mode(0o711))?;
             fs::write(&library, LIBRARY)?;
             fs::set_permissions(library, Permissions::from_mode(0o755))?;

@@ -1,7 +1,7 @@
 //! Checks an application's own calls against the rules.
 //!
 //! The library of `crates/preload` shows each call to the model, inside the program, and sends what it finds through a
-//! `folder`. `log` gathers it, `portability` holds it against the recorded devices, and `report` tells it.
+//! `folder`. `program` runs it, `log` gathers it, `portability` holds it against the recorded devices, and `report` tells it.
 
 pub mod cross_check;
 pub mod folder;

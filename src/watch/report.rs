@@ -1,6 +1,6 @@
 //! What `watch` prints, and its JSON.
 
-use cl_errata_watch_protocol::message::Remark;
+use cl_errata_watch_protocol::message::{CATCH_ALL, Remark};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -13,14 +13,12 @@ use super::{
 };
 use crate::{
     analysis::{evidence::grouped, grid::Grid},
-    spec::{Code, code_notes::CodeNotes},
+    spec::code_notes::CodeNotes,
     support::text::{counted, printable, wrapped},
     terminal::{BOLD, RED, YELLOW},
 };
 
 const FORMAT: u32 = 1;
-/// NVIDIA's code for a fault. The others that follow one mean something else too.
-const CATCH_ALL: Code = Code(-9999);
 /// In a list that may be long.
 const MOST_NAMES: usize = 3;
 const RELEASED: &str = "A handle is used after its last release";
@@ -134,6 +132,7 @@ fn suspect_lines(suspect: &Suspect) -> [String; 4] {
     ]
 }
 
+/// What its code means otherwise would mislead. The catch-all means nothing else.
 fn is_consequence(failure: &Failure) -> bool {
     failure.follows_fault && failure.code != CATCH_ALL && !failure.suspects.iter().any(|suspect| suspect.in_call)
 }

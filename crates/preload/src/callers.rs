@@ -87,7 +87,8 @@ fn return_addresses() -> [usize; DEPTH] {
     extern "C" fn visit(context: usize, walk: &mut Walk) -> c_int {
         const STOP: c_int = 5;
         // SAFETY: the unwinder passes its own context.
-        let (address, place) = unsafe { (_Unwind_GetIP(context), _Unwind_GetCFA(context) - size_of::<usize>()) };
+        let (address, place) =
+            unsafe { (_Unwind_GetIP(context), _Unwind_GetCFA(context).saturating_sub(size_of::<usize>())) };
         if place > walk.start && address != 0 {
             walk.steps.push((place, address));
         }

@@ -8,7 +8,7 @@ use std::{
 use cl_errata_model::{Begun, Breach, Call, Words, World};
 use cl_errata_spec::{Code, Effect, Handle, Kind, Origin, Returns, Version};
 use cl_errata_watch_protocol::{
-    message::{Body, Event, Remark},
+    message::{Body, CATCH_ALL, Event, Remark},
     plan::Conditions,
 };
 
@@ -21,8 +21,6 @@ use crate::{
     session::{Session, Topic},
 };
 
-/// NVIDIA's, which any call may give once the context is lost.
-const CATCH_ALL: Code = Code(-9999);
 /// What a wait gives after a kernel has faulted: out of resources, or a failed event.
 const CODES_OF_A_FAILED_WAIT: [Code; 2] = [Code(-5), Code::FAILED_WAIT];
 /// What any call may then give for a queue that is valid.

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::capture::Omission;
 
+/// NVIDIA's, which any call may give once the context is lost.
+pub const CATCH_ALL: Code = Code(-9999);
+
 #[derive(Serialize, Deserialize)]
 pub enum Frame {
     /// A return address.

@@ -1,6 +1,6 @@
 //! What a report says, and what it spares its reader.
 
-use super::{Bench, checkout};
+use super::{Bench, checkout, driver};
 
 #[test]
 fn a_python_program_is_given_its_own_lines() {
@@ -10,6 +10,21 @@ fn a_python_program_is_given_its_own_lines() {
     bench.0.write("caller.py", include_str!("caller.py"));
     bench.watch(&["python3", "caller.py"]).exits(0).says("caller.py:13, 3 times").says("caller.py:9");
     assert_eq!(bench.json()["findings"][1]["place"]["function"], "größe");
+}
+
+#[test]
+fn each_line_behind_a_binding_counts_apart() {
+    let bench = Bench::new();
+    bench.compile("wrapped.c", &["-g", "-o", "wrapped", "-lOpenCL"]);
+    bench.watch(&["./wrapped"]).exits(0).says("wrapped.c:8, 3 times").says("wrapped.c:10, 2 times");
+}
+
+#[test]
+fn a_function_of_an_older_revision_is_passed_on_unread() {
+    let mut bench = Bench::new();
+    bench.0.set("OCL_ICD_VENDORS", driver(&["pocl-cpu-3.1"]).0);
+    let ran = bench.watch(&["./program", "outdated"]).exits(0).says("calls of clCommandBarrierWithWaitListKHR");
+    assert_eq!(ran.stdout, bench.plain(&["./program", "outdated"]).stdout);
 }
 
 #[test]

@@ -135,6 +135,13 @@ static void unbuilt(void) {
     clCreateBuffer(context, CL_MEM_READ_WRITE, 4, &broken, NULL);
 }
 
+/* PoCL 3.1 has the first revision of this extension, whose functions had other parameters. */
+static void outdated(void) {
+    cl_int (*barrier)(void *, void *, cl_uint, void *, void *, void *) =
+        clGetExtensionFunctionAddressForPlatform(platform, "clCommandBarrierWithWaitListKHR");
+    printf("%d\n", barrier(NULL, NULL, 0, NULL, NULL, NULL));
+}
+
 static long peak_after(int rounds) {
     for (int round = 0; round < rounds; round++) {
         cl_event event = clCreateUserEvent(context, NULL);
@@ -167,6 +174,8 @@ int main(int count, char **arguments) {
         released();
     if (!strcmp(what, "unbuilt"))
         unbuilt();
+    if (!strcmp(what, "outdated"))
+        outdated();
     if (!strcmp(what, "fatal"))
         fatal();
     if (!strcmp(what, "fault"))
