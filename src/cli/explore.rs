@@ -180,7 +180,7 @@ impl Explore {
         )];
         lines.extend(
             (errata > 0)
-                .then(|| crate::support::text::wrapped(&format!("  known: {}", tally.errata.iter().format(", ")), 4)),
+                .then(|| crate::support::text::wrapped(&format!("known: {}", tally.errata.iter().format(", ")), 2)),
         );
         if !tally.unrepeated.is_empty() {
             let (count, seeds) =

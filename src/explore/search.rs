@@ -19,13 +19,13 @@ use super::{
 };
 use crate::{
     judge::Ending,
-    pool::{self, Pool, Rig},
+    pool::{self, Patience, Pool, Rig},
     support::threads::{locked, side_by_side},
     terminal,
 };
 
 /// Enough for any call of a small program. What seems to hang is tried again with the user's limit.
-const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE: Patience = Patience { for_step: Duration::from_secs(1), for_callback: Duration::from_millis(300) };
 /// In a row, before the device is asked whether it is still there.
 const MOST_UNDECIDED: usize = 20;
 
@@ -71,7 +71,7 @@ pub struct Shared<'a> {
 pub fn describe_device(pool: Pool) -> Result<Device> {
     let answers = pool::answers(pool.device, pool.settings.timeout, Device::queries());
     let mut device = Device::new(pool.device.info.claims(), answers);
-    let survey = Rig::new(pool).observe(&device.survey(), pool.settings.timeout)?;
+    let survey = Rig::new(pool).observe(&device.survey(), Patience::full(pool.settings))?;
     ensure!(!survey.readings.is_empty() || survey.ending == Ending::Completed, "{} gives no context", pool.device.id);
     device.learn(&survey);
     Ok(device)
@@ -89,13 +89,13 @@ impl<'a> Search<'a> {
 
     fn job(&self, shared: &Shared<'a>, extent: &Extent) -> Result<()> {
         let (mut generator, mut rig) = (Generator::new(self.device, self.known, self.skipped), Rig::new(self.pool));
-        let (patience, mut undecided) = (PATIENCE.min(self.pool.settings.timeout), 0);
+        let mut undecided = 0;
         while shared.started.elapsed() < extent.time && !shared.has_failed.load(Relaxed) {
             let step = |seed| (seed < extent.seeds.end).then(|| seed + 1);
             let Ok(seed) = shared.next_seed.fetch_update(Relaxed, Relaxed, step) else { break };
             shared.catch_up(&mut generator);
             let Some(program) = generator.program(seed, Style::Searching) else { continue };
-            let judgement = program.judge(self.device.claims, rig.observe(program.script(), patience)?);
+            let judgement = program.judge(self.device.claims, rig.observe(program.script(), PATIENCE)?);
             locked(&shared.tally).programs += 1;
             undecided = if matches!(judgement, Judgement::Undecided(_)) { undecided + 1 } else { 0 };
             match judgement {

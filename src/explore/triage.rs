@@ -15,15 +15,13 @@ use super::search::{Search, Shared};
 use crate::{
     case::{Case, Fingerprint, Script},
     device::DeviceKind,
-    pool::{Evidence, Rig},
+    pool::{Evidence, Patience, Rig},
     support::threads::locked,
 };
 
 const MOST_RUNS_TO_REPEAT: usize = 200;
 const TIME_TO_REPEAT: Duration = Duration::from_secs(2);
 const TIME_TO_SHRINK: Duration = Duration::from_secs(20);
-/// For a program whose launches may not have to be compiled first.
-const SHORT_PATIENCE: Duration = Duration::from_millis(300);
 /// In fresh processes: what fails this often in a row is taken to fail always.
 const STEADY_RUNS: usize = 3;
 const RUNS_OF_A_RACE: usize = 10;
@@ -82,20 +80,16 @@ impl Triage<'_, '_> {
         Ok(())
     }
 
-    /// Gives whether it became a case, or was found to be part of one.
+    /// Gives whether it became a case, or was found to be part of one, or was no failure.
     fn settle(&mut self, defects: &mut Defects, program: Program, first: &Failure) -> Result<bool> {
-        let (timeout, ledger) = (self.search.pool.settings.timeout, self.search.known.ledger);
-        let is_hang = first.symptom == Symptom::Hang;
-        let Some((failure, runs)) =
-            self.repeat(&program, if is_hang { timeout } else { timeout.min(2 * SHORT_PATIENCE) })?
-        else {
-            // It may only have been slow.
-            return Ok(is_hang);
+        let Some((failure, runs)) = self.repeat(&program, Patience::full(self.search.pool.settings))? else {
+            // With more patience, what was only slow passes.
+            return Ok(first.may_be_slowness(&program));
         };
         let (program, failure) = self.shrunk(program, failure, if runs > 1 { 3 * runs } else { 1 })?;
         let census = defects.census.get_or_insert_with(|| Census::take(self.generator));
-        let defect = Defect::of(&program, &failure, ledger, census);
-        let earlier = defects.found.iter_mut().find_map(|earlier| earlier.absorb(&defect, census).then_some(&*earlier));
+        let defect = Defect::of(&program, &failure, self.search.known.ledger, census);
+        let earlier = defects.found.iter_mut().find_map(|it| it.absorb(&defect, census).then_some(&*it));
         let is_settled = earlier.is_some() || self.write_down(&program.recipe, &failure, &defect)?;
         locked(&self.shared.avoided).extend(earlier.unwrap_or(&defect).avoidance().cloned());
         if is_settled && earlier.is_none() {
@@ -104,17 +98,19 @@ impl Triage<'_, '_> {
         Ok(is_settled)
     }
 
-    fn failure_of(&mut self, program: &Program, patience: Duration) -> Result<Option<Failure>> {
+    fn failure_of(&mut self, program: &Program, patience: Patience) -> Result<Option<Failure>> {
         let judgement = program.judge(self.search.device.claims, self.rig.observe(program.script(), patience)?);
-        Ok(if let Judgement::Failed(failure) = judgement { Some(failure) } else { None })
+        let Judgement::Failed(mut failure) = judgement else { return Ok(None) };
+        failure.crash_site = self.rig.evidence().and_then(|evidence| evidence.site()).map(|site| site.signature);
+        Ok(Some(failure))
     }
 
     /// With how many runs a failure takes, going by two.
-    fn repeat(&mut self, program: &Program, patience: Duration) -> Result<Option<(Failure, usize)>> {
+    fn repeat(&mut self, program: &Program, patience: Patience) -> Result<Option<(Failure, usize)>> {
         let (mut started, mut first) = (None::<Instant>, None);
         for run in 1..=MOST_RUNS_TO_REPEAT {
             match (self.failure_of(program, patience)?, &first) {
-                (Some(failure), _) if failure.symptom == Symptom::Hang => return Ok(Some((failure, run))),
+                (Some(failure), _) if failure.may_be_slowness(program) => return Ok(Some((failure, run))),
                 (Some(failure), Some(_)) => return Ok(Some((failure, run.div_ceil(2)))),
                 (failure, None) => first = failure,
                 _ => {}
@@ -139,8 +135,7 @@ impl Triage<'_, '_> {
                 best.0 = program;
                 return Some(best.0.recipe.clone());
             }
-            let patience =
-                SHORT_PATIENCE * if program.script().builds_slowly() || launches(program.script()) { 5 } else { 1 };
+            let patience = short_patience(program.script());
             let run = |_| self.failure_of(&program, patience).map_err(|failed| error = Some(failed)).transpose();
             let failure =
                 (0..runs).find_map(run).and_then(Result::ok).filter(|failure| failure.symptom == best.1.symptom);
@@ -155,12 +150,11 @@ impl Triage<'_, '_> {
     fn write_down(&mut self, recipe: &Recipe, shrunk: &Failure, defect: &Defect) -> Result<bool> {
         let Search { pool, known, folder, on_find, .. } = *self.search;
         let Some(program) = self.generator.replay(recipe, Style::Reading) else { return Ok(false) };
-        let again = if shrunk.symptom == Symptom::Hang { SHORT_PATIENCE * 5 } else { pool.settings.timeout };
-        let failure = self.repeat(&program, again)?.map(|(failure, _)| failure);
+        let failure = self.repeat(&program, short_patience(program.script()))?.map(|(failure, _)| failure);
         let Some(failure) = failure.or_else(|| shrunk.placed_in(&program)) else { return Ok(false) };
         let (writing, mut best) = (Writing::new(&program, &failure, defect, known.ledger), None::<Trial>);
         for case in writing.cases() {
-            let trial = self.try_afresh(case, failure.symptom == Symptom::Hang)?;
+            let trial = self.try_afresh(case, failure.may_be_slowness(&program))?;
             let is_steady = trial.failures == trial.runs;
             best = best.filter(|best| best.failures >= trial.failures && !is_steady).or(Some(trial));
             if is_steady {
@@ -183,10 +177,10 @@ impl Triage<'_, '_> {
     }
 
     /// The case is printed and loaded again, so that what is tried is what the user gets.
-    fn try_afresh(&mut self, case: Case, is_hang: bool) -> Result<Trial> {
+    fn try_afresh(&mut self, case: Case, is_slow: bool) -> Result<Trial> {
         let loaded = self.search.folder.reloaded(&case)?;
         let mut trial = Trial { case, failures: 0, runs: 0, evidence: None };
-        let steady = if is_hang { 1 } else { STEADY_RUNS };
+        let steady = if is_slow { 1 } else { STEADY_RUNS };
         while trial.runs < if trial.failures == trial.runs || trial.failures == 0 { steady } else { RUNS_OF_A_RACE } {
             let (outcome, evidence) = self.rig.judge_afresh(&loaded)?;
             trial.runs += 1;
@@ -197,6 +191,11 @@ impl Triage<'_, '_> {
     }
 }
 
-fn launches(script: &Script) -> bool {
-    script.calls().any(|call| call.function.does(crate::spec::Effect::Launches))
+/// A find is confirmed with full patience. A driver may compile a kernel when it is launched.
+fn short_patience(script: &Script) -> Patience {
+    let compiles = script.calls().any(|call| call.function.builds());
+    Patience {
+        for_step: Duration::from_millis(if compiles { 1500 } else { 300 }),
+        for_callback: Duration::from_millis(100),
+    }
 }

@@ -23,7 +23,7 @@ pub use evidence::{Evidence, Frame};
 pub use job::Job;
 pub use limits::{answers, limits};
 pub use policy::{Confirmed, WarmOnly};
-pub use rig::Rig;
+pub use rig::{Patience, Rig};
 pub use schedule::run_on;
 pub use settings::{DEFAULT_TIMEOUT, Settings, seconds};
 pub use survey::{AbsentDriver, Device, Survey, survey};

@@ -4,15 +4,29 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Evidence, Job, Pool, lane::Lane, policy::Venue, process::TimeLimit, worker::Worker};
+use super::{Evidence, Job, Pool, Settings, lane::Lane, policy::Venue, process::TimeLimit, worker::Worker};
 use crate::{
     case::{Case, Script},
     judge::{Observation, Outcome},
-    worker::protocol::Request,
+    worker::{CHECK_WAIT, protocol::Request},
 };
 
 /// A driver that leaks must not fill the machine.
 const MOST_SCRIPTS: usize = 5000;
+
+#[derive(Clone, Copy)]
+pub struct Patience {
+    /// While it is idle.
+    pub for_step: Duration,
+    pub for_callback: Duration,
+}
+
+impl Patience {
+    /// That of `run`.
+    pub fn full(settings: &Settings) -> Self {
+        Self { for_step: settings.timeout, for_callback: CHECK_WAIT }
+    }
+}
 
 pub struct Rig<'a> {
     pool: Pool<'a>,
@@ -29,19 +43,22 @@ impl<'a> Rig<'a> {
         self.worker = None;
     }
 
-    /// With no control. A step may be idle, and a callback late, for as long as `patience`.
-    pub fn observe(&mut self, script: &Script, patience: Duration) -> Result<Observation> {
+    /// With no control.
+    pub fn observe(&mut self, script: &Script, patience: Patience) -> Result<Observation> {
         let kept = self.worker.take().filter(|(worker, scripts)| worker.is_usable() && *scripts < MOST_SCRIPTS);
         let (worker, scripts) =
             self.worker.insert(kept.map_or_else(|| Worker::start(self.pool, None).map(|it| (it, 0)), Ok)?);
         *scripts += 1;
-        if patience < crate::worker::CHECK_WAIT {
-            worker.process.send(&Request::Hurry(patience));
-        }
-        let limit = TimeLimit { per_step: patience, expects_hang: false, builds: false };
+        worker.process.send(&Request::Hurry(patience.for_callback));
+        let limit = TimeLimit { per_step: patience.for_step, expects_hang: false, builds: false };
         let mut observation = worker.run(script, true, limit);
         observation.clean_up = worker.clean_up(script, limit);
         Ok(observation)
+    }
+
+    /// Of the worker's death in the last script.
+    pub fn evidence(&self) -> Option<Evidence> {
+        self.worker.as_ref()?.0.process.evidence()
     }
 
     /// As `run` would, in a process of its own.

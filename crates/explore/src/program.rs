@@ -71,9 +71,18 @@ pub struct Failure {
     pub(crate) step: usize,
     pub(crate) answer: Option<Answer>,
     pub(crate) mismatch: Option<Mismatch>,
+    /// For whoever ran the program to fill in.
+    pub crash_site: Option<String>,
 }
 
 impl Failure {
+    /// Something did not come in time.
+    pub fn may_be_slowness(&self, program: &Program) -> bool {
+        let action = program.script().steps.get(self.step).map(|step| &step.action);
+        self.answer == Some(Answer::Hang)
+            || matches!(action, Some(Action::Check { condition, .. }) if condition.reads_a_callback())
+    }
+
     /// For a death, which may come anywhere: the same at the end of another program.
     pub fn placed_in(&self, program: &Program) -> Option<Self> {
         matches!(self.symptom, Symptom::Crash | Symptom::Hang)
@@ -129,7 +138,7 @@ impl Program {
         };
         let answer = if let Reading::Call(response) = reading { Some(response.answer.clone()) } else { None };
         let mismatch = if let Reading::FailedCheck(mismatch) = reading { Some(mismatch.clone()) } else { None };
-        Failure { symptom, step, answer, mismatch }
+        Failure { symptom, step, answer, mismatch, crash_site: None }
     }
 
     fn stopped(&self, place: Place, answer: Answer) -> Judgement {
@@ -146,7 +155,9 @@ impl Program {
             _ => None,
         };
         match symptom {
-            Some(symptom) => Judgement::Failed(Failure { symptom, step, answer: Some(answer), mismatch: None }),
+            Some(symptom) => {
+                Judgement::Failed(Failure { symptom, step, answer: Some(answer), mismatch: None, crash_site: None })
+            }
             None => Judgement::Undecided(format!("{} gave {answer}", call.map_or("the driver", |it| it.function.name))),
         }
     }

@@ -19,6 +19,8 @@ pub struct Move {
     pub number: usize,
     pub operation: Operation,
     pub choices: Vec<Choice>,
+    /// It makes the operands that it lacks, and leaves out what it would do with them.
+    pub only_creates: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

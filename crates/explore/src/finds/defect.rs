@@ -1,6 +1,6 @@
 //! Tells defects apart. One has many shrunk forms, so they are grouped by the narrowest avoidance that cures them all.
 
-use cl_errata_spec::{Function, rules::Ledger};
+use cl_errata_spec::{Effect, Function, rules::Ledger};
 use itertools::Itertools;
 
 use super::{Avoidance, Census};
@@ -11,6 +11,8 @@ const DISTINCTIVE: f64 = 0.015;
 
 pub struct Defect {
     family: Family,
+    /// A function with what it did wrong, where that is exact enough to stand for one defect.
+    sign: Option<(Function, String)>,
     /// Kinds of call that every form has needed, the rarest first.
     suspects: Vec<Avoidance>,
 }
@@ -36,8 +38,23 @@ impl Defect {
             Symptom::BrokenPromise(label) => Family::Other(label.replace(char::is_numeric, "")),
             Symptom::Misuse(rule) => {
                 let name = ledger.get(*rule).and_then(|rule| rule.name.clone()).unwrap_or(rule.to_string());
-                return Self { family: Family::Misuse(name, answer), suspects: vec![Avoidance::of_misuse(*rule)] };
+                return Self {
+                    family: Family::Misuse(name, answer),
+                    sign: None,
+                    suspects: vec![Avoidance::of_misuse(*rule)],
+                };
             }
+        };
+        let failing = program.script().steps.get(failure.step).and_then(|step| step.call()).map(|call| call.function);
+        let sign = match (&failure.symptom, program.notes.get(failure.step)) {
+            (Symptom::Refusal(..), _) => failing.zip(Some(String::new())),
+            (Symptom::Crash, Some(Note::Call(Part::Acts | Part::Creates, _))) => {
+                failing.zip(failure.crash_site.clone())
+            }
+            (_, Some(Note::Promise(promise))) if promise.function.does(Effect::Queries) => {
+                Some((promise.function, String::new()))
+            }
+            _ => None,
         };
         let calls = |parts: &[Part]| {
             let suspect = |(step, note): (usize, &Note)| match note {
@@ -64,7 +81,7 @@ impl Defect {
         }
         let whole = suspects.iter().flat_map(|call| &call.traits).find(|it| it.is_of_program());
         suspects.extend(whole.map(|it| Avoidance { function: None, traits: vec![*it] }));
-        Self { family, suspects: rarest_first(suspects, census) }
+        Self { family, sign, suspects: rarest_first(suspects, census) }
     }
 
     /// What keeps it out of later programs.
@@ -90,10 +107,11 @@ impl Defect {
                 shared.filter(|it| is_sole || it.function.is_none() || census.share(it) <= DISTINCTIVE).collect_vec()
             }
         };
-        !shared.is_empty() && {
-            self.suspects = rarest_first(shared, census);
-            true
+        let is_same = !shared.is_empty() || self.sign.is_some() && self.sign == other.sign;
+        if is_same {
+            self.suspects = rarest_first(if shared.is_empty() { other.suspects.clone() } else { shared }, census);
         }
+        is_same
     }
 }
 

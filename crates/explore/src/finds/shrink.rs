@@ -22,6 +22,9 @@ pub fn shrink(mut recipe: Recipe, mut still_fails: impl FnMut(&Recipe) -> Option
                 end = start.min(recipe.moves.len());
             }
         }
+        for at in 1..recipe.moves.len() {
+            try_with(&mut recipe, &|it| it.moves.get_mut(at).into_iter().for_each(|one| one.only_creates = true));
+        }
         for one in before.moves.iter().filter(|one| !one.choices.is_empty()) {
             let lower = |key, value: usize| {
                 move |recipe: &mut Recipe| {

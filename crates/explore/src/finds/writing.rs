@@ -64,7 +64,7 @@ impl<'a> Writing<'a> {
     }
 
     pub fn title(&self) -> String {
-        let Failure { symptom, step, answer, mismatch } = self.failure;
+        let Failure { symptom, step, answer, mismatch, .. } = self.failure;
         let (culprit, answer) = (self.culprit.map_or("a call", |it| it.name), answer.iter().format(""));
         let dies = |verb| match self.failing_call().filter(|function| Some(*function) == self.culprit) {
             Some(_) => format!("{culprit} {verb} on a valid call"),
@@ -147,7 +147,7 @@ impl<'a> Writing<'a> {
                 && (Some(at) == tested || is_death && at >= first_observed)
             {
                 expect_success(call);
-                call.covers.extend(self.guarantee_of(call.function).filter(|_| Some(at) == tested));
+                call.covers.extend(self.guarantee_of(call).filter(|_| Some(at) == tested));
             }
         }
         let is_needed = |at: usize| match &script.steps[at].action {
@@ -156,6 +156,9 @@ impl<'a> Writing<'a> {
         };
         let mut kept = (0..notes.len()).map(|at| at < length && is_needed(at)).collect_vec();
         inline_lets(&mut script, &mut kept);
+        for at in (0..kept.len()).filter(|at| script.steps[*at].block().is_some()) {
+            kept[at] &= kept[script.body_of(at)].contains(&true);
+        }
         retain_steps(&mut script, &kept);
         if let Some(body) = body.filter(|_| repeats) {
             repeat_from(&mut script, kept[..body].iter().filter(|is_kept| **is_kept).count());
@@ -166,15 +169,22 @@ impl<'a> Writing<'a> {
         Case { about, script, ..case.clone() }
     }
 
-    fn guarantee_of(&self, function: Function) -> Option<RuleId> {
+    fn guarantee_of(&self, call: &Call) -> Option<RuleId> {
         let promised = if let Some(Note::Promise(promise)) = self.program.notes.get(self.failure.step) {
             Some(promise.guarantee)
         } else {
             None
         };
-        let guarantees = || self.ledger.of(function).filter(|rule| rule.id.is_guarantee() && rule.reason.is_none());
+        let guarantees =
+            || self.ledger.of(call.function).filter(|rule| rule.id.is_guarantee() && rule.reason.is_none());
         let named = |name: &str| guarantees().find(|rule| rule.name.as_deref() == Some(name));
-        promised.into_iter().chain(GUARANTEES).find_map(named).map(|rule| rule.id)
+        let has_data = call.function.position("host_ptr").is_some_and(|at| call.arguments[at].constant().is_none());
+        promised
+            .into_iter()
+            .chain(GUARANTEES)
+            .filter(|name| has_data || *name != "holds-host-data")
+            .find_map(named)
+            .map(|rule| rule.id)
     }
 }
 

@@ -61,6 +61,7 @@ pub struct State {
     pub may_spoil: bool,
     /// The number of the move that is being made.
     pub move_number: usize,
+    only_creates: bool,
     /// Of the program as a whole, and then of this move's operands.
     pub traits: Vec<Trait>,
     pub part: Option<Part>,
@@ -94,19 +95,20 @@ impl<'a> Builder<'a> {
     }
 
     pub fn play_next(&mut self, operation: Operation, choices: Vec<Choice>) {
-        self.play(Move { number: self.state.move_number + 1, operation, choices });
+        self.play(Move { number: self.state.move_number + 1, operation, choices, only_creates: false });
     }
 
-    pub fn play(&mut self, Move { number, operation, choices }: Move) {
+    pub fn play(&mut self, Move { number, operation, choices, only_creates }: Move) {
         let steps = self.text.prelude.len() + self.text.body.len();
-        (self.state.move_number, self.choose.given) = (number, choices);
+        (self.state.move_number, self.state.only_creates, self.choose.given) = (number, only_creates, choices);
         operation.apply(self);
+        self.state.only_creates = false;
         self.look_at_what_has_ended();
         let mut choices = mem::take(&mut self.choose.made);
         choices.retain(|choice| choice.value != 0);
         self.state.traits.retain(Trait::is_of_program);
         if self.text.prelude.len() + self.text.body.len() > steps {
-            self.moves.push(Move { number, operation, choices });
+            self.moves.push(Move { number, operation, choices, only_creates });
         }
     }
 
@@ -209,7 +211,8 @@ impl<'a> Builder<'a> {
     /// `None` unless the device has the call, it breaks no rule, and it sets off no defect that is known.
     pub fn admit(&mut self, draft: &Draft) -> Option<Avoidance> {
         let (Setting { device, known, avoided, .. }, function) = (self.setting, draft.0.function);
-        device.has(function).then_some(())?;
+        (device.has(function) && (creates(function) || !self.state.only_creates || self.text.hoisting.is_some()))
+            .then_some(())?;
         let met = self.probe(draft, |call| {
             known.rules[&function].holding_in(call).is_empty().then(|| known.triggers[&function].holding_in(call))
         })?;
@@ -235,8 +238,7 @@ impl<'a> Builder<'a> {
     /// `result` is what the model is told that the call returns.
     pub fn call_giving(&mut self, draft: Draft, result: usize) -> Option<Made> {
         let (traits, function) = (self.admit(&draft)?, draft.0.function);
-        let creates = matches!(function.returns, Returns::Object(_)) || function.does(Effect::Allocates);
-        let part = self.state.part.unwrap_or(if creates { Part::Creates } else { Part::Acts });
+        let part = self.state.part.unwrap_or(if creates(function) { Part::Creates } else { Part::Acts });
         if part != Part::Serves {
             self.perhaps_spoil(&draft);
         }
@@ -279,6 +281,10 @@ impl<'a> Builder<'a> {
             body: repeatable,
         }
     }
+}
+
+fn creates(function: Function) -> bool {
+    matches!(function.returns, Returns::Object(_)) || function.does(Effect::Allocates)
 }
 
 /// The second `buffer` becomes `buffer2`.
