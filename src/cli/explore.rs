@@ -21,7 +21,7 @@ use strum::VariantNames;
 use crate::{
     case::Catalogue,
     device::DeviceKind,
-    explore::{Extent, Find, Folder, Search, Tally, describe_device},
+    explore::{Extent, Find, Folder, Search, Tally, Unrepeated, describe_device},
     flags::Snapshots,
     pool::{self, Costs, Device, Pool, Settings},
     recording::{Recording, Store},
@@ -88,7 +88,7 @@ struct Results {
     programs: u64,
     new: Vec<Find>,
     known: BTreeSet<String>,
-    unrepeated: Vec<u64>,
+    unrepeated: Vec<Unrepeated>,
     undecided: u64,
 }
 
@@ -183,12 +183,9 @@ impl Explore {
                 .then(|| crate::support::text::wrapped(&format!("known: {}", tally.errata.iter().format(", ")), 2)),
         );
         if !tally.unrepeated.is_empty() {
-            let (count, seeds) =
-                (counted(tally.unrepeated.len(), "failure"), tally.unrepeated.iter().take(SEEDS_LISTED));
-            lines.push(format!(
-                "  {count} did not come again in a fresh process, such as at seed {}",
-                seeds.format(", ")
-            ));
+            let listed = tally.unrepeated.iter().take(SEEDS_LISTED).map(|it| format!("{} at seed {}", it.symptom, it.seed));
+            let count = counted(tally.unrepeated.len(), "failure");
+            lines.push(format!("  {count} did not come again in a fresh process: {}", listed.format("; ")));
         }
         let undecided = |(why, count): (&String, &u64)| {
             format!("  {} undecided: {}", counted(*count as usize, "program"), printable(why))

@@ -5,5 +5,5 @@ mod search;
 mod triage;
 
 pub use folder::Folder;
-pub use search::{Extent, Search, Tally, describe_device};
+pub use search::{Extent, Search, Tally, Unrepeated, describe_device};
 pub use triage::Find;

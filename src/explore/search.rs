@@ -34,14 +34,20 @@ pub struct Extent {
     pub time: Duration,
 }
 
+/// A failure that no fresh process showed again. An earlier program may have caused it.
+#[derive(serde::Serialize)]
+pub struct Unrepeated {
+    pub seed: u64,
+    pub symptom: String,
+}
+
 #[derive(Default)]
 pub struct Tally<'a> {
     pub programs: u64,
     /// The first that was not tried.
     pub next_seed: u64,
     pub errata: BTreeSet<&'a str>,
-    /// The seeds of failures that did not come again in a fresh process.
-    pub unrepeated: Vec<u64>,
+    pub unrepeated: Vec<Unrepeated>,
     /// How many programs ended for each reason that is not the driver's fault.
     pub undecided: BTreeMap<String, u64>,
 }

@@ -11,7 +11,7 @@ use cl_errata_explore::{
 };
 use serde::Serialize;
 
-use super::search::{Search, Shared};
+use super::search::{Search, Shared, Unrepeated};
 use crate::{
     case::{Case, Fingerprint, Script},
     device::DeviceKind,
@@ -75,7 +75,8 @@ impl Triage<'_, '_> {
             Some(program) if !may_be_cured || program.recipe == *recipe => self.settle(&mut defects, program, first)?,
             _ => true,
         };
-        locked(&self.shared.tally).unrepeated.extend((!is_settled).then_some(recipe.seed));
+        let unrepeated = (!is_settled).then(|| Unrepeated { seed: recipe.seed, symptom: first.symptom.to_string() });
+        locked(&self.shared.tally).unrepeated.extend(unrepeated);
         self.rig.end_worker();
         Ok(())
     }

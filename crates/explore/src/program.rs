@@ -8,6 +8,9 @@ use cl_errata_spec::{Function, Version, rules::RuleId};
 
 use crate::{finds::Avoidance, recipe::Recipe};
 
+/// How the label of a check of order begins.
+pub const OF_ORDER: &str = "the command is";
+
 pub struct Program {
     /// With only the moves that made a step, and the choices that were used.
     pub recipe: Recipe,
@@ -53,14 +56,20 @@ pub enum Part {
 }
 
 /// What stays the same while a failure is shrunk.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::Display)]
 pub enum Symptom {
+    #[strum(to_string = "wrong bytes")]
     WrongBytes,
+    #[strum(to_string = "a crash")]
     Crash,
+    #[strum(to_string = "a hang")]
     Hang,
+    #[strum(to_string = "{1} from {0}")]
     Refusal(Function, Answer),
     /// With the check's label.
+    #[strum(to_string = "a failed check that {0}")]
     BrokenPromise(String),
+    #[strum(to_string = "a wrong answer under {0}")]
     Misuse(RuleId),
 }
 

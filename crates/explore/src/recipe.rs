@@ -141,6 +141,12 @@ impl Chooser {
         self.choose(name, Sort::Detail, |dice| (dice.usize(..one_in) == 0).into()) != 0
     }
 
+    /// Keeps what a choice came to in the end.
+    pub fn settle(&mut self, name: impl Name, value: usize) {
+        let key = name.key(self.operand);
+        self.made.iter_mut().filter(|choice| choice.key == key).for_each(|choice| choice.value = value);
+    }
+
     /// The place of one of these constants. It is kept by its value, as the others may come and go.
     pub fn constant(&mut self, name: impl Name, constants: &[&str]) -> usize {
         let wanted = self.choose(name, Sort::Way, |dice| constant(constants[dice.usize(..constants.len())]));

@@ -9,6 +9,7 @@ use crate::{
 };
 
 const PROGRAM: &str = "program";
+pub const BLOCKING_WRITE: &str = "blocking write";
 const SAMPLE: u64 = 400;
 
 /// A way in which a call, or one of its operands, is not the plainest.
@@ -34,6 +35,11 @@ impl Trait {
         self.key.operand == PROGRAM
     }
 
+    /// One defect may lie behind this in every function.
+    pub fn spans_functions(&self) -> bool {
+        self.is_of_program() || self.key.name == BLOCKING_WRITE
+    }
+
     pub fn of_operand(self, operand: &'static str) -> Self {
         Self { key: Key { operand, ..self.key }, ..self }
     }
@@ -42,7 +48,7 @@ impl Trait {
 /// The calls that have all of these traits.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Avoidance {
-    /// `None` for any, if the traits are a whole program's.
+    /// `None` for any, if the traits span functions.
     pub(crate) function: Option<Function>,
     pub(crate) traits: Vec<Trait>,
 }

@@ -4,7 +4,7 @@ use cl_errata_spec::{Effect, Function, rules::Ledger};
 use itertools::Itertools;
 
 use super::{Avoidance, Census};
-use crate::program::{Failure, Note, Part, Program, Symptom};
+use crate::program::{Failure, Note, OF_ORDER, Part, Program, Symptom};
 
 /// Two failures that share only a commoner kind of call than this may well have two causes.
 const DISTINCTIVE: f64 = 0.015;
@@ -20,7 +20,7 @@ pub struct Defect {
 /// Failures of different families are never one defect.
 #[derive(PartialEq)]
 enum Family {
-    /// Wrong bytes, a crash and a hang may all come of one mistake.
+    /// Wrong bytes, a wrong order, a crash and a hang may all come of one mistake.
     Damage,
     /// The rule's name or id, and what came in place of its code.
     Misuse(String, String),
@@ -34,6 +34,7 @@ impl Defect {
         let answer = failure.answer.as_ref().map(ToString::to_string).unwrap_or_default();
         let family = match &failure.symptom {
             Symptom::WrongBytes | Symptom::Crash | Symptom::Hang => Family::Damage,
+            Symptom::BrokenPromise(label) if label.starts_with(OF_ORDER) => Family::Damage,
             Symptom::Refusal(..) => Family::Other(answer),
             Symptom::BrokenPromise(label) => Family::Other(label.replace(char::is_numeric, "")),
             Symptom::Misuse(rule) => {
@@ -79,7 +80,7 @@ impl Defect {
         {
             suspects.push(call.clone());
         }
-        let whole = suspects.iter().flat_map(|call| &call.traits).find(|it| it.is_of_program());
+        let whole = suspects.iter().flat_map(|call| &call.traits).find(|it| it.spans_functions());
         suspects.extend(whole.map(|it| Avoidance { function: None, traits: vec![*it] }));
         Self { family, sign, suspects: rarest_first(suspects, census) }
     }

@@ -5,7 +5,7 @@ mod defect;
 mod shrink;
 mod writing;
 
-pub use avoidance::{Avoidance, Census, Trait};
+pub use avoidance::{Avoidance, BLOCKING_WRITE, Census, Trait};
 pub use defect::Defect;
 pub use shrink::shrink;
 pub use writing::Writing;

@@ -1,5 +1,7 @@
 //! A shrunk program as an ordinary case: only what leads to the failure, with the call under test and its rule.
 
+use std::collections::HashMap;
+
 use cl_errata_case::case::{
     Action, Argument, BinaryOp, Block, BlockKind, Call, Case, Expectation, Expected, Expr, Pass, Requirement, Script,
     Slot, Step,
@@ -76,10 +78,12 @@ impl<'a> Writing<'a> {
             (Symptom::Refusal(..), _) => format!("{culprit} refuses a valid call with {answer}"),
             (Symptom::Misuse(rule), _) => {
                 let says = self.ledger.get(*rule).map_or("", |rule| &rule.says);
-                let is_right = self.failure.answer.as_ref().and_then(|it| it.code()) == rule.code;
-                let gives =
-                    if is_right { "leaves an object or an event".to_owned() } else { format!("gives {answer}") };
-                format!("{culprit} {gives}, where {}{}", says[..1].to_lowercase(), &says[1..])
+                let does = match (self.failure.answer.as_ref().and_then(|it| it.code()), rule.code) {
+                    (Some(Code::SUCCESS), _) => "accepts a call".to_owned(),
+                    (got, required) if got == required => "leaves an object or an event".to_owned(),
+                    (_, required) => format!("gives {answer}, not {},", required.iter().format("")),
+                };
+                format!("{culprit} {does} where {}{}", says[..1].to_lowercase(), &says[1..])
             }
             (_, Some(Note::Promise(promise))) => {
                 format!("{}{}", promise.fault, mismatch.iter().format_with("", |it, f| f(&format_args!(": {it}"))))
@@ -166,7 +170,7 @@ impl<'a> Writing<'a> {
         script.requires = self.program.requires();
         let title = self.title();
         let about = if title.starts_with("cl") { title } else { title[..1].to_uppercase() + &title[1..] };
-        Case { about, script, ..case.clone() }
+        Case { about, script: number_names(script), ..case.clone() }
     }
 
     fn guarantee_of(&self, call: &Call) -> Option<RuleId> {
@@ -197,7 +201,7 @@ impl Program {
                 expect_success(call);
             }
         }
-        Case { script, ..self.case.clone() }
+        Case { script: number_names(script), ..self.case.clone() }
     }
 
     /// Only their text is printed, and the loader compiles that.
@@ -264,4 +268,15 @@ fn repeat_from(script: &mut Script, start: usize) {
     let block =
         Block { kind: BlockKind::Loop(Expr::Number(ROUNDS)), counter: None, length: script.steps.len() - start };
     script.steps.insert(start, Step::of(Action::Block(block)));
+}
+
+/// The second `buffer` becomes `buffer2`.
+fn number_names(mut script: Script) -> Script {
+    let mut counts = HashMap::new();
+    for slot in script.steps.iter().flat_map(Step::slots).unique() {
+        let name = &mut script.variables[slot.0].name;
+        let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        name.extend((count > 1).then(|| count.to_string()));
+    }
+    script
 }

@@ -254,7 +254,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn finish(self) -> Program {
-        let Text { mut prelude, body, mut variables, names, requirements, .. } = self.text;
+        let Text { mut prelude, body, variables, names, requirements, .. } = self.text;
         if self.state.threads > 0 && !body.is_empty() {
             let block = Block { kind: BlockKind::Threads(self.state.threads), counter: None, length: body.len() };
             prelude.push((Step::of(Action::Block(block)), Note::None));
@@ -262,9 +262,6 @@ impl<'a> Builder<'a> {
         let is_simple = names.callbacks.is_empty() && body.iter().all(|(step, _)| step.only.is_none());
         let repeatable = (is_simple && self.state.objects[0].is_fixture).then_some(prelude.len());
         let (steps, notes): (Vec<Step>, _) = prelude.into_iter().chain(body).unzip();
-        if self.setting.style == Style::Reading {
-            number_names(&steps, &mut variables);
-        }
         let script = Script { steps, variables, callbacks: names.callbacks.len() as u8, names, ..Script::default() };
         let case = Case {
             id: format!("explore/seed-{}", self.setting.seed),
@@ -285,17 +282,4 @@ impl<'a> Builder<'a> {
 
 fn creates(function: Function) -> bool {
     matches!(function.returns, Returns::Object(_)) || function.does(Effect::Allocates)
-}
-
-/// The second `buffer` becomes `buffer2`.
-fn number_names(steps: &[Step], variables: &mut [Variable]) {
-    let mut taken: Vec<(Slot, String)> = Vec::new();
-    for slot in steps.iter().flat_map(Step::slots) {
-        if taken.iter().all(|(own, _)| *own != slot) {
-            let name = &mut variables[slot.0].name;
-            let earlier = taken.iter().filter(|(_, own)| own == name).count();
-            taken.push((slot, name.clone()));
-            name.extend((earlier > 0).then(|| (earlier + 1).to_string()));
-        }
-    }
 }

@@ -1,8 +1,8 @@
 //! Queues, and enqueuing a command so that its result is defined: after what it conflicts with, and with no deadlock.
 
 use cl_errata_case::case::{Expr, Slot, ValueType};
-use cl_errata_model::{CommandId, Storage, Touch};
-use cl_errata_spec::{Effect, Function, Handle, Role, Type};
+use cl_errata_model::{CommandId, Touch};
+use cl_errata_spec::{Effect, Function, Handle, Kind, Role, Type};
 use itertools::Itertools;
 
 use super::{
@@ -12,6 +12,7 @@ use super::{
     objects::{Detail, Object},
 };
 use crate::{
+    finds::BLOCKING_WRITE,
     notation::{Draft, Term, flags},
     program::Part,
 };
@@ -102,7 +103,12 @@ impl Builder<'_> {
     pub fn enqueue_giving(&mut self, mut draft: Draft, operands: &[Memory], result: usize) -> Option<Enqueued> {
         let (queue, function) = (self.some_queue()?, draft.0.function);
         draft = draft.with("command_queue", queue.slot);
-        let blocks = function.position_of(Role::Blocking).filter(|_| !self.choose.flag("non-blocking", 2));
+        // A write seldom has to block, so where a shrunk one does, that matters.
+        let is_write = function.parameters.iter().any(|it| it.kind != Kind::Memory && it.role == Some(Role::Written));
+        let blocks = function.position_of(Role::Blocking).filter(|_| match is_write {
+            true => self.choose.flag(BLOCKING_WRITE, 2),
+            false => !self.choose.flag("non-blocking", 2),
+        });
         if let Some(position) = blocks {
             draft = draft.at(position, true);
         }
@@ -129,9 +135,7 @@ impl Builder<'_> {
         self.prepare_to_await(&awaited, queue)?;
         if blocks.is_some() {
             self.set_awaited_user_events()?;
-            let device = self.setting.device;
-            let writes_object = touches.iter().any(|touch| touch.writes && touch.storage != Storage::Addresses);
-            self.requires(writes_object && !function.does(Effect::Maps) && device.is_at_least(3, 0), "opencl >= 3.0");
+            self.requires(is_write && self.setting.device.is_at_least(3, 0), "opencl >= 3.0");
         }
         let command = self.issue(draft, queue, event, operands, result)?;
         if blocks.is_some() {

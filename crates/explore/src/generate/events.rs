@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     notation::{Draft, binary, bytes, equal},
-    program::{Part, Promise},
+    program::{OF_ORDER, Part, Promise},
 };
 
 /// A fill of this many bytes keeps a queue busy while the next few calls are made.
@@ -132,19 +132,19 @@ impl Builder<'_> {
             true => (
                 "event-describes-command",
                 equal(status, "CL_COMPLETE"),
-                "is complete once it has been waited for",
+                "complete once it has been waited for",
                 "is not complete after a wait",
             ),
             false => (
                 "waits-for-events",
                 binary(status, BinaryOp::Greater, "CL_COMPLETE"),
-                "is not complete before the user event is",
+                "not complete before the user event is",
                 "completes before a user event that it must wait for",
             ),
         };
         self.promise(
             Promise { function, guarantee, fault: format!("{function} {fault}") },
-            format!("the command {claim}"),
+            format!("{OF_ORDER} {claim}"),
             condition,
         );
         Some(())

@@ -13,6 +13,8 @@ use crate::{
 
 /// Should a driver accept such an overrun, it stays within the slack after the host's memory.
 const FAR: i128 = 4096;
+/// Of one argument.
+const MOST_CHANGES: usize = 16;
 const TRIES: usize = 6;
 
 impl Builder<'_> {
@@ -22,11 +24,13 @@ impl Builder<'_> {
         if !self.state.may_spoil || !is_plain || !self.choose.detail_flag("spoilt", 5) {
             return;
         }
-        let changes = (0..valid.0.arguments.len())
-            .flat_map(|at| self.changes(valid, at).into_iter().map(move |it| (at, it)))
-            .collect_vec();
-        let first = self.choose.detail("mistake") % changes.len().max(1);
-        for (position, value) in changes.iter().cycle().skip(first).take(TRIES.min(changes.len())) {
+        // A mistake keeps its number when the call's other arguments are shrunk.
+        let numbered = |at| self.changes(valid, at).into_iter().zip(at * MOST_CHANGES + 1..).map(move |(it, number)| (number, (at, it)));
+        let (mut numbers, mut changes): (Vec<_>, Vec<_>) = (0..valid.0.arguments.len()).flat_map(numbered).unzip();
+        let first = self.choose.object("mistake", &numbers).unwrap_or(0);
+        numbers.rotate_left(first);
+        changes.rotate_left(first);
+        for (number, (position, value)) in numbers.into_iter().zip(&changes).take(TRIES) {
             let mut spoilt = valid.clone();
             spoilt.0.arguments[*position] = Argument::Value(value.clone());
             let Some((rule, codes)) = self.only_rule_broken_by(&spoilt) else { continue };
@@ -40,6 +44,7 @@ impl Builder<'_> {
             self.push(Action::Call(call), Note::Misuse(rule));
             self.text.body.last_mut().into_iter().for_each(|(step, _)| step.only = Some(Pass::Misuse));
             self.state.may_spoil = false;
+            self.choose.settle("mistake", number);
             return;
         }
     }
@@ -75,13 +80,12 @@ impl Builder<'_> {
             (Kind::Value(Type::Handle(_)) | Kind::List(Type::Handle(_)) | Kind::Count(_), _) if position == 0 => {
                 Vec::new()
             }
-            (Kind::Value(Type::Handle(Handle::Mem)), _) => self
-                .held()
-                .filter_map(Object::memory)
-                .map(|memory| memory.slot.expr())
-                .take(3)
-                .chain([Expr::Null])
-                .collect(),
+            // No text says which code an image gets in a buffer's place.
+            (Kind::Value(Type::Handle(Handle::Mem)), Expr::Variable(own)) => {
+                let is_image = self.held().any(|it| it.slot == *own && it.image().is_some());
+                let alike = self.held().filter_map(Object::memory).filter(|it| it.image.is_some() == is_image);
+                [Expr::Null].into_iter().chain(alike.map(|memory| memory.slot.expr()).take(3)).collect()
+            }
             (Kind::Value(Type::Handle(_)), _) => vec![Expr::Null],
             (Kind::Value(Type::ULong), flags) => {
                 let with = |bit: usize| Some(Expr::Number(flags.constant()? | 1 << bit));
