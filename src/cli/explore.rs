@@ -183,7 +183,8 @@ impl Explore {
                 .then(|| crate::support::text::wrapped(&format!("known: {}", tally.errata.iter().format(", ")), 2)),
         );
         if !tally.unrepeated.is_empty() {
-            let listed = tally.unrepeated.iter().take(SEEDS_LISTED).map(|it| format!("{} at seed {}", it.symptom, it.seed));
+            let listed =
+                tally.unrepeated.iter().take(SEEDS_LISTED).map(|it| format!("{} at seed {}", it.symptom, it.seed));
             let count = counted(tally.unrepeated.len(), "failure");
             lines.push(format!("  {count} did not come again in a fresh process: {}", listed.format("; ")));
         }

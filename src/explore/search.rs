@@ -24,7 +24,7 @@ use crate::{
     terminal,
 };
 
-/// Enough for any call of a small program. What seems to hang is tried again with the user's limit.
+/// Enough for any call of a small program. What seems to hang is tried again with more.
 const PATIENCE: Patience = Patience { for_step: Duration::from_secs(1), for_callback: Duration::from_millis(300) };
 /// In a row, before the device is asked whether it is still there.
 const MOST_UNDECIDED: usize = 20;

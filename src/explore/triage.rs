@@ -22,6 +22,8 @@ use crate::{
 const MOST_RUNS_TO_REPEAT: usize = 200;
 const TIME_TO_REPEAT: Duration = Duration::from_secs(2);
 const TIME_TO_SHRINK: Duration = Duration::from_secs(20);
+/// Tells what is slow from what never comes. A hang that spins takes three times as long to show.
+const MORE_PATIENCE: Patience = Patience { for_step: Duration::from_secs(2), for_callback: Duration::from_secs(1) };
 /// In fresh processes: what fails this often in a row is taken to fail always.
 const STEADY_RUNS: usize = 3;
 const RUNS_OF_A_RACE: usize = 10;
@@ -83,7 +85,7 @@ impl Triage<'_, '_> {
 
     /// Gives whether it became a case, or was found to be part of one, or was no failure.
     fn settle(&mut self, defects: &mut Defects, program: Program, first: &Failure) -> Result<bool> {
-        let Some((failure, runs)) = self.repeat(&program, Patience::full(self.search.pool.settings))? else {
+        let Some((failure, runs)) = self.repeat(&program, MORE_PATIENCE)? else {
             // With more patience, what was only slow passes.
             return Ok(first.may_be_slowness(&program));
         };

@@ -25,7 +25,9 @@ impl Builder<'_> {
             return;
         }
         // A mistake keeps its number when the call's other arguments are shrunk.
-        let numbered = |at| self.changes(valid, at).into_iter().zip(at * MOST_CHANGES + 1..).map(move |(it, number)| (number, (at, it)));
+        let numbered = |at| {
+            self.changes(valid, at).into_iter().zip(at * MOST_CHANGES + 1..).map(move |(it, number)| (number, (at, it)))
+        };
         let (mut numbers, mut changes): (Vec<_>, Vec<_>) = (0..valid.0.arguments.len()).flat_map(numbered).unzip();
         let first = self.choose.object("mistake", &numbers).unwrap_or(0);
         numbers.rotate_left(first);
