@@ -59,6 +59,14 @@ fn a_report_is_a_crash_with_a_site_that_holds_no_address() {
 }
 
 #[test]
+fn a_warm_workers_report_has_its_call_though_the_driver_took_the_abort() {
+    let mock = built_with("cc", "libmock.so", &[]);
+    let again = |name| case(name, Behaviour::Refuse).replace("= 0", "= 2006");
+    mock.write("cases/m.toml", [GROUP.to_owned(), again("a"), again("b")].concat());
+    mock.run_cases(&["--jobs", "1"]).says("clCreateBuffer -> crash: AddressSanitizer heap-use-after-free");
+}
+
+#[test]
 fn the_users_own_settings_lose_no_report() {
     let mut mock = built_with("cc", "libmock.so", &["-fsanitize-recover=address"]);
     mock.write("vendors/mock.icd", "libmock.so");

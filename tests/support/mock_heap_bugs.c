@@ -11,7 +11,7 @@ static struct _cl_mem *create_buffer(struct _cl_context *, cl_ulong, size_t, voi
 #include "mock_driver.c"
 #undef create_buffer
 
-enum mistake { READ_FREED = 2001, COPY_TOO_MUCH, FREE_TWICE, READ_IN_THREAD, ASK_TOO_MUCH };
+enum mistake { READ_FREED = 2001, COPY_TOO_MUCH, FREE_TWICE, READ_IN_THREAD, ASK_TOO_MUCH, READ_SECOND_TIME };
 
 int __asan_report_present(void);
 
@@ -36,6 +36,7 @@ static void copy_too_much(size_t bytes)
 
 static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *code)
 {
+    static int calls;
     pthread_t thread;
     switch (size) {
     case READ_FREED:
@@ -49,6 +50,11 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
         while (!__asan_report_present()) {}
         break;
     case ASK_TOO_MUCH: free(malloc(size << 50)); break;
+    case READ_SECOND_TIME:
+        signal(SIGABRT, SIG_DFL);
+        if (calls++)
+            read_freed(drop_block());
+        break;
     default: return create_soundly(context, flags, size, host, code);
     }
     *code = CL_INVALID_BUFFER_SIZE;

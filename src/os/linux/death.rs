@@ -31,7 +31,7 @@ fn hang_signal() -> c_int {
     libc::SIGRTMIN() + 7
 }
 
-/// Has `listener` told of a fatal signal, a call of `exit`, or a request from [`ask_where_it_waits`].
+/// Has `listener` told of a fatal signal, a call of `exit`, a sanitizer's report, or a request from [`ask_where_it_waits`].
 pub fn watch_for_death(listener: fn(DeathEvent)) {
     LISTENER.get_or_init(|| (std::process::id(), listener));
     // The unwinder's first use sets it up, which a handler should not have to do.
@@ -43,6 +43,7 @@ pub fn watch_for_death(listener: fn(DeathEvent)) {
         libc::sigaltstack(&stack, ptr::null_mut());
         libc::atexit(on_exit);
     }
+    super::sanitizer::after_report(on_exit);
     FATAL_SIGNALS.into_iter().chain([hang_signal()]).for_each(handle);
 }
 

@@ -80,6 +80,15 @@ fn before(variable: &str, first: &str) -> String {
     [first.to_owned()].into_iter().chain(env::var(variable).ok().filter(|rest| !rest.is_empty())).join(":")
 }
 
+/// Has `handler` called after a report. The abort that follows may go to a handler of the driver's, and not to ours.
+pub(super) fn after_report(handler: extern "C" fn()) {
+    type Register = extern "C" fn(extern "C" fn());
+    // SAFETY: that is the function's type in `sanitizer/common_interface_defs.h`, and a preloaded library is never unloaded.
+    if let Ok(register) = unsafe { Library::this().get::<Register>(b"__sanitizer_set_death_callback") } {
+        register(handler);
+    }
+}
+
 /// Does not return once another thread has begun a report, which ends the process. That takes it milliseconds, in
 /// which the case would pass.
 pub fn yield_to_sanitizer() {
