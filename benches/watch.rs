@@ -8,7 +8,8 @@ use std::time::Instant;
 
 use support::{Ran, Sandbox, checkout};
 
-const PROGRAMS: [&str; 5] = [
+const PROGRAMS: [&str; 6] = [
+    "clblast_test_xgemm",
     "clblast_test_xgemv -q",
     "clpeak --transfer-bandwidth",
     "clpeak --kernel-latency",

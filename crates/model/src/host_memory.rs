@@ -14,8 +14,10 @@ const MOST_TRANSFERS: usize = 256;
 /// A checksum costs about as much as the transfer. So a place gets this many bytes in full, and then a share.
 const FIRST_CREDIT: usize = 4 << 20;
 const SHARE: usize = 128;
+/// Each copy may take a system call, so a transfer counts as at least this many bytes, and a row as a thousandth of it.
+const LEAST_COST: usize = FIRST_CREDIT / 16;
 /// Of the start, the middle and the end of the other transfers.
-const SAMPLE: usize = 256;
+const SAMPLE: usize = 64;
 const LONGEST_COPY: usize = 1 << 15;
 
 pub const ANYWHERE: Range<usize> = 0..usize::MAX;
@@ -72,15 +74,15 @@ impl HostMemory {
     }
 
     fn affordable(&mut self, place: usize, rows: &Rows) -> Depth {
-        let credit = self.credit.entry(place).or_insert(FIRST_CREDIT);
-        *credit = credit.saturating_add(rows.bytes() / SHARE);
-        // Each row is copied by itself, which may take a system call.
-        let pieces = if rows.has_gaps() { rows.height * rows.depth } else { 1 };
-        let cost = rows.bytes().max(pieces.saturating_mul(SAMPLE));
-        if cost > (*credit).max(4 * SAMPLE) {
-            return Depth::Sampled;
+        if rows.hull().len() <= 4 * SAMPLE {
+            return Depth::Full;
         }
-        *credit = credit.saturating_sub(cost);
+        let pieces = if rows.has_gaps() { rows.height * rows.depth } else { 1 };
+        let cost = rows.bytes().max(LEAST_COST).max(pieces.saturating_mul(LEAST_COST / 1000));
+        let credit = self.credit.entry(place).or_insert(FIRST_CREDIT);
+        *credit = credit.saturating_add(cost / SHARE);
+        let Some(left) = credit.checked_sub(cost) else { return Depth::Sampled };
+        *credit = left;
         Depth::Full
     }
 
