@@ -112,8 +112,12 @@ fn before(call: &Call) -> Option<()> {
             mappings.retain(|mapping| mapping.key.0 != object.handle);
         }
         if iter::successors(Some(&*object), |it| it.owner.as_deref()).any(|it| it.has_destructor.load(Relaxed)) {
+            // The destructor will tell the program that the commands which use it have ended.
             let order = lock(&model.order);
-            order.excuse(order.keepers(object.handle));
+            match object.memory().and_then(|memory| memory.bytes) {
+                Some((storage, _)) => order.excuse(order.accesses(storage).map(|access| access.command)),
+                None => order.excuse(order.keepers(object.handle)),
+            }
         }
         object.kernel().and(object.owner.as_ref())?.program()?.live_kernels.fetch_sub(1, Relaxed);
     } else if does(Links) && call.named("pfn_notify")? != 0 {
