@@ -48,7 +48,7 @@ fn main() {
 /// The least of several runs each, by turns. The first ones also fill the driver's cache of kernels.
 fn compare(sandbox: &Sandbox, program: &str) {
     let words: Vec<&str> = program.split(' ').collect();
-    let (name, mut least) = (words[..2].join(" "), [f64::MAX; 2]);
+    let (name, mut least) = (words[..words.len().min(2)].join(" "), [f64::MAX; 2]);
     if !sandbox.command_for("env").args(&words).output().unwrap().status.success() {
         return println!("  {name}: is not installed, or fails on this driver");
     }
