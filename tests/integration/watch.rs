@@ -163,6 +163,14 @@ fn a_death_or_a_refusal_at_a_trigger_of_this_driver_is_named() {
 }
 
 #[test]
+fn an_extensions_function_is_held_against_the_rules_that_it_shares() {
+    let mut bench = Bench::new();
+    bench.0.set("OCL_ICD_VENDORS", driver(&["intel-cpu", "pocl-cpu-7.1"]).0);
+    assert_eq!(bench.watch(&["./program", "extension"]).exits(0).says(&place_of("no list")).stdout, "1\n");
+    assert_eq!(bench.findings(), [("clEnqueueMemcpyINTEL/CL_INVALID_EVENT_WAIT_LIST/1".to_owned(), 1)]);
+}
+
+#[test]
 fn a_valid_program_is_left_alone() {
     let bench = Bench::new();
     for flags in [&["--strict"][..], &["--strict", "--sync"]] {

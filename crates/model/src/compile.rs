@@ -15,6 +15,19 @@ use crate::condition::{
 };
 
 const DEEPEST_DEFINITION: usize = 32;
+/// The families of rules whose conditions hold for an extension's function too. The others are written for the core.
+const SHARED_FAMILIES: [&str; 10] = [
+    "invalid-context",
+    "invalid-device",
+    "invalid-queue",
+    "invalid-host-queue",
+    "invalid-kernel",
+    "invalid-arg-index",
+    "null-wait-list",
+    "uncounted-wait-list",
+    "invalid-awaited-event",
+    "foreign-event",
+];
 
 /// For one function's conditions.
 pub struct Compiler<'a> {
@@ -89,6 +102,13 @@ impl<'a> Compiler<'a> {
 
     /// Fails unless each of its core rules has a condition, or the reason why it has none.
     pub fn checks(&self) -> Result<Vec<Check>> {
+        if self.function.extension().is_some() {
+            // A family's condition does not fit a function that lacks the parameters which it names.
+            let is_like_the_cores =
+                |rule: &&Rule| rule.name.as_deref().is_some_and(|name| SHARED_FAMILIES.contains(&name));
+            let rules = self.ledger.of(self.function).filter(is_like_the_cores);
+            return Ok(rules.filter_map(|rule| self.check(rule).ok()?).collect());
+        }
         let rules = self.ledger.of(self.function).filter(|rule| rule.extension.is_none() && !rule.id.is_guarantee());
         let check = |rule: &Rule| self.check(rule).with_context(|| format!("in the condition of {}", rule.id));
         rules.map(check).flatten_ok().collect()

@@ -142,6 +142,14 @@ static void outdated(void) {
     printf("%d\n", barrier(NULL, NULL, 0, NULL, NULL, NULL));
 }
 
+static void extension(void) {
+    cl_int (*copy)(cl_command_queue, cl_bool, void *, const void *, size_t, cl_uint, const cl_event *, cl_event *) =
+        clGetExtensionFunctionAddressForPlatform(platform, "clEnqueueMemcpyINTEL");
+    int from = 1, to = 0;
+    copy(queue, CL_TRUE, &to, &from, sizeof to, 1, NULL, NULL); /* no list */
+    printf("%d\n", copy(queue, CL_TRUE, &to, &from, sizeof to, 0, NULL, NULL) + to);
+}
+
 static long peak_after(int rounds) {
     for (int round = 0; round < rounds; round++) {
         cl_event event = clCreateUserEvent(context, NULL);
@@ -176,6 +184,8 @@ int main(int count, char **arguments) {
         unbuilt();
     if (!strcmp(what, "outdated"))
         outdated();
+    if (!strcmp(what, "extension"))
+        extension();
     if (!strcmp(what, "fatal"))
         fatal();
     if (!strcmp(what, "fault"))
