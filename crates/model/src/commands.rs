@@ -43,6 +43,11 @@ impl Model<'_> {
         lock(&self.order).unordered(touch, &Waits::default()).map(|access| access.command).dedup().collect()
     }
 
+    pub(crate) fn has_pending(&self, queue: &Queue) -> bool {
+        let order = lock(&self.order);
+        lock(&queue.front).latest.iter().any(|command| order.get(*command).is_some())
+    }
+
     /// Whether the program holds it, or another object or a command that is not known to have ended keeps it.
     pub fn is_alive(&self, handle: usize) -> bool {
         self.live(handle).is_some() || lock(&self.order).keepers(handle).next().is_some()
@@ -155,14 +160,14 @@ impl Call<'_> {
     pub(crate) fn begin_command(&self, origin: Option<Origin>, launch: Option<u64>) -> CommandId {
         let (uses, kept, queue) = (self.uses(), self.kept(), self.with_queue(|_, queue| queue.serial));
         let blocks = self.blocks() || self.function.does(Finishes);
-        let may_signal = self.may_signal(&uses);
+        let (launches, may_signal) = (self.function.does(Launches), self.may_signal(&uses));
         let on_host = uses.iter().filter(|used| !blocks && used.is_on_host()).cloned().collect_vec();
         let mut order = lock(&self.model.order);
         if queue.is_none() {
             order.excuse_all();
         }
         let (id, waits) = (order.next_id(), self.waits(&order));
-        let command = Command { waits, origin, queue, blocks, kept, launch, marks: Marks::default() };
+        let command = Command { waits, origin, queue, blocks, launches, kept, launch, marks: Marks::default() };
         self.check_command(&order, id, &command, &uses);
         self.note_writes(&uses);
         if let Some(pointer) = self.named("mapped_ptr") {

@@ -117,10 +117,7 @@ impl<'a> Compiler<'a> {
     /// Of those errata that this function can set off.
     pub fn triggers(&self, errata: &[&Erratum]) -> Result<Vec<Check>> {
         let trigger = |erratum: &Erratum, text| {
-            let when = match self.function.extension() {
-                None => self.condition(text),
-                Some(_) => Err(anyhow!("an extension's function is not watched")),
-            };
+            let when = self.condition(text);
             let place = || format!("in {}, under {}, in trigger.{}", erratum.file, erratum.id, self.function);
             Ok(Check { rule: erratum.id.clone(), code: None, when: Some(when.with_context(place)?), if_refused: None })
         };

@@ -73,8 +73,9 @@ macro_rules! facts {
 
 facts! {
     0, None => AnswersName HasFailedUserEvent HasOpenUserEvent;
-    1, None => Kind Opencl IsCompiledForUniformGroups IsClone IsUserEvent StatusIsSet HasBarrier HasEventCallback;
-    2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet ArgIsCloned IsSameText;
+    1, None => Kind Opencl IsCompiledForUniformGroups IsClone IsUserEvent StatusIsSet HasBarrier HasEventCallback
+        HasPending HasPendingLaunch HasHadSubBuffer;
+    2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet ArgIsCloned IsSameText MapIsPending;
     5, None => OffersFormat;
     7, None => IsMappedForWriting;
     9, None => RectanglesOverlap;
@@ -83,8 +84,9 @@ facts! {
     0, Some(Form::Number) => AnswerSize;
     1, Some(Form::Number) => DeviceCount Properties Type Flags Size Origin HostPtr Width Height Depth ArraySize
         ChannelOrder ChannelType SvmBytesFrom MadeFrom KernelCount LiveKernels ArgCount Status References LiveQueues
-        CommandType LocalBytes;
-    2, Some(Form::Number) => ListLength ArgKind DeclaredSize ArgAccess ArgImageType ArgPointer MappingsAt;
+        CommandType LocalBytes RowPitch SlicePitch UnfinishedMappings;
+    2, Some(Form::Number) => ListLength ArgKind DeclaredSize ArgAccess ArgImageType ArgPointer MappingsAt
+        UnfinishedMappingsAt;
     3, Some(Form::Number) => DeviceInfo BuildInfo FormatCount;
     4, Some(Form::Number) => GroupInfo;
 }

@@ -151,6 +151,8 @@ fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>, place: Option<usi
         // Imported memory may bring its own size.
         made.size = Some(call.named("size").filter(|size| *size != 0)?);
     }
+    let pitch = |name| call.field("image_desc", name).or_else(|| call.named(name)).unwrap_or(0);
+    made.pitches = ["image_row_pitch", "image_slice_pitch"].map(pitch);
     made.bytes = bytes(call, &made);
     if made.parent != 0 {
         let parent = call.model.live(made.parent);
@@ -161,6 +163,7 @@ fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>, place: Option<usi
             // A view of an image, such as a plane, may take its size from it.
             made.format = [0, 0];
         }
+        memory.inspect(|parent| _ = parent.has_had_sub_buffer.fetch_or(made.size.is_some(), Relaxed));
         made.store = memory.map(|parent| parent.store.clone()).unwrap_or_default();
         if made.bytes.is_none() {
             made.store.note_all_written();
@@ -195,8 +198,7 @@ fn bytes(call: &Call, made: &Memory) -> Option<(Storage, Rows)> {
         _ => [width, 1, 1],
     };
     // Without a parent, the pitches are only those of the host's data.
-    let pitch = |name| parent.as_ref().and_then(|_| call.field("image_desc", name)).unwrap_or(0);
-    let pitches = ["image_row_pitch", "image_slice_pitch"].map(pitch);
+    let pitches = if parent.is_some() { made.pitches } else { [0, 0] };
     Some((storage, Rows::new(start, [0; 3], made.in_bytes(pixels, 1)?, pitches)?))
 }
 

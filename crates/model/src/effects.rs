@@ -183,6 +183,10 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
         let origin = begun.place.map(|place| Origin { function: call.function, place });
         let map = call.uses().pop().map(|used| Map { command, origin, touch: used.touch, whole: used.whole });
         call.with_mappings(|mappings, handle| mappings.push(Mapping { key: (handle, pointer), map }))?;
+    } else if does(Unmaps) {
+        let (order, mut unmaps) = (lock(&model.order), lock(&call.object(1)?.memory()?.store.unmaps));
+        unmaps.retain(|(_, unmap)| order.get(*unmap).is_some());
+        unmaps.push(((call.word(1), call.word(2)), begun.command?));
     } else if does(Allocates) {
         create::allocation(call, result, begun.place)?;
     } else if does(SetsUserEvent) {

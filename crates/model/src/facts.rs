@@ -90,12 +90,26 @@ fn of_object(call: &Call, fact: Fact, object: &Object, operands @ [first, second
         (Fact::DeviceInfo, _) => world::element(&device_info(call.world, object, first)?, second)?,
         (Fact::Properties, Detail::Queue(queue)) => (*lock(&queue.properties))?,
         (Fact::HasBarrier, Detail::Queue(queue)) => queue.has_barrier.load(Relaxed).into(),
+        (Fact::HasPending, Detail::Queue(queue)) => call.model.has_pending(queue).into(),
         (Fact::HasEventCallback, Detail::Context(context)) => context.has_event_callback.load(Relaxed).into(),
         (Fact::LiveQueues, Detail::Context(context)) => context.live_queues.load(Relaxed).try_into().ok()?,
         (Fact::IsUserEvent, Detail::Event(event)) => matches!(event, Event::User { .. }).into(),
         (Fact::StatusIsSet, Detail::Event(Event::User { is_set })) => is_set.load(Relaxed).into(),
         (Fact::MappingsAt, _) => mappings_at(object, first)?,
         (Fact::IsMappedAt, _) => (mappings_at(object, first)? > 0).into(),
+        (Fact::UnfinishedMappings, _) => unfinished_mappings(call, object, |_| true)?,
+        (Fact::UnfinishedMappingsAt, _) => unfinished_mappings(call, object, |pointer| pointer == first)?,
+        (Fact::MapIsPending, _) => {
+            let (order, mappings) = (lock(&call.model.order), object.mappings()?);
+            let there = mappings.iter().filter(|mapping| mapping.key == (object.handle, first));
+            there.filter_map(|mapping| mapping.map.as_ref()).any(|map| order.get(map.command).is_some()).into()
+        }
+        (Fact::HasPendingLaunch, Detail::Memory(memory)) => {
+            let order = lock(&call.model.order);
+            // Most objects have no pending command, which is quick to tell.
+            let is_in_use = memory.bytes.is_none_or(|(storage, _)| order.accesses(storage).next().is_some());
+            (is_in_use && order.keepers(object.handle).filter_map(|id| order.get(id)).any(|it| it.launches)).into()
+        }
         (_, Detail::Memory(memory)) => of_memory(fact, memory)?,
         (_, Detail::Program(program)) => of_program(call, fact, object, program, operands)?,
         (_, Detail::Kernel(kernel)) => of_kernel(call, fact, object, kernel, operands)?,
@@ -112,6 +126,15 @@ fn mappings_at(object: &Object, pointer: usize) -> Option<usize> {
     Some(object.mappings()?.iter().filter(|mapping| mapping.key == (object.handle, pointer)).count())
 }
 
+/// Those that are open, and those whose unmap is not known to have ended.
+fn unfinished_mappings(call: &Call, object: &Object, is_wanted: impl Fn(usize) -> bool) -> Option<usize> {
+    let (order, store) = (lock(&call.model.order), &object.memory()?.store);
+    let (open, unmaps) = (lock(&store.mappings), lock(&store.unmaps));
+    let closing = unmaps.iter().filter(|(_, unmap)| order.get(*unmap).is_some()).map(|(key, _)| *key);
+    let keys = open.iter().map(|mapping| mapping.key).chain(closing);
+    Some(keys.filter(|(handle, pointer)| *handle == object.handle && is_wanted(*pointer)).count())
+}
+
 fn of_memory(fact: Fact, memory: &Memory) -> Option<usize> {
     let is_image = memory.format != [0, 0];
     Some(match fact {
@@ -121,6 +144,9 @@ fn of_memory(fact: Fact, memory: &Memory) -> Option<usize> {
         Fact::Origin => memory.origin,
         Fact::Parent => memory.parent,
         Fact::HostPtr => memory.host_pointer,
+        Fact::HasHadSubBuffer => memory.has_had_sub_buffer.load(Relaxed).into(),
+        Fact::RowPitch if is_image => memory.pitches[0],
+        Fact::SlicePitch if is_image => memory.pitches[1],
         Fact::Width if is_image => memory.extent[0],
         Fact::Height if is_image => memory.extent[1],
         Fact::Depth if is_image => memory.extent[2],

@@ -89,7 +89,10 @@ pub struct Memory {
     pub host_pointer: usize,
     /// Width, height, depth and array size, as given.
     pub extent: [usize; 4],
+    /// Of rows and of slices, as given.
+    pub pitches: [usize; 2],
     pub format: [usize; 2],
+    pub has_had_sub_buffer: AtomicBool,
     pub pixel_bytes: Option<usize>,
     /// Where all of it lies.
     pub bytes: Option<(Storage, Rows)>,

@@ -65,6 +65,7 @@ pub struct Command {
     pub origin: Option<Origin>,
     pub queue: Option<u64>,
     pub blocks: bool,
+    pub launches: bool,
     /// The handles of the objects that must live until it ends.
     pub kept: Vec<usize>,
     /// Its number among the launches in flight.

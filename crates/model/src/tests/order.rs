@@ -122,6 +122,36 @@ fn a_launch_keeps_its_arguments_and_waits_for_its_queues_user_events() {
     assert!(!program.model.is_alive(buffer));
 }
 
+#[test]
+fn conditions_know_what_is_pending() {
+    let program = Program::new();
+    let (queue, buffer, kernel) =
+        (("command_queue", program.queue), program.buffer(64), program.kernel(program.built()));
+    let unmap = [queue, ("memobj", buffer), ("mapped_ptr", HOST)];
+    let holds =
+        |condition| assert_eq!(program.truth(condition, "clEnqueueUnmapMemObject", &unmap), Some(true), "{condition}");
+    holds("!command_queue.has_pending && !memobj.has_had_sub_buffer");
+    program.valid("clReleaseMemObject", &[("memobj", program.sub_buffer(buffer, 0, 16))]);
+    program.enqueue("clEnqueueMapBuffer", &[queue, ("buffer", buffer), ("size", 64)], &[]);
+    holds("command_queue.has_pending && memobj.has_had_sub_buffer && map_is_pending(memobj, mapped_ptr)");
+    program.valid("clFinish", &[queue]);
+    holds("!command_queue.has_pending && !map_is_pending(memobj, mapped_ptr) && memobj.unfinished_mappings == 1");
+    program.valid("clEnqueueUnmapMemObject", &unmap);
+    holds("unfinished_mappings_at(memobj, mapped_ptr) == 1 && unfinished_mappings_at(memobj, 8) == 0");
+    holds("!memobj.has_pending_launch");
+    program.set_arguments(kernel, buffer, 1);
+    program.launch(program.queue, kernel, 1);
+    holds("memobj.has_pending_launch");
+    program.valid("clFinish", &[queue]);
+    holds("!memobj.has_pending_launch && memobj.unfinished_mappings == 0");
+
+    let image = [("memobj", program.image([cl!(CL_MEM_OBJECT_IMAGE2D), 2, 2, 0, 32, buffer]))];
+    assert_eq!(
+        program.truth("memobj.row_pitch == 32 && memobj.slice_pitch == 0", "clRetainMemObject", &image),
+        Some(true)
+    );
+}
+
 fn rows() -> impl Strategy<Value = Rows> {
     (0..40_usize, prop::array::uniform3(1..4_usize), 0..4_usize, 0..6_usize).prop_map(
         |(start, size, gap, slice_gap)| {
