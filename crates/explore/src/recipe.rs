@@ -105,8 +105,16 @@ impl Chooser {
     }
 
     pub fn pick<T: Copy + PartialEq>(&mut self, name: impl Name, ways: &[T]) -> T {
+        self.pick_as(name, if ways.len() > 8 { Sort::Amount } else { Sort::Way }, ways)
+    }
+
+    /// Which function is called is no trait of the call.
+    pub fn function<T: Copy + PartialEq>(&mut self, ways: &[T]) -> T {
+        self.pick_as("function called", Sort::Detail, ways)
+    }
+
+    fn pick_as<T: Copy + PartialEq>(&mut self, name: impl Name, sort: Sort, ways: &[T]) -> T {
         let (leaning, bias) = (self.leaning(name), self.bias as usize);
-        let sort = if ways.len() > 8 { Sort::Amount } else { Sort::Way };
         // A way that is listed twice comes twice as often, under one number.
         let roll = |dice: &mut Rng| {
             let place = [0, bias % ways.len(), dice.usize(..ways.len())][leaning.min(2) as usize];
@@ -139,6 +147,12 @@ impl Chooser {
 
     pub fn detail_flag(&mut self, name: impl Name, one_in: usize) -> bool {
         self.choose(name, Sort::Detail, |dice| (dice.usize(..one_in) == 0).into()) != 0
+    }
+
+    /// A trait that follows from the operation, as if it had been chosen.
+    pub fn implied(&mut self, name: &'static str, value: usize) {
+        self.choose(name, Sort::Way, |_| value);
+        self.settle(name, value);
     }
 
     /// Keeps what a choice came to in the end.

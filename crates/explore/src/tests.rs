@@ -1,1 +1,122 @@
+use std::{collections::BTreeSet, sync::LazyLock};
 
+use cl_errata_case::{
+    case::{Catalogue, Script},
+    judge::{Ending, Observation, Reading},
+};
+use cl_errata_spec::{Extension, Version};
+use cl_errata_support::project::Project;
+use itertools::Itertools;
+
+use crate::{Device, Feature, Generator, Known, Recipe, Style, notation::constant, shrink};
+
+const CLAIMS: Version = Version::new(3, 0, 0);
+static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| Catalogue::load(&Project::checkout().unwrap(), None).unwrap());
+
+/// It has every feature, and five image formats.
+fn capable_device() -> Device {
+    let numbers = [
+        ("CL_DEVICE_COMPILER_AVAILABLE CL_DEVICE_LINKER_AVAILABLE CL_DEVICE_IMAGE_SUPPORT", 1),
+        ("CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL", 1),
+        ("CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL", 1),
+        ("CL_DEVICE_SVM_CAPABILITIES CL_DEVICE_QUEUE_PROPERTIES CL_DEVICE_PARTITION_MAX_SUB_DEVICES", 3),
+        ("CL_DEVICE_MEM_BASE_ADDR_ALIGN", 1024),
+        ("CL_DEVICE_IMAGE_PITCH_ALIGNMENT", 4),
+        ("CL_DEVICE_PARTITION_PROPERTIES", constant("CL_DEVICE_PARTITION_BY_COUNTS")),
+    ];
+    let numbers =
+        numbers.into_iter().flat_map(|(names, value)| names.split(' ').map(move |it| (it, value.to_le_bytes().into())));
+    let texts = [("CL_DEVICE_VERSION", "OpenCL 3.0 x\0"), ("CL_DEVICE_EXTENSIONS", "cl_khr_image2d_from_buffer\0")];
+    LazyLock::force(&CATALOGUE);
+    let answers =
+        numbers.chain(texts.map(|(name, text)| (name, text.into()))).map(|(name, it)| (constant(name) as u32, it));
+    let mut device = Device::new(CLAIMS, answers.collect());
+    let formats = ["RGBA UNSIGNED_INT8", "R SIGNED_INT16", "BGRA UNORM_INT8", "RG FLOAT", "RGB UNORM_SHORT_555"]
+        .map(|names| names.rsplit(' ').fold(0, |pair, name| pair << 32 | constant(&format!("CL_{name}")) as i128));
+    let revisions = Extension::all().iter().map(|_| Version::new(1, 0, 0).0.into());
+    let values = revisions.chain(formats.into_iter().cycle()).take(device.survey().steps.len());
+    let readings = values.map(Reading::Value).enumerate().collect();
+    device.learn(&Observation { readings, ending: Ending::Completed, clean_up: Ending::Completed });
+    device
+}
+
+fn with_generator(skipped: &[Feature], test: impl FnOnce(&mut Generator)) {
+    test(&mut Generator::new(&capable_device(), &Known::new(&CATALOGUE, None, CLAIMS).unwrap(), skipped));
+}
+
+fn functions_of(script: &Script) -> Vec<&'static str> {
+    script.calls().map(|call| call.function.name).collect()
+}
+
+#[test]
+fn a_seed_and_its_recipe_give_one_program() {
+    with_generator(&[], |generator| {
+        for seed in 0..1500 {
+            let program = generator.program(seed, Style::Searching).unwrap();
+            let again =
+                [generator.program(seed, Style::Searching), generator.replay(&program.recipe, Style::Searching)];
+            assert_eq!(again.map(|it| it.unwrap().case.fingerprint), [program.case.fingerprint; 2], "seed {seed}");
+        }
+    });
+}
+
+#[test]
+fn programs_reach_every_kind_of_call() {
+    with_generator(&[], |generator| {
+        let seeds = (0..3000).chain((1..40).map(|stretch| stretch * 700 - 1));
+        let programs = seeds.filter_map(|seed| generator.program(seed, Style::Searching));
+        let called: BTreeSet<_> = programs.flat_map(|program| functions_of(program.script())).collect();
+        let wanted = "clEnqueueCopyBufferRect clEnqueueMapImage clEnqueueSVMMigrateMem clEnqueueMemFillINTEL clCloneKernel \
+                      clLinkProgram clCreateProgramWithBinary clCommandNDRangeKernelKHR clEnqueueCommandBufferKHR \
+                      clCreateSubDevices clSetContextDestructorCallback clGetEventProfilingInfo clReleaseCommandQueue";
+        assert_eq!(wanted.split_whitespace().filter(|name| !called.contains(name)).collect_vec(), [""; 0]);
+    });
+}
+
+#[test]
+fn what_is_skipped_stays_out() {
+    with_generator(&[Feature::Images, Feature::Svm, Feature::Misuse], |generator| {
+        for program in (0..1000).filter_map(|seed| generator.program(seed, Style::Searching)) {
+            let is_skipped = |name: &&str| ["Image", "SVM", "INTEL"].iter().any(|word| name.contains(word));
+            assert_eq!(functions_of(program.script()).into_iter().find(is_skipped), None);
+            assert!(!program.script().has_control());
+        }
+    });
+}
+
+#[test]
+fn every_program_prints_as_a_case_that_loads() {
+    with_generator(&[], |generator| {
+        let folder = tempfile::tempdir().unwrap();
+        for program in (600..900).filter_map(|seed| generator.program(seed, Style::Reading)) {
+            let path = folder.path().join(program.case.name()).with_extension("toml");
+            std::fs::write(path, program.as_case().to_toml(&CATALOGUE.ledger)).unwrap();
+        }
+        let loaded = Catalogue::load(&Project::checkout().unwrap(), Some(folder.path()));
+        let details =
+            |error: anyhow::Error| error.downcast::<cl_errata_case::case::Rejection>().unwrap().details().to_string();
+        assert_eq!(loaded.map(|it| it.cases().count()).map_err(details), Ok(300));
+    });
+}
+
+#[test]
+fn shrinking_leaves_only_what_the_failure_needs() {
+    with_generator(&[], |generator| {
+        let mut calls_if_failing = |recipe: &Recipe| {
+            let program = generator.replay(recipe, Style::Searching)?;
+            Some((functions_of(program.script()), program.recipe))
+                .filter(|(calls, _)| calls.contains(&"clEnqueueCopyBufferRect"))
+        };
+        let mut sizes = Vec::new();
+        with_generator(&[], |source| {
+            for recipe in (0..300).filter_map(|seed| source.program(seed, Style::Searching)).map(|it| it.recipe) {
+                if calls_if_failing(&recipe).is_some() {
+                    let shrunk = shrink(recipe, |recipe| calls_if_failing(recipe).map(|(_, recipe)| recipe));
+                    sizes.push(calls_if_failing(&shrunk).unwrap().0.len());
+                }
+            }
+        });
+        // A context, a queue, two buffers and the copy.
+        assert!(sizes.len() > 20 && sizes.iter().all(|size| *size <= 5), "{sizes:?}");
+    });
+}

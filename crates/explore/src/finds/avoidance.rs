@@ -1,6 +1,7 @@
 //! Kinds of call, for keeping a defect out of later programs.
 
 use cl_errata_spec::{Function, rules::RuleId};
+use itertools::Itertools;
 
 use crate::{
     generate::{Generator, Style},
@@ -67,6 +68,13 @@ impl Avoidance {
             call.traits.iter().any(|it| it.key == wanted.key && (wanted.value.is_none() || it.value == wanted.value))
         };
         self.function.is_none_or(|function| call.function == Some(function)) && self.traits.iter().all(has)
+    }
+
+    /// They differ only in their function, and are not the plainest calls.
+    pub(crate) fn is_twin_of(&self, other: &Self) -> bool {
+        let marks =
+            |it: &Self| it.traits.iter().map(|it| (it.key.name, it.key.index, it.value)).sorted().dedup().collect_vec();
+        marks(self) == marks(other) && marks(self).iter().any(|(name, ..)| *name != "image")
     }
 
     /// The narrowest that covers both.

@@ -11,8 +11,8 @@ const DISTINCTIVE: f64 = 0.015;
 
 pub struct Defect {
     family: Family,
-    /// A function with what it did wrong, where that is exact enough to stand for one defect.
-    sign: Option<(Function, String)>,
+    /// The function that refuses or answers, or where a call crashes: exact enough to stand for one defect.
+    sign: Option<String>,
     /// Kinds of call that every form has needed, the rarest first.
     suspects: Vec<Avoidance>,
 }
@@ -48,12 +48,10 @@ impl Defect {
         };
         let failing = program.script().steps.get(failure.step).and_then(|step| step.call()).map(|call| call.function);
         let sign = match (&failure.symptom, program.notes.get(failure.step)) {
-            (Symptom::Refusal(..), _) => failing.zip(Some(String::new())),
-            (Symptom::Crash, Some(Note::Call(Part::Acts | Part::Creates, _))) => {
-                failing.zip(failure.crash_site.clone())
-            }
+            (Symptom::Refusal(..), _) => failing.map(|function| function.to_string()),
+            (Symptom::Crash, Some(Note::Call(Part::Acts | Part::Creates, _))) => failure.crash_site.clone(),
             (_, Some(Note::Promise(promise))) if promise.function.does(Effect::Queries) => {
-                Some((promise.function, String::new()))
+                Some(promise.function.to_string())
             }
             _ => None,
         };
@@ -108,7 +106,8 @@ impl Defect {
                 shared.filter(|it| is_sole || it.function.is_none() || census.share(it) <= DISTINCTIVE).collect_vec()
             }
         };
-        let is_same = !shared.is_empty() || self.sign.is_some() && self.sign == other.sign;
+        let is_twin = self.avoidance().zip(other.avoidance()).is_some_and(|(own, other)| own.is_twin_of(other));
+        let is_same = !shared.is_empty() || is_twin || self.sign.is_some() && self.sign == other.sign;
         if is_same {
             self.suspects = rarest_first(if shared.is_empty() { other.suspects.clone() } else { shared }, census);
         }

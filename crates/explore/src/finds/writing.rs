@@ -159,7 +159,7 @@ impl<'a> Writing<'a> {
             _ => true,
         };
         let mut kept = (0..notes.len()).map(|at| at < length && is_needed(at)).collect_vec();
-        inline_lets(&mut script, &mut kept);
+        drop_unread(&mut script, &mut kept, length < notes.len());
         for at in (0..kept.len()).filter(|at| script.steps[*at].block().is_some()) {
             kept[at] &= kept[script.body_of(at)].contains(&true);
         }
@@ -216,10 +216,19 @@ fn expect_success(call: &mut Call) {
     call.expect = Some(Expectation(vec![(Version::FIRST, expected)]));
 }
 
-/// Drops each `let` that nothing reads, and puts memory that one call reads in that call.
-fn inline_lets(script: &mut Script, kept: &mut [bool]) {
+/// Drops each `let` that nothing reads, perhaps such objects too, and puts memory that one call reads in that call.
+fn drop_unread(script: &mut Script, kept: &mut [bool], drops_objects: bool) {
     for at in (0..kept.len()).rev() {
-        let Action::Let { slot, value } = script.steps[at].action.clone() else { continue };
+        let is_fixture = script.names.fixtures.iter().any(|fixture| fixture.steps.start == at);
+        let (slot, value) = match script.steps[at].action.clone() {
+            Action::Let { slot, value } => (slot, value),
+            Action::Call(Call { result: Some(slot), expect: None, release: Some(_), .. })
+                if drops_objects && !is_fixture =>
+            {
+                (slot, Expr::Null)
+            }
+            _ => continue,
+        };
         let reads = |step: &Step| {
             [Pass::Control, Pass::Misuse]
                 .map(|pass| step.inputs(pass).iter().flat_map(|it| it.variables()).filter(|it| *it == slot).count())

@@ -145,6 +145,7 @@ impl Builder<'_> {
         let room = parent.size() - origin;
         let size = Some(self.choose.amount("size", room)).filter(|size| *size != 0).unwrap_or(room.min(PLAIN_SIZE));
         self.requires(origin > 0, format!("device.CL_DEVICE_MEM_BASE_ADDR_ALIGN <= {bits}"));
+        self.choose.implied("sub-buffer", 1);
         let flags = self.some_flags("", false);
         let draft = Draft::of("clCreateSubBuffer").with("buffer", parent.slot).with("flags", flags);
         let draft = draft.with("buffer_create_type", "CL_BUFFER_CREATE_TYPE_REGION");

@@ -46,7 +46,14 @@ impl Builder<'_> {
             // The first string is longer than its length says, and the second ends at its NUL.
             (_, rest) => draft.listing("strings", [text(source), text(rest)]).listing("lengths", [cut, 0]),
         };
-        self.create(name, draft)
+        self.create_program(name, draft)
+    }
+
+    fn create_program(&mut self, name: &str, draft: Draft) -> Option<Slot> {
+        let slot = self.create(name, draft)?;
+        self.add(slot, Detail::Other);
+        self.object_mut(slot).is_fixture = self.state.part.is_some();
+        Some(slot)
     }
 
     fn translate(&mut self, draft: Draft, program: Slot, options: &str) -> Option<()> {
@@ -125,11 +132,10 @@ impl Builder<'_> {
         let draft = Draft::of("clLinkProgram")
             .with("context", self.held_context()?)
             .listing("input_programs", units.iter().copied());
-        let linked = self.create("linked", draft.with("options", (!options.is_empty()).then(|| text(options))))?;
+        let linked =
+            self.create_program("linked", draft.with("options", (!options.is_empty()).then(|| text(options))))?;
         if self.choose.flag("inputs released", 2) {
-            units
-                .iter()
-                .try_for_each(|unit| self.call(Draft::of("clReleaseProgram").with("program", *unit)).map(drop))?;
+            units.iter().try_for_each(|unit| self.release(*unit))?;
         }
         Some(linked)
     }
@@ -144,6 +150,6 @@ impl Builder<'_> {
         self.call(query("CL_PROGRAM_BINARIES").with("param_value", array(Type::Pointer, [binary])))?;
         let draft = Draft::of("clCreateProgramWithBinary").with("context", self.held_context()?);
         let draft = draft.listing("device_list", [self.device(0)]).listing("lengths", [size]);
-        self.create("reloaded", draft.listing("binaries", [binary]))
+        self.create_program("reloaded", draft.listing("binaries", [binary]))
     }
 }

@@ -4,7 +4,11 @@ use cl_errata_case::case::{Action, Argument, BinaryOp, Block, BlockKind, Expr, M
 use cl_errata_spec::Function;
 use itertools::Itertools;
 
-use super::{builder::Builder, events::Event, objects::Detail};
+use super::{
+    builder::Builder,
+    events::Event,
+    objects::{Detail, Object},
+};
 use crate::{
     notation::{Draft, binary, equal},
     program::{Note, Part, Promise},
@@ -28,7 +32,9 @@ impl Callback {
 
 impl Builder<'_> {
     pub fn new_callback(&mut self) -> Option<()> {
-        let owner = self.some("object", |it| (it.event().is_some() || it.memory().is_some()).then_some(it.slot))?;
+        let may_have =
+            |it: &Object| matches!(it.detail, Detail::Event(_) | Detail::Memory(_) | Detail::Context) && !it.is_fixture;
+        let owner = self.some("object", |it| may_have(it).then_some(it.slot))?;
         self.add_callback(owner)
     }
 
@@ -37,6 +43,8 @@ impl Builder<'_> {
         (number < MAX_CALLBACKS && self.state.threads == 0).then_some(())?;
         let (draft, name) = if self.object(owner).memory().is_some() {
             (Draft::of("clSetMemObjectDestructorCallback"), "destroyed")
+        } else if owner == self.context() {
+            (Draft::of("clSetContextDestructorCallback"), "ended")
         } else {
             let status = self.choose.pick("status", &["CL_COMPLETE", "CL_RUNNING", "CL_SUBMITTED", "CL_COMPLETE"]);
             (Draft::of("clSetEventCallback").with("command_exec_callback_type", status), "reached")
@@ -95,13 +103,24 @@ impl Builder<'_> {
             );
             return Some(());
         }
-        let memory = self.object(owner).memory()?;
+        let Some(memory) = self.object(owner).memory() else {
+            self.end_mappings(|_, _| true)?;
+            self.free_all()?;
+            self.await_all()?;
+            self.release_all(|_| true)?;
+            self.promise(
+                callback.promise("destructors-in-reverse", "is not called once"),
+                "the context's destructor is called once",
+                once,
+            );
+            return Some(());
+        };
         self.end_mappings(|_, mapping| mapping.memory.is_some_and(|mapped| mapped.storage == memory.storage))?;
         self.await_all()?;
         // The text lets none of these keep it but its parts and a command buffer. A driver is given the doubt.
         let may_keep = |detail: &Detail| match detail {
             Detail::Memory(other) => other.storage == memory.storage,
-            Detail::Event(_) | Detail::Kernel(_) | Detail::CommandBuffer => true,
+            Detail::Event(_) | Detail::Kernel(_) | Detail::Other => true,
             _ => false,
         };
         self.release_all(|object| may_keep(&object.detail))?;

@@ -1,4 +1,4 @@
-//! Recording transfers in a command buffer, and replaying them.
+//! Recording transfers and launches in a command buffer, and replaying them.
 
 use cl_errata_case::case::{Slot, ValueType};
 use cl_errata_model::Touch;
@@ -9,6 +9,7 @@ use super::{
     Feature,
     builder::Builder,
     commands::Queue,
+    kernels::Kernel,
     objects::Detail,
     transfers::{OF_BUFFERS, OF_IMAGES, Transfer},
 };
@@ -19,18 +20,34 @@ pub struct Recording {
     slot: Slot,
     queue: Queue,
     /// Each waits for the one before, whose sync point is kept.
-    commands: Vec<(Transfer, Vec<Touch>)>,
+    commands: Vec<(Command, Vec<Touch>)>,
     latest: Option<Slot>,
     is_final: bool,
 }
 
+#[derive(Clone)]
+enum Command {
+    Transfer(Box<Transfer>),
+    /// With the arguments that it had then.
+    Launch(Kernel),
+}
+
 impl Builder<'_> {
+    /// A recorded launch does not keep its arguments alive, and they must outlive its command buffer.
+    pub fn release_recordings_given(&mut self, slot: Slot) -> Option<()> {
+        let is_given =
+            |(command, _): &(Command, _)| matches!(command, Command::Launch(kernel) if kernel.is_given(slot));
+        let given =
+            self.state.recordings.iter().filter(|it| it.commands.iter().any(is_given)).map(|it| it.slot).collect_vec();
+        self.release_all(|object| given.contains(&object.slot))
+    }
+
     fn new_recording(&mut self) -> Option<usize> {
         let (device, queue) = (self.setting.device, self.some_queue()?);
         let is_supported = !queue.is_out_of_order && !queue.profiles;
         (is_supported && device.number("CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR") == 0).then_some(())?;
         let slot = self.create("commands", Draft::of("clCreateCommandBufferKHR").listing("queues", [queue.slot]))?;
-        self.add(slot, Detail::CommandBuffer);
+        self.add(slot, Detail::Other);
         self.state.recordings.push(Recording { slot, queue, commands: Vec::new(), latest: None, is_final: false });
         Some(self.state.recordings.len() - 1)
     }
@@ -39,12 +56,18 @@ impl Builder<'_> {
         self.setting.device.has(function("clCommandCopyBufferKHR")).then_some(())?;
         let open = self.state.recordings.iter().rposition(|it| !it.is_final && self.holds(it.slot));
         let at = open.or_else(|| self.about("command buffer", Self::new_recording))?;
-        let ways = if self.allows(Feature::Images) { 7 } else { 3 };
-        let way = self.choose.pick("command", &[0, 1, 2, 3, 4, 5, 6][..ways]);
-        let transfer = OF_BUFFERS.iter().chain(&OF_IMAGES).nth(way)?(self)?;
+        let (draft, command) = match self.choose.function(&[0, 1, 2, 3, 4, 5, 6, 7, 7]) {
+            7 => self
+                .allows(Feature::Kernels)
+                .then(|| self.ready_kernel())?
+                .map(|(kernel, draft)| (draft, Command::Launch(kernel)))?,
+            3.. if !self.allows(Feature::Images) => return None,
+            way => OF_BUFFERS.iter().chain(&OF_IMAGES).nth(way)?(self)
+                .map(|it| (it.draft.clone(), Command::Transfer(it.into())))?,
+        };
         let Recording { slot, queue, latest, .. } = self.state.recordings[at];
         // It must be valid, and clear of known defects, as a command of the queue.
-        let enqueued = transfer.draft.clone().with("command_queue", queue.slot);
+        let enqueued = draft.with("command_queue", queue.slot);
         self.admit(&enqueued)?;
         let (touches, alike) = (self.probe(&enqueued, |call| call.touches()), enqueued.0.function);
         let mut draft = Draft::of(&format!("{}KHR", alike.name.replace("clEnqueue", "clCommand")));
@@ -56,8 +79,10 @@ impl Builder<'_> {
         let point = self.variable("point", ValueType::Integer);
         let draft = draft.with("command_buffer", slot).listing("sync_point_wait_list", latest);
         self.call(draft.writing("sync_point", point, Type::UInt))?;
-        self.take_back_host_memory(&transfer);
-        self.state.recordings[at].commands.push((transfer, touches));
+        if let Command::Transfer(transfer) = &command {
+            self.take_back_host_memory(transfer);
+        }
+        self.state.recordings[at].commands.push((command, touches));
         self.state.recordings[at].latest = Some(point);
         Some(())
     }
@@ -81,7 +106,12 @@ impl Builder<'_> {
         let finish = Draft::of("clFinish").with("command_queue", queue.slot);
         self.serving(|builder| builder.admit(&finish))?;
         self.call(draft)?;
-        commands.iter().for_each(|(transfer, touches)| self.apply(transfer, touches));
+        for (command, touches) in &commands {
+            match command {
+                Command::Transfer(transfer) => self.apply(transfer, touches),
+                Command::Launch(kernel) => self.run(kernel),
+            }
+        }
         self.serving(|builder| builder.finish_queue(queue.slot))
     }
 }

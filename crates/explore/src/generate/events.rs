@@ -66,14 +66,14 @@ impl Builder<'_> {
 
     pub fn mark(&mut self) -> Option<()> {
         let [marker, barrier] = ["clEnqueueMarkerWithWaitList", "clEnqueueBarrierWithWaitList"];
-        let name =
-            self.choose.pick("command", &[marker, barrier, "clEnqueueMarker", "clEnqueueBarrier", marker, barrier]);
+        let name = self.choose.function(&[marker, barrier, "clEnqueueMarker", "clEnqueueBarrier", marker, barrier]);
         self.enqueue(Draft::of(name), &[]).map(drop)
     }
 
     pub fn delay(&mut self) -> Option<()> {
         let draft = Draft::of("clCreateBuffer").with("context", self.held_context()?).with("size", DELAY_BYTES);
         let ballast = self.playing(Part::Serves, |builder| builder.create("ballast", draft))?;
+        self.add(ballast, Detail::Other);
         let draft = Draft::of("clEnqueueFillBuffer").with("buffer", ballast).with("size", DELAY_BYTES);
         self.playing(Part::Serves, |builder| {
             builder.enqueue(draft.with("pattern", bytes(&[1, 2])).with("pattern_size", 2), &[])

@@ -129,6 +129,8 @@ impl Builder<'_> {
     fn some_format(&mut self, kind: ImageType, suits: &dyn Fn(Format) -> bool) -> Option<Format> {
         let offered = self.setting.device.formats.iter().filter(|(own, format)| *own == kind && suits(*format));
         let offered = Some(offered.map(|(_, format)| *format).collect_vec()).filter(|all| !all.is_empty())?;
+        self.choose.implied("image", 1);
+        self.choose.implied("image type", kind as usize);
         let format = self.choose.pick("format", &offered);
         if self.setting.style == Style::Reading && !format.is_universal() {
             self.require_format(kind, format)?;
@@ -221,7 +223,7 @@ impl Builder<'_> {
     }
 
     pub fn new_image_view(&mut self) -> Option<Slot> {
-        let kind = self.choose.pick("image type", &[ImageType::LineBuffer, ImageType::Flat]);
+        let kind = self.choose.function(&[ImageType::LineBuffer, ImageType::Flat]);
         self.image_over_buffer(kind, &|_| true, "")
     }
 
@@ -234,6 +236,7 @@ impl Builder<'_> {
         let (device, format) = (self.setting.device, self.some_format(kind, suits)?);
         let mut image = Image { kind, format, size: [1; 3], pitches: [0, 0] };
         let mut least = 4 * format.pixel;
+        self.choose.implied("over a buffer", 1);
         if kind == ImageType::Flat {
             let pixels = device.number("CL_DEVICE_IMAGE_PITCH_ALIGNMENT");
             let is_offered = pixels != 0 && device.says("CL_DEVICE_EXTENSIONS", "cl_khr_image2d_from_buffer");

@@ -24,6 +24,8 @@ const OPERANDS: [&str; 7] =
 /// Of the largest type that a kernel uses.
 const ALIGNMENT: usize = 64;
 
+type Place = (Storage, Rows);
+
 #[derive(Clone)]
 pub struct Kernel {
     pub slot: Slot,
@@ -47,7 +49,22 @@ enum Setting {
     Pixel(Slot, Vec<Byte>),
 }
 
+impl Setting {
+    fn object(&self) -> Option<Slot> {
+        match self {
+            Self::Memory(Memory { slot, .. }) | Self::Pointer(Allocation { slot, .. }, _) | Self::Sampler(slot) => {
+                Some(*slot)
+            }
+            _ => None,
+        }
+    }
+}
+
 impl Kernel {
+    pub fn is_given(&self, slot: Slot) -> bool {
+        self.arguments.iter().flatten().any(|setting| setting.object() == Some(slot))
+    }
+
     fn image(&self) -> Option<Memory> {
         if let Some(Setting::Memory(memory)) = self.arguments[0] { memory.image.map(|_| memory) } else { None }
     }
@@ -86,6 +103,7 @@ impl Builder<'_> {
         let original = self.some_kernel()?;
         let is_sound = |index: usize| original.arguments[index].is_none() || self.is_usable(&original, index);
         (0..original.arguments.len()).all(is_sound).then_some(())?;
+        self.choose.implied("clone", 1);
         let slot = self.create("clone", Draft::of("clCloneKernel").with("source_kernel", original.slot))?;
         self.add(slot, Detail::Kernel(Kernel { slot, is_listed: false, ..original }));
         Some(())
@@ -94,11 +112,8 @@ impl Builder<'_> {
     /// A kernel does not keep what it is given alive.
     fn is_usable(&self, kernel: &Kernel, index: usize) -> bool {
         kernel.arguments[index].as_ref().is_some_and(|setting| match setting {
-            Setting::Memory(Memory { slot, .. })
-            | Setting::Pointer(Allocation { slot, .. }, _)
-            | Setting::Sampler(slot) => self.holds(*slot),
             Setting::Place(image, _) | Setting::Pixel(image, _) => kernel.image().is_some_and(|own| own.slot == *image),
-            Setting::Null | Setting::Bytes(_) => true,
+            _ => setting.object().is_none_or(|slot| self.holds(slot)),
         })
     }
 
@@ -199,30 +214,40 @@ impl Builder<'_> {
         handle(Setting::Memory(buffer), buffer.slot)
     }
 
-    pub fn launch(&mut self) -> Option<()> {
+    /// A kernel whose arguments are all usable, and its launch.
+    pub fn ready_kernel(&mut self) -> Option<(Kernel, Draft)> {
         let mut kernel = self.some_kernel()?;
         for index in 0..kernel.arguments.len() {
             if !self.is_usable(&kernel, index) {
                 self.set_argument(&mut kernel, index)?;
             }
         }
+        let range = kernel.program.design.range;
+        let sizes = |sizes: Option<[usize; 3]>| sizes.into_iter().flatten().take(range.axes);
+        let draft = Draft::of("clEnqueueNDRangeKernel")
+            .with("kernel", kernel.slot)
+            .listing("global_work_offset", sizes(range.offset));
+        Some((
+            kernel,
+            draft.listing("global_work_size", sizes(Some(range.global))).listing("local_work_size", sizes(range.local)),
+        ))
+    }
+
+    pub fn launch(&mut self) -> Option<()> {
+        let (kernel, mut draft) = self.ready_kernel()?;
         let memory = |setting: &Setting| if let Setting::Memory(memory) = setting { Some(*memory) } else { None };
         let (operands, range) =
             (kernel.arguments.iter().flatten().filter_map(memory).collect_vec(), kernel.program.design.range);
-        let draft = if range.items() == 1 && range.offset.is_none() && self.choose.flag("as a task", 6) {
-            Draft::of("clEnqueueTask")
-        } else {
-            let sizes = |sizes: Option<[usize; 3]>| sizes.into_iter().flatten().take(range.axes);
-            let draft = Draft::of("clEnqueueNDRangeKernel").listing("global_work_offset", sizes(range.offset));
-            draft.listing("global_work_size", sizes(Some(range.global))).listing("local_work_size", sizes(range.local))
-        };
-        self.enqueue(draft.with("kernel", kernel.slot), &operands)?;
-        self.run(&kernel).expect("a kernel's arguments suit its task");
+        if range.items() == 1 && range.offset.is_none() && self.choose.flag("as a task", 6) {
+            draft = Draft::of("clEnqueueTask").with("kernel", kernel.slot);
+        }
+        self.enqueue(draft, &operands)?;
+        self.run(&kernel);
         self.perhaps_release_at_once(&operands)
     }
 
     /// The bytes that an argument leads to, from this offset.
-    fn bytes_of(&self, setting: &Setting, offset: usize, length: usize) -> Option<(Storage, Rows)> {
+    fn bytes_of(&self, setting: &Setting, offset: usize, length: usize) -> Option<Place> {
         let (storage, start) = match setting {
             Setting::Memory(memory) => (memory.storage, memory.rows.start),
             Setting::Pointer(allocation, offset) => (Storage::Addresses, self.stage.get(allocation.slot) + offset),
@@ -231,8 +256,13 @@ impl Builder<'_> {
         Some((storage, Rows::span(start + offset, length)))
     }
 
+    pub fn run(&mut self, kernel: &Kernel) {
+        let writes = self.writes_of(kernel).expect("a kernel's arguments suit its task");
+        writes.into_iter().for_each(|((storage, rows), bytes)| self.contents.write(storage, rows, &bytes));
+    }
+
     /// What the kernel's body does.
-    fn run(&mut self, kernel: &Kernel) -> Option<()> {
+    fn writes_of(&self, kernel: &Kernel) -> Option<Vec<(Place, Vec<Byte>)>> {
         let (design, arguments) = (&kernel.program.design, kernel.arguments.iter().flatten().collect_vec());
         let read = |(storage, rows)| self.contents.read(storage, rows);
         let pixel = || {
@@ -246,7 +276,7 @@ impl Builder<'_> {
             )
         };
         let output = |index: usize, bytes: Vec<Byte>| Some((self.bytes_of(arguments[index], 0, bytes.len())?, bytes));
-        let writes = match (&design.task, design.parameters[0].wants) {
+        Some(match (&design.task, design.parameters[0].wants) {
             (Task::Copy, Wants::Output(length)) => {
                 let biased = |byte: Byte| Some(byte?.wrapping_add(kernel.program.bias));
                 vec![output(0, read(self.bytes_of(arguments[1], 0, length)?).into_iter().map(biased).collect())?]
@@ -276,8 +306,6 @@ impl Builder<'_> {
                 vec![(pixel()?, bytes.clone())]
             }
             _ => return None,
-        };
-        writes.into_iter().for_each(|((storage, rows), bytes)| self.contents.write(storage, rows, &bytes));
-        Some(())
+        })
     }
 }

@@ -69,6 +69,7 @@ impl Builder<'_> {
     }
 
     fn prepare_to_lose(&mut self, slot: Slot, detail: &Detail) -> Option<()> {
+        self.release_recordings_given(slot)?;
         match detail {
             Detail::Memory(_) => {
                 self.end_mappings(|_, mapping| mapping.memory.is_some_and(|memory| memory.slot == slot))?;
@@ -106,7 +107,7 @@ impl Builder<'_> {
         Some(())
     }
 
-    fn free_all(&mut self) -> Option<()> {
+    pub fn free_all(&mut self) -> Option<()> {
         let allocations = self.held().filter_map(Object::allocation).collect_vec();
         allocations.into_iter().try_for_each(|allocation| self.serving(|builder| builder.free(allocation)))
     }
@@ -114,6 +115,12 @@ impl Builder<'_> {
     /// The moves that end a new program. Shrinking deletes them like any others.
     pub fn check_everything(&mut self) {
         let choice = |name, value| vec![Choice { key: Key { name, ..Key::default() }, sort: Sort::Detail, value }];
+        if !self.state.objects.first().is_some_and(|context| context.is_fixture) && self.allows(Feature::Callbacks) {
+            self.play_next(
+                Operation::NewCallback,
+                choice("object", self.state.objects.first().map_or(0, |it| it.serial)),
+            );
+        }
         self.play_next(Operation::Replay, Vec::new());
         let holding_bytes = self.held().filter(|it| it.memory().is_some() || it.allocation().is_some());
         for serial in holding_bytes.map(|object| object.serial).collect_vec() {
@@ -142,6 +149,8 @@ impl Builder<'_> {
     pub fn release_all(&mut self, is_meant: impl Fn(&Object) -> bool) -> Option<()> {
         let references =
             self.held().filter(|it| is_meant(it)).flat_map(|it| vec![it.slot; it.references]).collect_vec();
-        references.into_iter().rev().try_for_each(|slot| self.serving(|builder| builder.release(slot)))
+        references.into_iter().rev().try_for_each(|slot| {
+            if self.holds(slot) { self.serving(|builder| builder.release(slot)) } else { Some(()) }
+        })
     }
 }

@@ -34,7 +34,8 @@ pub enum Detail {
     Program(Executable),
     Kernel(Kernel),
     Event(Event),
-    CommandBuffer,
+    /// It is only retained and released, or kept track of elsewhere.
+    Other,
 }
 
 macro_rules! details {
@@ -58,6 +59,7 @@ impl Builder<'_> {
         let serial = self.state.objects.last().map_or(0, |last| last.serial + 1).max(first);
         let mut traits = self.traits();
         traits.retain(|it| !it.is_of_program());
+        self.state.objects.retain(|object| object.slot != slot);
         self.state.objects.push(Object { slot, serial, references: 1, is_fixture: false, traits, detail });
     }
 

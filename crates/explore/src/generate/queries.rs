@@ -29,6 +29,16 @@ const COMMAND_TYPES: &str = "ReadBuffer READ_BUFFER WriteBuffer WRITE_BUFFER Cop
     BarrierWithWaitList BARRIER SVMFree SVM_FREE SVMMemcpy SVM_MEMCPY SVMMemFill SVM_MEMFILL SVMMap SVM_MAP \
     SVMUnmap SVM_UNMAP MemcpyINTEL MEMCPY_INTEL MemFillINTEL MEMFILL_INTEL MigrateMemINTEL MIGRATEMEM_INTEL";
 
+const REFERENCE_COUNTS: [&str; 7] = [
+    "CL_CONTEXT_REFERENCE_COUNT",
+    "CL_QUEUE_REFERENCE_COUNT",
+    "CL_MEM_REFERENCE_COUNT",
+    "CL_SAMPLER_REFERENCE_COUNT",
+    "CL_PROGRAM_REFERENCE_COUNT",
+    "CL_KERNEL_REFERENCE_COUNT",
+    "CL_EVENT_REFERENCE_COUNT",
+];
+
 /// A call that lacks only its name and outputs, the name, and the answer.
 type Query = (Draft, &'static str, Required);
 
@@ -37,6 +47,8 @@ enum Required {
     /// Only the bits of the first count.
     Bits(Expr, Expr),
     Text(String),
+    /// Only its size is settled.
+    Any(Type),
 }
 
 fn about(function: &str, slot: Slot, answers: Vec<(&'static str, Type, Expr)>) -> Vec<Query> {
@@ -46,7 +58,7 @@ fn about(function: &str, slot: Slot, answers: Vec<(&'static str, Type, Expr)>) -
 
 impl Builder<'_> {
     pub fn query(&mut self) -> Option<()> {
-        let has_answers = |it: &Object| !matches!(it.detail, Detail::Allocation(_) | Detail::CommandBuffer);
+        let has_answers = |it: &Object| !matches!(it.detail, Detail::Allocation(_) | Detail::Other);
         let slot = self.some("object", |object| has_answers(object).then_some(object.slot))?;
         if let Some(Event::Command { command, function, queue }) = self.object(slot).event()
             && queue.profiles
@@ -56,6 +68,8 @@ impl Builder<'_> {
             return self.check_times(slot, function);
         }
         let mut all = self.queries_of(slot);
+        let count = REFERENCE_COUNTS.into_iter().find(|name| name.split('_').nth(1) == all[0].1.split('_').nth(1));
+        all.extend(count.map(|name| (all[0].0.clone(), name, Required::Any(Type::UInt))));
         let names = all.iter().map(|(_, name, _)| *name).collect_vec();
         let (draft, name, required) = all.swap_remove(self.choose.constant("query", &names));
         self.ask(draft.with("param_name", name), name, required)
@@ -65,6 +79,7 @@ impl Builder<'_> {
         let (of, size, stated) = match &required {
             Required::Value(of, value) => (*of, of.size(), self.stage.value(value).to_le_bytes()[..of.size()].to_vec()),
             Required::Bits(_, value) => (Type::ULong, 8, self.stage.value(value).to_le_bytes().to_vec()),
+            Required::Any(of) => (*of, of.size(), vec![0; of.size()]),
             Required::Text(text) => (Type::Char, text.len() + 1, [text.as_bytes(), &[0]].concat()),
         };
         let (has_value, has_size) =
@@ -94,6 +109,7 @@ impl Builder<'_> {
         let condition = match required {
             Required::Value(_, value) => equal(answer?, value),
             Required::Bits(mask, value) => equal(binary(answer?, BinaryOp::BitAnd, mask), value),
+            Required::Any(_) => return Some(()),
             Required::Text(own) => same_bytes(answer?.expr(), text(own), size),
         };
         let promise = Promise { function, guarantee: "describes-object", fault: format!("{name} is answered wrongly") };
@@ -272,6 +288,12 @@ impl Builder<'_> {
             ],
         );
         all.push((all[0].0.clone(), "CL_KERNEL_FUNCTION_NAME", Required::Text(program.design.name.to_owned())));
+        let group = Draft::of("clGetKernelWorkGroupInfo").at(0, *slot).with("device", self.device(0));
+        all.extend([
+            (group.clone(), "CL_KERNEL_WORK_GROUP_SIZE", Required::Any(Type::Size)),
+            (group.clone(), "CL_KERNEL_LOCAL_MEM_SIZE", Required::Any(Type::ULong)),
+            (group, "CL_KERNEL_PRIVATE_MEM_SIZE", Required::Any(Type::ULong)),
+        ]);
         if program.source.as_ref().is_some_and(|(_, options)| options.contains("-cl-kernel-arg-info")) {
             let (index, last) = (parameters.len() - 1, &parameters[parameters.len() - 1]);
             let draft = Draft::of("clGetKernelArgInfo").at(0, *slot).with("arg_index", index);

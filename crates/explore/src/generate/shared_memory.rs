@@ -81,7 +81,7 @@ impl Builder<'_> {
 
     pub fn use_allocation(&mut self) -> Option<()> {
         let own = self.some_or_new("allocation", Object::allocation, Self::any_allocation)?;
-        let transfer = match self.choose.pick("command", &[0, 1, 2, 3, 4, 5, 0, 2]) {
+        let transfer = match self.choose.function(&[0, 1, 2, 3, 4, 5, 0, 2]) {
             0 => {
                 let (offset, size) = self.some_span(0, own.size, 1)?;
                 let data = self.host_block(size, 1, true);
@@ -162,6 +162,7 @@ impl Builder<'_> {
         let (whole, context) = (self.whole_block(own.slot), self.held_context()?);
         self.end_mappings_in_the_way(function("clSVMFree"), std::slice::from_ref(&whole))?;
         self.set_awaited_user_events()?;
+        self.release_recordings_given(own.slot)?;
         match (own.is_usm(), self.choose.flag("freed in turn", 2)) {
             (false, true) => {
                 drop(self.enqueue(Draft::of("clEnqueueSVMFree").listing("svm_pointers", [own.slot]), &[])?)

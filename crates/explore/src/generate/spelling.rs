@@ -42,7 +42,8 @@ impl Speller {
             return Some((zeros, host(zeros)));
         }
         let repeats = (1..=LONGEST_UNIT.min(rest.len() / 2)).map(|unit| (unit, 1 + common(&rest[unit..]) / unit));
-        let mut repeats = repeats.filter(|(unit, copies)| *copies > 1 && unit * copies >= 2 * SHORTEST_MATCH);
+        let mut repeats =
+            repeats.filter(|(unit, copies)| *copies > 1 + unit / LONGEST_LIST && unit * copies >= 2 * SHORTEST_MATCH);
         if let Some((unit, copies)) = repeats.next() {
             let arguments = vec![bytes(&rest[..unit]), unit.expr(), copies.expr()];
             return Some((unit * copies, Expr::Memory(MemoryFunction::Repeat, arguments)));

@@ -46,7 +46,7 @@ pub const OF_IMAGES: [Proposal; 4] =
 
 impl Builder<'_> {
     pub fn move_buffer(&mut self) -> Option<()> {
-        let transfer = match self.choose.pick("command", &[0, 1, 2, 3, 4, 5, 6]) {
+        let transfer = match self.choose.function(&[0, 1, 2, 3, 4, 5, 6]) {
             way @ (0 | 1) => self.some_buffer("buffer", 1).and_then(|buffer| self.exchange(buffer, way == 1)),
             way @ (2 | 3) => self.exchange_rectangle(way == 3),
             way => OF_BUFFERS[way - 4](self),
@@ -55,7 +55,7 @@ impl Builder<'_> {
     }
 
     pub fn move_image(&mut self) -> Option<()> {
-        let transfer = match self.choose.pick("command", &[0, 1, 2, 3, 4, 5]) {
+        let transfer = match self.choose.function(&[0, 1, 2, 3, 4, 5]) {
             way @ (0 | 1) => self.some_image("image").and_then(|(image, _)| self.exchange(image, way == 1)),
             way => OF_IMAGES[way - 2](self),
         };
