@@ -99,6 +99,7 @@ need_test_tools() {
     have chromium || packages+=(chromium)
     have clinfo || packages+=(clinfo)
     have hashcat || packages+=(hashcat)
+    have python3 || packages+=(python3)
     ((${#packages[@]} == 0)) || apt_install "${packages[@]}"
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Evidence, Job, Pool, Settings, lane::Lane, policy::Venue, process::TimeLimit, worker::Worker};
 use crate::{
     case::{Case, Script},
-    judge::{Observation, Outcome},
+    judge::{Ending, Observation, Outcome},
     worker::{CHECK_WAIT, protocol::Request},
 };
 
@@ -53,6 +53,10 @@ impl<'a> Rig<'a> {
         let limit = TimeLimit { per_step: patience.for_step, expects_hang: false, builds: false };
         let mut observation = worker.run(script, true, limit);
         observation.clean_up = worker.clean_up(script, limit);
+        // A warm worker may die with its reports unsent. A fresh one sends each at once.
+        if *scripts > 1 && !worker.is_usable() && matches!(observation.ending, Ending::Impossible(_)) {
+            return self.observe(script, patience);
+        }
         Ok(observation)
     }
 

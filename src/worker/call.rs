@@ -14,7 +14,7 @@ use crate::{
     case::{Argument, Call, OUT_BYTES, Pass},
     judge::{Answer, Ending, Response},
     os,
-    spec::{Code, Origin, Parameter, Returns, Type},
+    spec::{Code, Handle, Origin, Parameter, Returns, Type},
 };
 
 /// Put in `errcode_ret` before each call. No driver would return it.
@@ -73,7 +73,7 @@ impl Runner<'_, '_> {
         let function = call.function;
         // SAFETY: this is a worker. The case's arguments are wrong on purpose.
         let result = unsafe { entry.call(words) };
-        if function.builds() {
+        if function.builds() || function.returns == Returns::Object(Handle::Context) {
             os::watch_for_abort_again();
         }
         // SAFETY: it is used only on outputs, which `words` took from the arena.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use cl_errata_analysis::errata::shows;
 use cl_errata_case::{
-    case::{Case, Catalogue, Validity},
+    case::{BlockKind, Case, Catalogue, Step, Validity},
     judge::Outcome,
     recording::Recording,
 };
@@ -25,6 +25,8 @@ pub struct Known<'a> {
     pub(crate) triggers: HashMap<Function, Checks>,
     /// The guarantees that an erratum with no trigger breaks, each with the erratum's id.
     broken: Vec<(&'a Rule, &'a str)>,
+    /// An erratum of threads, which no trigger can step round.
+    pub(crate) race: Option<&'a str>,
     /// The rules that may be broken on purpose, with the codes that the catalogue allows for each.
     pub(crate) fair_misuses: HashMap<RuleId, Vec<Code>>,
 }
@@ -45,6 +47,12 @@ impl<'a> Known<'a> {
             let covered = showing(erratum).into_iter().flat_map(|case| &case.covers).unique();
             broken.extend(covered.filter_map(|id| Some((ledger.get(*id)?, &*erratum.id))));
         }
+        let has_threads = |case: &Case| {
+            case.script.steps.iter().filter_map(Step::block).any(|it| matches!(it.kind, BlockKind::Threads(_)))
+        };
+        let is_race =
+            |erratum: &&&'a Erratum| erratum.trigger.is_empty() && showing(erratum).into_iter().any(has_threads);
+        let race = errata.iter().find(is_race).map(|erratum| &*erratum.id);
         let (mut rules, mut triggers) = (HashMap::new(), HashMap::new());
         for function in Function::all() {
             let compiler = Compiler::new(ledger, function);
@@ -52,14 +60,12 @@ impl<'a> Known<'a> {
             triggers.insert(function, Checks::new(compiler.triggers(&errata)?));
         }
         let fair_misuses = fair_misuses(catalogue, claims, |case| outcomes(case).iter().any(Outcome::deviates));
-        Ok(Self { ledger, errata, rules, triggers, broken, fair_misuses })
+        Ok(Self { ledger, errata, rules, triggers, broken, race, fair_misuses })
     }
 
-    /// The erratum that breaks this guarantee of the function, or of any, and that has no trigger to step round.
-    pub(crate) fn breaker_of(&self, function: Option<Function>, guarantee: &str) -> Option<&'a str> {
-        let is_meant = |rule: &Rule| {
-            rule.name.as_deref() == Some(guarantee) && function.is_none_or(|function| function == rule.id.function)
-        };
+    /// The erratum that breaks this guarantee of the function, and that has no trigger to step round.
+    pub(crate) fn breaker_of(&self, function: Function, guarantee: &str) -> Option<&'a str> {
+        let is_meant = |rule: &Rule| rule.id.function == function && rule.name.as_deref() == Some(guarantee);
         self.broken.iter().find(|(rule, _)| is_meant(rule)).map(|(_, erratum)| *erratum)
     }
 }

@@ -151,7 +151,12 @@ impl Program {
     }
 
     fn stopped(&self, place: Place, answer: Answer) -> Judgement {
-        let step = if let Place::Step(_, step) = place { step } else { self.notes.len() };
+        // A death on threads has no step of its own.
+        let is_block = |step: usize| answer.is_death() && self.script().steps[step].block().is_some();
+        let step = match place {
+            Place::Step(_, step) if !is_block(step) => step,
+            _ => self.notes.len(),
+        };
         let call = self.script().steps.get(step).and_then(|step| step.call());
         let symptom = match (&answer, self.notes.get(step), call) {
             _ if matches!(place, Place::Starting | Place::Requirements) => None,

@@ -41,6 +41,11 @@ impl Trait {
         self.is_of_program() || self.key.name == BLOCKING_WRITE
     }
 
+    /// `None` for what a function's name already says.
+    pub fn words(&self) -> Option<&'static str> {
+        Some(self.key.name).filter(|name| !["image", "query"].contains(name))
+    }
+
     pub fn of_operand(self, operand: &'static str) -> Self {
         Self { key: Key { operand, ..self.key }, ..self }
     }

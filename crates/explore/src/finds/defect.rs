@@ -3,7 +3,7 @@
 use cl_errata_spec::{Effect, Function, rules::Ledger};
 use itertools::Itertools;
 
-use super::{Avoidance, Census};
+use super::{Avoidance, Census, Trait};
 use crate::program::{Failure, Note, OF_ORDER, Part, Program, Symptom};
 
 /// Two failures that share only a commoner kind of call than this may well have two causes.
@@ -11,7 +11,7 @@ const DISTINCTIVE: f64 = 0.015;
 
 pub struct Defect {
     family: Family,
-    /// The function that refuses or answers, or where a call crashes: exact enough to stand for one defect.
+    /// The function that refuses or answers, or the place of a crash: exact enough to stand for one defect.
     sign: Option<String>,
     /// Kinds of call that every form has needed, the rarest first.
     suspects: Vec<Avoidance>,
@@ -49,7 +49,7 @@ impl Defect {
         let failing = program.script().steps.get(failure.step).and_then(|step| step.call()).map(|call| call.function);
         let sign = match (&failure.symptom, program.notes.get(failure.step)) {
             (Symptom::Refusal(..), _) => failing.map(|function| function.to_string()),
-            (Symptom::Crash, Some(Note::Call(Part::Acts | Part::Creates, _))) => failure.crash_site.clone(),
+            (Symptom::Crash, _) => failure.crash_site.clone(),
             (_, Some(Note::Promise(promise))) if promise.function.does(Effect::Queries) => {
                 Some(promise.function.to_string())
             }
@@ -90,6 +90,17 @@ impl Defect {
 
     pub(crate) fn culprit(&self) -> Option<Function> {
         self.suspects.iter().find_map(|suspect| suspect.function)
+    }
+
+    /// What sets the culprit's call apart, in words.
+    pub(crate) fn particulars(&self) -> String {
+        let call = self.suspects.iter().find(|suspect| suspect.function.is_some());
+        call.into_iter()
+            .flat_map(|call| &call.traits)
+            .filter_map(Trait::words)
+            .filter(|_| !matches!(self.family, Family::Misuse(..)))
+            .unique()
+            .join(", ")
     }
 
     /// Whether the other is a form of this one. If so, the avoidance now covers it too.

@@ -16,13 +16,14 @@ use super::Defect;
 use crate::program::{Failure, Note, Part, Program, Symptom};
 
 /// A case covers the first of these that its function promises.
-const GUARANTEES: [&str; 22] = [
+const GUARANTEES: [&str; 23] = [
     "moves-exact-bytes",
     "copies-exact-range",
     "fills-exact-range",
     "replay-moves-exact-bytes",
     "migration-keeps-contents",
     "mapping-shows-contents",
+    "runs-every-work-item",
     "holds-host-data",
     "shares-parent-storage",
     "kernel-gets-pointer",
@@ -48,11 +49,13 @@ pub struct Writing<'a> {
     failure: &'a Failure,
     ledger: &'a Ledger,
     culprit: Option<Function>,
+    particulars: String,
 }
 
 impl<'a> Writing<'a> {
     pub fn new(program: &'a Program, failure: &'a Failure, defect: &Defect, ledger: &'a Ledger) -> Self {
-        let mut writing = Self { program, failure, ledger, culprit: defect.culprit() };
+        let mut writing =
+            Self { program, failure, ledger, culprit: defect.culprit(), particulars: defect.particulars() };
         match (&failure.symptom, program.notes.get(failure.step)) {
             (Symptom::Refusal(..) | Symptom::Misuse(_), _) => writing.culprit = writing.failing_call(),
             (_, Some(Note::Promise(promise))) => writing.culprit = Some(promise.function),
@@ -66,6 +69,13 @@ impl<'a> Writing<'a> {
     }
 
     pub fn title(&self) -> String {
+        let report = self.failure.answer.as_ref().map(ToString::to_string).filter(|death| death.contains("Sanitizer"));
+        let report = report.map(|death| death.replace("crash:", ":")).unwrap_or_default();
+        let particulars = if self.particulars.is_empty() { String::new() } else { format!(" [{}]", self.particulars) };
+        format!("{}{report}{particulars}", self.fault())
+    }
+
+    fn fault(&self) -> String {
         let Failure { symptom, step, answer, mismatch, .. } = self.failure;
         let (culprit, answer) = (self.culprit.map_or("a call", |it| it.name), answer.iter().format(""));
         let dies = |verb| match self.failing_call().filter(|function| Some(*function) == self.culprit) {

@@ -21,7 +21,7 @@ const ALLOC: &str = "CL_MEM_ALLOC_HOST_PTR";
 const SOURCES: [[&str; 2]; 7] = [[COPY, ""], [USE, ""], ["", ""], [ALLOC, ""], [ALLOC, COPY], [COPY, ""], [USE, ""]];
 const HOST_ACCESSES: [&str; 3] = ["CL_MEM_HOST_READ_ONLY", "CL_MEM_HOST_WRITE_ONLY", "CL_MEM_HOST_NO_ACCESS"];
 const PLAIN_SIZE: usize = 64;
-const LARGEST: usize = 4 << 20;
+const LARGE: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Memory {
@@ -103,17 +103,23 @@ impl Builder<'_> {
     /// `access` is what kernels must be able to do, if anything. What is made from another object has no source.
     pub fn some_flags(&mut self, access: &'static str, has_source: bool) -> Flags {
         let access = match access {
-            "" => self.choose.pick("access", &["", READ_WRITE, READ_ONLY, WRITE_ONLY, "", READ_WRITE]),
-            needed => self.choose.pick("access", &["", READ_WRITE, needed]),
+            "" => self.choose.pick("access flag", &["", READ_WRITE, READ_ONLY, WRITE_ONLY, "", READ_WRITE]),
+            needed => self.choose.pick("access flag", &["", READ_WRITE, needed]),
         };
         let is_restricted = self.setting.device.is_at_least(1, 2) && self.choose.flag("host access", 10);
         let host_access = if is_restricted { self.choose.pick("which host access", &HOST_ACCESSES) } else { "" };
-        Flags { access, host_access, source: if has_source { self.choose.pick("source", &SOURCES) } else { [""; 2] } }
+        Flags {
+            access,
+            host_access,
+            source: if has_source { self.choose.pick("host memory flags", &SOURCES) } else { [""; 2] },
+        }
     }
 
     pub fn some_size(&mut self, plain: usize) -> usize {
-        let most = if self.choose.flag("large", 400) { LARGEST } else { 2100 };
-        Some(self.choose.amount("size", most)).filter(|size| *size != 0).unwrap_or(plain)
+        if self.choose.flag("large", 1200) {
+            return LARGE + self.choose.detail("size beyond") * 45;
+        }
+        Some(self.choose.amount("size", 2100)).filter(|size| *size != 0).unwrap_or(plain)
     }
 
     pub fn any_buffer(&mut self) -> Option<Slot> {

@@ -99,6 +99,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn play(&mut self, Move { number, operation, choices, only_creates }: Move) {
+        if self.state.objects.is_empty() && operation != Operation::SetUp {
+            return;
+        }
         let steps = self.text.prelude.len() + self.text.body.len();
         (self.state.move_number, self.state.only_creates, self.choose.given) = (number, only_creates, choices);
         operation.apply(self);
@@ -125,8 +128,8 @@ impl<'a> Builder<'a> {
         Some(())
     }
 
-    /// `None` if the device is known to break this guarantee of the function, or of any.
-    pub fn trusts(&mut self, function: Option<Function>, guarantee: &str) -> Option<()> {
+    /// `None` if the device is known to break this guarantee of the function.
+    pub fn trusts(&mut self, function: Function, guarantee: &str) -> Option<()> {
         let breaker = self.setting.known.breaker_of(function, guarantee);
         self.errata_met.extend(breaker);
         breaker.is_none().then_some(())
@@ -183,7 +186,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn promise(&mut self, promise: Promise, label: impl Into<String>, condition: Expr) {
-        if self.trusts(Some(promise.function), promise.guarantee).is_some() {
+        if self.trusts(promise.function, promise.guarantee).is_some() {
             self.push(Action::Check { condition, label: label.into() }, Note::Promise(promise));
         }
     }

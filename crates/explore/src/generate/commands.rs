@@ -79,8 +79,14 @@ impl Builder<'_> {
     /// If there is none yet, it is the plain one that all threads share.
     pub fn some_queue(&mut self) -> Option<Queue> {
         let is_plain = |object: &Object| object.is_fixture && object.queue().is_some();
-        let wants_plain = !self.held().any(is_plain) && self.choose.flag("plain queue", 4);
-        let chosen = if wants_plain { None } else { self.some("queue", Object::queue) };
+        let wants_plain = !self.held().any(is_plain) && self.choose.detail_flag("plain queue", 6);
+        let chosen = match (
+            wants_plain,
+            self.held().any(|it| it.queue().is_some()) || self.choose.detail_flag("queue of its own", 2),
+        ) {
+            (false, true) => self.some_or_new("queue", Object::queue, Self::new_queue),
+            _ => None,
+        };
         chosen.or_else(|| {
             let draft = Draft::of("clCreateCommandQueue").with("context", self.held_context()?);
             let slot =
@@ -122,7 +128,10 @@ impl Builder<'_> {
         self.end_mappings_in_the_way(function, &touches)?;
         let mut awaited = Vec::new();
         if draft.has("event_wait_list") {
-            for index in 0..self.choose.pick("events awaited", &[0, 0, 1, 1, 2]) {
+            if blocks.is_none() && self.choose.flag("behind a user event", 10) {
+                awaited.extend(self.some_gate());
+            }
+            for index in 0..self.choose.pick("events awaited", &[0, 0, 0, 1, 1, 2, 3]) {
                 awaited.extend(self.some(("awaited event", index), |object| object.event().map(|_| object.slot)));
             }
             let claims = touches.iter().map(|touch| self.claim(function, touch, operands)).collect_vec();
@@ -244,7 +253,9 @@ impl Builder<'_> {
         unflushed.map(|issued| issued.queue).map_or(Some(()), |queue| self.serving(|builder| builder.flush(queue)))
     }
 
+    /// Nothing forbids a flush to wait for the queue's commands.
     pub fn flush(&mut self, queue: Slot) -> Option<()> {
+        self.set_awaited_user_events()?;
         self.call(Draft::of("clFlush").with("command_queue", queue)).map(|_| self.note_flush(queue))
     }
 

@@ -39,8 +39,8 @@ pub enum Task {
     Copy,
     /// Stores each further argument at its place in the first, and for a pointer whether it is one.
     Echo(Vec<usize>),
-    /// Each work-item stores what this function gives for the three axes, as one number.
-    Ids(&'static str),
+    /// Each work-item stores what these functions give for the three axes, as one number.
+    Ids(Vec<&'static str>),
     ReadPixel,
     WritePixel,
 }
@@ -232,10 +232,13 @@ impl Design {
     fn ids(choose: &mut Chooser) -> Self {
         let axes = choose.pick("axes", &[1, 2, 3]);
         let range = Range::chosen(choose, axes);
-        let function = choose.pick("work-item function", &ID_FUNCTIONS[..if range.local.is_some() { 7 } else { 3 }]);
+        let offered = ID_FUNCTIONS.into_iter().take(if range.local.is_some() { 7 } else { 3 }).enumerate();
+        let is_called = |(at, _): &(usize, &str)| *at == 0 || choose.detail(("called", *at)) % 4 != 0;
+        let functions = offered.filter(is_called).map(|(_, function)| function).collect_vec();
+        let adds = |axis: &str| functions.iter().map(|it| format!("id = 31 * id + get_{it}({axis});")).join(" ");
         let sum = match choose.flag("axis in a loop", 2) {
-            true => format!("uint id = 0; for (uint axis = 0; axis < 3; axis++) id = 100 * id + get_{function}(axis);"),
-            false => format!("uint id = 10000 * get_{function}(0) + 100 * get_{function}(1) + get_{function}(2);"),
+            true => format!("uint id = 0; for (uint axis = 0; axis < 3; axis++) {{ {} }}", adds("axis")),
+            false => format!("uint id = 0; {}", ["0", "1", "2"].map(adds).join(" ")),
         };
         let term = |axis: usize| {
             let (stride, offset) =
@@ -249,7 +252,7 @@ impl Design {
         };
         let parameters = vec![parameter("global", "uint*", "out", Wants::Output(4 * range.items()))];
         let body = format!("{sum} out[{}] = id;", (0..axes).map(term).format(" + "));
-        Self { name: "ids", task: Task::Ids(function), parameters, range, body }
+        Self { name: "ids", task: Task::Ids(functions), parameters, range, body }
     }
 
     fn pixel(choose: &mut Chooser, writes: bool) -> Self {

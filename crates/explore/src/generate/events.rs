@@ -6,12 +6,13 @@ use cl_errata_spec::{Function, Type};
 use itertools::Itertools;
 
 use super::{
+    Feature, Style,
     builder::Builder,
     commands::Queue,
     objects::{Detail, Object},
 };
 use crate::{
-    notation::{Draft, binary, bytes, equal},
+    notation::{Draft, binary, bytes},
     program::{OF_ORDER, Part, Promise},
 };
 
@@ -35,12 +36,16 @@ impl Object {
 }
 
 impl Builder<'_> {
-    pub fn new_user_event(&mut self) -> Option<()> {
+    pub fn new_user_event(&mut self) -> Option<Slot> {
         // Another thread might release something while a command waits for it.
-        (self.state.threads == 0).then_some(())?;
+        (self.state.threads == 0 && self.allows(Feature::UserEvents)).then_some(())?;
         let slot = self.create("gate", Draft::of("clCreateUserEvent").with("context", self.held_context()?))?;
         self.add(slot, Detail::Event(Event::User { is_set: false, is_awaited: false }));
-        Some(())
+        Some(slot)
+    }
+
+    pub fn some_gate(&mut self) -> Option<Slot> {
+        self.some_or_new("gate", Object::open_user_event, Self::new_user_event)
     }
 
     pub fn set_any_user_event(&mut self) -> Option<()> {
@@ -51,6 +56,7 @@ impl Builder<'_> {
     /// Does nothing for any other object.
     pub fn set_user_event(&mut self, event: Slot) -> Option<()> {
         if self.object(event).open_user_event().is_some() {
+            self.check_held_up(event);
             self.call(Draft::of("clSetUserEventStatus").with("event", event).with("execution_status", "CL_COMPLETE"))?;
             self.object_mut(event).detail = Detail::Event(Event::User { is_set: true, is_awaited: false });
         }
@@ -112,41 +118,46 @@ impl Builder<'_> {
         (draft.with("param_value_size", 4).writing("param_value", status, Type::Int), status)
     }
 
-    /// A command that is known to have ended is complete, and one that waits for a user event is not.
-    pub fn check_order(&mut self) -> Option<()> {
-        let open = self.held().filter_map(Object::open_user_event).map(|gate| self.stage.get(gate)).collect_vec();
-        let is_held_up = |issued: &&super::commands::Issued| issued.gates.iter().any(|gate| open.contains(gate));
-        let held_up = self.pending().filter(is_held_up).map(|issued| issued.command).collect_vec();
-        let ended = self.state.issued.iter().map(|it| it.command).filter(|it| self.model.has_ended(*it)).collect_vec();
-        let wanted = if held_up.is_empty() { &ended } else { &held_up };
-        let (event, command) =
-            self.some("event", |it| it.command_event().filter(|(_, command)| wanted.contains(command)))?;
+    fn check_status(
+        &mut self,
+        event: Slot,
+        guarantee: &'static str,
+        op: BinaryOp,
+        [claim, fault]: [&str; 2],
+    ) -> Option<()> {
         let Event::Command { function, .. } = self.object(event).event()? else { return None };
         let (draft, status) = self.status_query(event);
-        if !held_up.is_empty() {
-            self.flush_up_to(command)?;
+        self.playing(Part::Serves, |builder| builder.call(draft))?;
+        let promise = Promise { function, guarantee, fault: format!("{function} {fault}") };
+        self.promise(promise, format!("{OF_ORDER} {claim}"), binary(status, op, "CL_COMPLETE"));
+        Some(())
+    }
+
+    pub fn check_ended(&mut self) -> Option<()> {
+        let ended = self.state.issued.iter().map(|it| it.command).filter(|it| self.model.has_ended(*it)).collect_vec();
+        let (event, _) = self.some("event", |it| it.command_event().filter(|(_, command)| ended.contains(command)))?;
+        let words = ["complete once it has been waited for", "is not complete after a wait"];
+        self.check_status(event, "event-describes-command", BinaryOp::Equal, words)
+    }
+
+    /// Just before a user event is set, nothing that waits for it has ended. No flush comes first, as one may block.
+    fn check_held_up(&mut self, gate: Slot) {
+        let held_up =
+            self.pending().filter(|it| it.gates.contains(&self.stage.get(gate))).map(|it| it.command).collect_vec();
+        let events = self
+            .held()
+            .filter_map(Object::command_event)
+            .filter(|(_, command)| held_up.contains(command))
+            .collect_vec();
+        if events.is_empty() || !self.allows(Feature::Queries) {
+            return;
+        }
+        if self.choose.detail_flag("pause", 4) || self.setting.style == Style::Reading {
             self.pause();
         }
-        self.playing(Part::Observes, |builder| builder.call(draft))?;
-        let (guarantee, condition, claim, fault) = match held_up.is_empty() {
-            true => (
-                "event-describes-command",
-                equal(status, "CL_COMPLETE"),
-                "complete once it has been waited for",
-                "is not complete after a wait",
-            ),
-            false => (
-                "waits-for-events",
-                binary(status, BinaryOp::Greater, "CL_COMPLETE"),
-                "not complete before the user event is",
-                "completes before a user event that it must wait for",
-            ),
-        };
-        self.promise(
-            Promise { function, guarantee, fault: format!("{function} {fault}") },
-            format!("{OF_ORDER} {claim}"),
-            condition,
-        );
-        Some(())
+        let words = ["not complete before the user event is", "completes before a user event that it must wait for"];
+        events
+            .into_iter()
+            .for_each(|(event, _)| _ = self.check_status(event, "waits-for-events", BinaryOp::Greater, words));
     }
 }

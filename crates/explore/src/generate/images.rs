@@ -170,7 +170,7 @@ impl Builder<'_> {
         }
         let (format, mut flags) = (self.some_format(kind, suits)?, self.some_flags(access, true));
         flags.access = if format.is_writable { flags.access } else { READ_ONLY };
-        let most = if self.choose.flag("large", 400) {
+        let most = if self.choose.flag("large", 1200) {
             [[2048, 0, 0], [256, 200, 0], [64, 48, 16]][kind.axes() - 1]
         } else {
             [19, 6, 4]

@@ -16,7 +16,10 @@ use super::{
     objects::{Detail, Object},
     shared_memory::Allocation,
 };
-use crate::notation::{Draft, Term, array, plus, text};
+use crate::{
+    notation::{Draft, Term, array, plus, text},
+    program::Part,
+};
 
 /// Each argument's choices are about an operand of its own.
 const OPERANDS: [&str; 7] =
@@ -219,7 +222,7 @@ impl Builder<'_> {
         let mut kernel = self.some_kernel()?;
         for index in 0..kernel.arguments.len() {
             if !self.is_usable(&kernel, index) {
-                self.set_argument(&mut kernel, index)?;
+                self.playing(Part::Creates, |builder| builder.set_argument(&mut kernel, index))?;
             }
         }
         let range = kernel.program.design.range;
@@ -292,11 +295,13 @@ impl Builder<'_> {
                 };
                 arguments.iter().zip(&design.parameters).skip(1).zip(places).filter_map(echo).collect()
             }
-            (Task::Ids(function), _) => {
+            (Task::Ids(functions), _) => {
                 let [width, height, _] = design.range.global;
                 let id = |item: usize| {
                     let place = [item % width, item / width % height, item / (width * height)];
-                    (0..3).fold(0, |id, axis| 100 * id + design.range.id(function, axis, place[axis])) as u32
+                    let values =
+                        (0..3).cartesian_product(functions).map(|(axis, it)| design.range.id(it, axis, place[axis]));
+                    values.fold(0_u32, |id, value| id.wrapping_mul(31).wrapping_add(value as u32))
                 };
                 vec![output(0, defined((0..design.range.items()).flat_map(|item| id(item).to_le_bytes())))?]
             }

@@ -75,7 +75,7 @@ impl Builder<'_> {
                 self.end_mappings(|_, mapping| mapping.memory.is_some_and(|memory| memory.slot == slot))?;
                 let users = self.pending().filter(|issued| issued.operands.iter().any(|memory| memory.slot == slot));
                 for (command, function) in users.map(|issued| (issued.command, issued.function)).collect_vec() {
-                    self.trusts(Some(function), "memory-outlives-release").or_else(|| self.await_command(command))?;
+                    self.trusts(function, "memory-outlives-release").or_else(|| self.await_command(command))?;
                 }
             }
             // Its commands can then be waited for only by an event.
@@ -120,6 +120,12 @@ impl Builder<'_> {
                 Operation::NewCallback,
                 choice("object", self.state.objects.first().map_or(0, |it| it.serial)),
             );
+        }
+        let asks = self.allows(Feature::Queries) && self.choose.dice.as_mut().is_some_and(|dice| dice.u8(..3) == 0);
+        if let Some((serial, names)) = asks.then(|| self.names_to_ask()).flatten() {
+            for value in names {
+                self.play_next(Operation::Query, [choice("object", serial), choice("query", value)].concat());
+            }
         }
         self.play_next(Operation::Replay, Vec::new());
         let holding_bytes = self.held().filter(|it| it.memory().is_some() || it.allocation().is_some());

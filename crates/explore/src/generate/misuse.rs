@@ -62,7 +62,7 @@ impl Builder<'_> {
             Some((broken.rule.parse().ok()?, known.ledger.codes_of(function).into_iter().filter(may_come).collect()))
         })?;
         let codes = rule.code.into_iter().chain(known.fair_misuses.get(&rule)?.iter().copied()).chain(others);
-        self.trusts(Some(function), "usable-after-refusal")?;
+        self.trusts(function, "usable-after-refusal")?;
         (!avoided.contains(&Avoidance::of_misuse(rule))).then(|| (rule, codes.unique().collect()))
     }
 

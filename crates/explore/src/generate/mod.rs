@@ -112,12 +112,12 @@ operations! {
     Launch: launch, 7, Kernels;
     Record: record, 3, CommandBuffers;
     Replay: replay, 2, CommandBuffers;
-    NewUserEvent: new_user_event, 3, UserEvents;
+    NewUserEvent: new_user_event, 1, UserEvents;
     SetUserEvent: set_any_user_event, 1, UserEvents;
-    Mark: mark, 4;
+    Mark: mark, 6;
     Wait: wait, 4;
     Delay: delay, 1;
-    CheckOrder: check_order, 3, Queries;
+    CheckEnded: check_ended, 2, Queries;
     NewCallback: new_callback, 2, Callbacks;
     AwaitCallback: await_callback, 0;
     Query: query, 7, Queries;
@@ -147,7 +147,8 @@ impl<'a> Generator<'a> {
     pub fn program(&mut self, seed: u64, style: Style) -> Option<Program> {
         let mut dice = Rng::with_seed(seed);
         // Each program has a mix of its own.
-        let weight = |operation: Operation| operation.weight(self.skipped) * [0, 0, 1, 1, 1, 4][dice.usize(..6)];
+        let factors: &[usize] = if dice.u8(..4) == 0 { &[0, 0, 0, 0, 0, 1] } else { &[0, 0, 1, 1, 1, 4] };
+        let weight = |operation: Operation| operation.weight(self.skipped) * factors[dice.usize(..factors.len())];
         let weights = Operation::iter().map(weight).collect_vec();
         let all = Operation::iter().zip(weights).flat_map(|(operation, weight)| vec![operation; weight]).collect_vec();
         let mut operations = vec![Operation::SetUp];

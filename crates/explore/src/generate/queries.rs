@@ -14,7 +14,7 @@ use super::{
     objects::{Detail, Object},
 };
 use crate::{
-    notation::{Draft, Term, binary, equal, flags, host, joined, same_bytes, text},
+    notation::{Draft, Term, binary, constant, equal, flags, host, joined, same_bytes, text},
     program::{Part, Promise},
 };
 
@@ -49,6 +49,7 @@ enum Required {
     Text(String),
     /// Only its size is settled.
     Any(Type),
+    AtLeast(usize),
 }
 
 fn about(function: &str, slot: Slot, answers: Vec<(&'static str, Type, Expr)>) -> Vec<Query> {
@@ -56,9 +57,12 @@ fn about(function: &str, slot: Slot, answers: Vec<(&'static str, Type, Expr)>) -
     answers.into_iter().map(|(name, of, value)| (draft.clone(), name, Required::Value(of, value))).collect()
 }
 
+fn has_answers(object: &Object) -> bool {
+    !matches!(object.detail, Detail::Allocation(_) | Detail::Other)
+}
+
 impl Builder<'_> {
     pub fn query(&mut self) -> Option<()> {
-        let has_answers = |it: &Object| !matches!(it.detail, Detail::Allocation(_) | Detail::Other);
         let slot = self.some("object", |object| has_answers(object).then_some(object.slot))?;
         if let Some(Event::Command { command, function, queue }) = self.object(slot).event()
             && queue.profiles
@@ -75,10 +79,18 @@ impl Builder<'_> {
         self.ask(draft.with("param_name", name), name, required)
     }
 
+    /// Of one of the objects, by its serial number: the value of each name that can be asked.
+    pub fn names_to_ask(&mut self) -> Option<(usize, Vec<usize>)> {
+        let askable = self.held().filter(|it| has_answers(it)).map(|it| (it.serial, it.slot)).collect_vec();
+        let (serial, slot) = *self.choose.dice.as_mut()?.choice(&askable)?;
+        Some((serial, self.queries_of(slot).iter().map(|(_, name, _)| constant(name)).collect()))
+    }
+
     fn ask(&mut self, mut draft: Draft, name: &'static str, required: Required) -> Option<()> {
         let (of, size, stated) = match &required {
             Required::Value(of, value) => (*of, of.size(), self.stage.value(value).to_le_bytes()[..of.size()].to_vec()),
             Required::Bits(_, value) => (Type::ULong, 8, self.stage.value(value).to_le_bytes().to_vec()),
+            Required::AtLeast(size) => (Type::Size, 8, size.to_le_bytes().to_vec()),
             Required::Any(of) => (*of, of.size(), vec![0; of.size()]),
             Required::Text(text) => (Type::Char, text.len() + 1, [text.as_bytes(), &[0]].concat()),
         };
@@ -97,7 +109,7 @@ impl Builder<'_> {
         let length = has_size.then(|| self.variable("answer_size", ValueType::Integer));
         let draft =
             length.into_iter().fold(draft, |draft, length| draft.writing("param_value_size_ret", length, Type::Size));
-        self.stage.answer = Some((crate::notation::constant(name), stated));
+        self.stage.answer = Some((constant(name), stated));
         let made = self.call(draft);
         self.stage.answer = None;
         made?;
@@ -109,6 +121,7 @@ impl Builder<'_> {
         let condition = match required {
             Required::Value(_, value) => equal(answer?, value),
             Required::Bits(mask, value) => equal(binary(answer?, BinaryOp::BitAnd, mask), value),
+            Required::AtLeast(least) => binary(answer?, BinaryOp::GreaterOrEqual, least),
             Required::Any(_) => return Some(()),
             Required::Text(own) => same_bytes(answer?.expr(), text(own), size),
         };
@@ -188,9 +201,12 @@ impl Builder<'_> {
             ("CL_MEM_TYPE", UInt, image.map_or("CL_MEM_OBJECT_BUFFER", |image| image.kind.name()).expr()),
             ("CL_MEM_CONTEXT", CONTEXT, self.context().expr()),
             ("CL_MEM_HOST_PTR", Pointer, memory.host.filter(|_| !is_view).expr()),
-            ("CL_MEM_ASSOCIATED_MEMOBJECT", MEM, parent.expr()),
             ("CL_MEM_OFFSET", Size, memory.origin.expr()),
         ];
+        let device = self.setting.device;
+        answers.extend(
+            (!is_view || device.is_at_least(3, 0)).then(|| ("CL_MEM_ASSOCIATED_MEMOBJECT", MEM, parent.expr())),
+        );
         answers.extend(image.is_none().then(|| ("CL_MEM_SIZE", Size, memory.size().expr())));
         // A driver may name the default access, and what a part inherits is reported only in part.
         answers.extend(
@@ -212,7 +228,7 @@ impl Builder<'_> {
             let access = Required::Bits(flags(&[READ_WRITE, READ_ONLY, WRITE_ONLY]), memory.access.expr());
             all.push((all[0].0.clone(), "CL_MEM_FLAGS", access));
         }
-        all.extend(image.map(|image| queries_of_image(memory, image)).into_iter().flatten());
+        all.extend(image.map(|image| queries_of_image(memory, image, device.is_at_least(3, 1))).into_iter().flatten());
         all
     }
 
@@ -311,16 +327,16 @@ impl Builder<'_> {
     }
 }
 
-fn queries_of_image(memory: Memory, image: Image) -> Vec<Query> {
-    let ([height, depth, layers], rows) = (image.described(), image.rows(image.size, image.pitches));
+/// Before OpenCL 3.1, a pitch may be the driver's own.
+fn queries_of_image(memory: Memory, image: Image, has_given_pitches: bool) -> Vec<Query> {
+    let ([height, depth, layers], rows) =
+        (image.described(), image.rows(image.size, if has_given_pitches { image.pitches } else { [0, 0] }));
     let sizes = [
         ("CL_IMAGE_ELEMENT_SIZE", image.format.pixel),
         ("CL_IMAGE_WIDTH", image.size[0]),
         ("CL_IMAGE_HEIGHT", height),
         ("CL_IMAGE_DEPTH", depth),
         ("CL_IMAGE_ARRAY_SIZE", layers),
-        ("CL_IMAGE_ROW_PITCH", rows.row_pitch),
-        ("CL_IMAGE_SLICE_PITCH", if image.kind.has_slices() { rows.slice_pitch } else { 0 }),
     ];
     let [order, channel_type] = image.format.names();
     let others = [
@@ -331,5 +347,15 @@ fn queries_of_image(memory: Memory, image: Image) -> Vec<Query> {
     let buffer = (image.kind == ImageType::LineBuffer || memory.parent.is_none())
         .then(|| ("CL_IMAGE_BUFFER", MEM, memory.parent.expr()));
     let sizes = sizes.into_iter().map(|(name, size)| (name, Type::Size, size.expr()));
-    about("clGetImageInfo", memory.slot, sizes.chain(others).chain(buffer).collect())
+    let mut all = about("clGetImageInfo", memory.slot, sizes.chain(others).chain(buffer).collect());
+    let slice_pitch = if image.kind.has_slices() { rows.slice_pitch } else { 0 };
+    for (name, pitch) in [("CL_IMAGE_ROW_PITCH", rows.row_pitch), ("CL_IMAGE_SLICE_PITCH", slice_pitch)] {
+        let is_exact = has_given_pitches || pitch == 0;
+        all.push((
+            all[0].0.clone(),
+            name,
+            if is_exact { Required::Value(Type::Size, pitch.expr()) } else { Required::AtLeast(pitch) },
+        ));
+    }
+    all
 }

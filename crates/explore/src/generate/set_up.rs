@@ -23,7 +23,8 @@ impl Builder<'_> {
         listing.end(listing.begin(None), 0, true);
 
         if self.allows(Feature::Threads) && self.has_program_trait("threads", 40) {
-            self.state.threads = self.trusts(None, "thread-safe").map_or(0, |()| 4);
+            self.errata_met.extend(self.setting.known.race);
+            self.state.threads = if self.setting.known.race.is_none() { 4 } else { 0 };
         }
         let is_alone = self.state.threads == 0;
         self.state.may_spoil = self.allows(Feature::Misuse) && is_alone && self.choose.flag("misuse", 5);
