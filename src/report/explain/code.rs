@@ -13,7 +13,14 @@ use crate::{
 pub(super) fn write(page: &mut Page, code: &Explanation, function: Option<&str>, errata: &[Entry]) {
     let identity = &code.identity;
     name(page, identity, function);
+    let finding_the_line = |page: &mut Page| {
+        if let Some(fault) = code.causes.kernel_faults.first() {
+            page.heading("To find the line of a kernel's fault");
+            page.paragraph(fault.finding_the_line);
+        }
+    };
     if code.faults_lead {
+        finding_the_line(page);
         page.list("Likeliest cause, as measured: an earlier kernel faulted", &code.causes.kernel_faults, 4, fault);
     }
     if let Some((meaning, check)) = identity.meaning.zip(identity.check) {
@@ -36,6 +43,7 @@ pub(super) fn write(page: &mut Page, code: &Explanation, function: Option<&str>,
     page.list("Other causes, as measured", &code.causes.other_causes, 2, other_cause);
     if !code.faults_lead {
         page.list("Also measured: an earlier kernel faulted", &code.causes.kernel_faults, 4, fault);
+        finding_the_line(page);
     }
     page.list("What drivers return in its place", &code.causes.replacements, 3, replacement);
 }
@@ -101,7 +109,6 @@ fn fault(page: &mut Page, fault: &KernelFault) {
         page.bullet(&format!("{verdict}{fates}"));
     }
     fault.through_cuda.iter().for_each(|answers| page.bullet(answers));
-    page.bullet(&format!("{} {}", fault.finding_the_line, fault.tool));
 }
 
 fn condition(page: &mut Page, condition: &Condition, names_functions: bool) {

@@ -42,14 +42,14 @@ pub(super) fn erratum(page: &mut Page, erratum: &Entry) {
 
 pub(super) fn write_symptom(page: &mut Page, symptom: Symptom, errata: &[Entry]) {
     let watch = "Run `cl-errata watch -- ./app`. It names each call that breaks a rule, and each known defect that the program meets.";
-    let oclgrind = "Run `oclgrind --data-races --uninitialized ./app`, which gives the line of a kernel's bad access.";
+    let memcheck = "Run `cl-errata watch --memcheck -- ./app`, which gives the line of a kernel's bad access.";
     let (heading, steps): (_, &[&str]) = match symptom {
         Symptom::Crash => (
             "A crash",
             &[
                 watch,
                 "On a CPU driver a kernel's bad access ends the process. `cl-errata watch --sync -- ./app` tells which launch it was.",
-                oclgrind,
+                memcheck,
             ],
         ),
         Symptom::Hang => (
@@ -72,7 +72,8 @@ pub(super) fn write_symptom(page: &mut Page, symptom: Symptom, errata: &[Entry])
             &[
                 watch,
                 "If `cl-errata watch --sync -- ./app` cures it, look for a missing wait between queues, or for host memory that is changed before a non-blocking transfer has ended.",
-                oclgrind,
+                memcheck,
+                "Run `oclgrind --data-races ./app`, which tells of races between a kernel's work-items.",
             ],
         ),
     };

@@ -13,8 +13,8 @@ use crate::{
     faults::{ATTEMPTS, cuda, failures},
 };
 
-const FINDING_THE_LINE: &str = "Call clFinish after each launch, to learn which kernel it is. Then run the program under \
-                                Oclgrind, which prints the source line of each bad access.";
+const FINDING_THE_LINE: &str = "Run `cl-errata watch --memcheck -- ./app`. It replays the launches under compute-sanitizer \
+                                or Oclgrind, and gives the kernel, the line and the work-item of a bad access.";
 const OCLGRIND: &str = "https://github.com/jrprice/Oclgrind";
 
 /// What one device was measured to do.
