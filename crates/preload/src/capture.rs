@@ -126,9 +126,6 @@ impl Capturer {
         let launches_of_program = self.programs.count_launch(launched);
         let Some(size) = call.work_size().filter(|size| !size.global.contains(&0)) else { return Ok(()) };
         let known = self.programs.of(launched).ok_or(Omission::NoSource)?;
-        if launches_of_program > 1 && known.has_variables(driver, launched) {
-            return Err(Omission::ProgramVariables);
-        }
         let handle = call.named("kernel").unwrap_or(0);
         let remembered = |index| locked(&self.remembered).get(&handle)?.get(&index).cloned();
         let (arguments, operands) = call.kernel_arguments(remembered).map_err(Omission::Argument)?;
@@ -150,6 +147,7 @@ impl Capturer {
             number,
             frames: frames(callers()),
             program: known.program.clone(),
+            has_stale_variables: launches_of_program > 1 && known.has_variables(driver, launched),
             arguments,
             memories,
             group: call.group_size(&size, launched.device),

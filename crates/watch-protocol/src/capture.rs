@@ -37,6 +37,8 @@ pub struct Launch {
     pub number: usize,
     pub frames: Vec<Frame>,
     pub program: Arc<Program>,
+    /// Earlier launches may have changed variables of the program. Some drivers count its constants too.
+    pub has_stale_variables: bool,
     pub arguments: Vec<Argument>,
     pub memories: Vec<Memory>,
     pub size: WorkSize,
@@ -79,7 +81,6 @@ pub enum Omission {
     Argument(String),
     BreaksRule,
     UnknownObject,
-    ProgramVariables,
     InCommandBuffer,
     TooLarge,
     NoRoom,

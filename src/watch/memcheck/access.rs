@@ -11,10 +11,17 @@ use crate::support::text::counted;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Access {
     pub fault: Fault,
-    /// Among the lines of all the program's units, from 1.
-    pub line: Option<usize>,
+    pub line: Option<Line>,
     /// Its global id.
     pub work_item: [usize; 3],
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Line {
+    /// Among the lines of all the program's units, from 1.
+    Captured(usize),
+    /// In a header that the compiler found itself, as a macro names it.
+    InHeader(String, usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
@@ -69,7 +76,14 @@ pub enum Target {
 }
 
 /// Below this, an address is an offset from NULL.
-const LOWEST_POINTER: u64 = 1 << 32;
+pub const LOWEST_POINTER: u64 = 1 << 32;
+
+impl Line {
+    /// `source` is the checker's name for the text that it was given.
+    pub fn new(number: usize, file: &str, source: &str) -> Self {
+        if file.ends_with(source) { Self::Captured(number) } else { Self::InHeader(file.to_owned(), number) }
+    }
+}
 
 impl Verb {
     pub fn of(word: &str) -> Self {

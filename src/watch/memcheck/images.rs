@@ -8,10 +8,13 @@ use itertools::Itertools;
 use regex_lite::Regex;
 
 use super::{
-    access::{Access, Fault, Verb},
+    access::{Access, Fault, Line, Verb},
     case_file::Source,
     constant, regex,
 };
+
+/// The checks are numbered from here, so that none of their lines is taken for the program's.
+const OWN_LINES: usize = 1 << 23;
 
 pub fn are_used_by(launch: &Launch) -> bool {
     launch.memories.iter().any(|memory| matches!(memory.operand.form, Form::Image { .. }))
@@ -22,7 +25,8 @@ pub fn add_checks(launch: &Launch, sources: &mut [Source]) {
     static CALL: LazyLock<Regex> = regex!(r"\b((?:read|write)_image(?:f|i|ui))[ \t]*\(");
     let unclamped = u8::from(has_only_unclamped_samplers(launch, sources));
     for (unit, Source { text, .. }) in sources.iter_mut().enumerate().filter(|(_, it)| CALL.is_match(&it.text)) {
-        let checks = format!("#define CL_ERRATA_UNCLAMPED {unclamped}\n{}", include_str!("images.cl"));
+        let checks =
+            format!("#line {OWN_LINES}\n#define CL_ERRATA_UNCLAMPED {unclamped}\n{}", include_str!("images.cl"));
         let whole = checks + &CALL.replace_all(text, "cl_errata_$1(__LINE__, ");
         // Units are linked together, and OpenCL C 1.1 has no `static`.
         *text = whole.replace("cl_errata_", &format!("cl_errata_{unit}_"));
@@ -49,6 +53,6 @@ pub fn accesses(output: &str) -> impl Iterator<Item = Access> {
         let [line, writes, axes, x, y, z, width, height, depth, ids @ ..] = numbers.collect_array::<12>()?;
         let (at, size) = ([x, y, z].get(..axes as usize)?.to_vec(), [width, height, depth][..axes as usize].to_vec());
         let fault = Fault::Pixel { verb: if writes == 1 { Verb::Writes } else { Verb::Reads }, at, size };
-        Some(Access { fault, line: Some(line as usize), work_item: ids.map(|id| id as usize) })
+        Some(Access { fault, line: Some(Line::Captured(line as usize)), work_item: ids.map(|id| id as usize) })
     })
 }

@@ -3,13 +3,18 @@
 
 mod access;
 mod case_file;
+mod checkers;
 mod findings;
+mod gaps;
 mod images;
+mod interruption;
+mod message;
 mod nvidia;
 mod oclgrind;
 mod ptx;
+mod ptx_checks;
 mod replay;
-mod schedule;
+mod task;
 mod worker;
 
 use std::{
@@ -24,16 +29,21 @@ use clap::builder::NonEmptyStringValueParser;
 use itertools::Itertools;
 use tempfile::TempDir;
 
-pub use self::findings::Findings;
 use self::{
     case_file::{CaseFile, Layout, Source},
-    schedule::{Checkers, Task},
+    checkers::Checkers,
+    task::Task,
 };
+pub use self::findings::Findings;
 use super::log::Log;
-use crate::{support::project::Project, terminal};
+use crate::{
+    support::{project::Project, text::shell_word},
+    terminal,
+};
 
 /// What `--ignore` takes, beside `uninitialised`.
 pub const KIND: &str = "out-of-bounds";
+const DEFAULT_SECONDS: u32 = 60;
 
 macro_rules! regex {
     ($pattern:expr) => {
@@ -97,8 +107,8 @@ impl Memcheck<'_> {
         let in_flight = log.faults.values().flat_map(|fault| &fault.launches);
         let suspects = in_flight.filter_map(|launch| launch.kernel.split('(').next()).map(str::to_owned).collect_vec();
         let mut tasks = Task::all_in(self.captures.path(), &suspects);
-        let time = Duration::from_secs(self.flags.memcheck_time.unwrap_or(60).into());
-        self.checkers.replay_all(project, &mut tasks, time, !self.flags.kernel.is_empty());
+        let time = Duration::from_secs(self.flags.memcheck_time.unwrap_or(DEFAULT_SECONDS).into());
+        interruption::deferred(|| self.checkers.replay_all(project, &mut tasks, time, !self.flags.kernel.is_empty()));
         let keep = |task: &Task, about: &str| self.flags.capture.as_ref().map(|folder| keep(task, about, folder));
         Findings::new(&tasks, log, &self.flags.kernel, &suspects, keep)
     }
@@ -115,5 +125,5 @@ fn keep(task: &Task, about: &str, folder: &Path) -> Result<String> {
     let sources = units.map(|unit| Source { text: unit.text(), options: unit.options.clone() }).collect_vec();
     case.launch(&sources, Layout::Captured, false)?;
     let id = case.save(about)?;
-    Ok(format!("cl-errata repro --cases {} {id}", crate::support::text::shell_word(&folder.to_string_lossy())))
+    Ok(format!("cl-errata repro --cases {} {id}", shell_word(&folder.to_string_lossy())))
 }

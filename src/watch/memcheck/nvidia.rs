@@ -1,9 +1,16 @@
 //! Replays a launch on NVIDIA's GPU. compute-sanitizer sees nothing of OpenCL, so OpenCL only builds the PTX, and CUDA
 //! launches it.
 
-use std::{env, path::PathBuf, process::Command, sync::LazyLock};
+use std::{
+    collections::HashMap,
+    env,
+    path::PathBuf,
+    process::Command,
+    sync::{Arc, LazyLock, Mutex},
+    time::Instant,
+};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use cl_errata_model::Passed;
 use cl_errata_watch_protocol::capture::{Device, Launch, Program};
 use itertools::Itertools;
@@ -11,17 +18,19 @@ use regex_lite::Regex;
 use serde_json::{Value, json};
 
 use super::{
-    access::{Access, Fault, Target, Verb},
+    access::{Access, Fault, Line, Target, Verb},
     case_file::{CaseFile, Layout},
     constant, images,
     ptx::{self, Grid},
-    regex,
-    replay::{Extent, Outcome, Replay, driver_named, program_named},
+    ptx_checks, regex,
+    replay::{Extent, Outcome, Replay, STALE_VARIABLES, driver_named, program_named},
     worker::{End, Output},
 };
-use crate::{api::Source, os};
+use crate::{api::Source, os, support::threads::locked};
 
 const PROGRAM: &str = "compute-sanitizer";
+/// Options to try in turn. With lines, NVIDIA's compiler gives up on some programs, such as CLBlast's.
+const BUILDS: [&str; 3] = ["-nv-line-info", "-nv-line-info -cl-opt-disable", ""];
 /// Left after each allocation, so that an overrun does not land in the next.
 const PADDING: u64 = 1 << 18;
 /// A read-only buffer of up to this size stays in the host's memory, where CUDA can forbid writes but is slow to read.
@@ -32,6 +41,8 @@ const MAPPED_READ_ONLY: u32 = 0x02 | 0x08;
 pub struct Nvidia {
     driver: Source,
     sanitizer: Option<PathBuf>,
+    /// How many of the `BUILDS` are known to fail.
+    failed_builds: Mutex<HashMap<Arc<Program>, usize>>,
 }
 
 impl Nvidia {
@@ -39,7 +50,8 @@ impl Nvidia {
         let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os).map(PathBuf::from);
         let toolkits = toolkits.chain(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from));
         let in_toolkit = || toolkits.map(|toolkit| toolkit.join("bin").join(PROGRAM)).find(|path| path.is_file());
-        Some(Self { driver: driver_named("nvidia")?, sanitizer: program_named(PROGRAM).or_else(in_toolkit) })
+        let (driver, sanitizer) = (driver_named("nvidia")?, program_named(PROGRAM).or_else(in_toolkit));
+        Some(Self { driver, sanitizer, failed_builds: Mutex::default() })
     }
 
     pub fn has_sanitizer(&self) -> bool {
@@ -49,6 +61,7 @@ impl Nvidia {
     /// CUDA cannot take OpenCL's images, so such a launch goes through OpenCL, with only our own checks.
     pub fn replay_images(&self, replay: &Replay) -> Result<Outcome> {
         ensure!(!replay.launch.program.units().is_empty(), "it has images, and its program is a binary");
+        ensure!(!replay.launch.has_stale_variables, STALE_VARIABLES);
         let (folder, mut worker) = replay.worker(on_own_gpu(os::own_executable(), replay.launch), &self.driver)?;
         let (mut sources, mut case) =
             (replay.sources(|unit| format!("{} -w", unit.options)), replay.case(&folder, "launch")?);
@@ -59,6 +72,23 @@ impl Nvidia {
     }
 
     pub fn replay(&self, replay: &Replay) -> Result<Outcome> {
+        ensure!(!replay.launch.has_stale_variables, STALE_VARIABLES);
+        let program = &replay.launch.program;
+        let first = locked(&self.failed_builds).get(program).copied().unwrap_or(0);
+        let (last, others) = BUILDS.split_last().expect("there are some");
+        for (number, options) in others.iter().enumerate().skip(first).filter(|_| !program.units().is_empty()) {
+            match self.attempt(replay, options) {
+                Ok(outcome) if outcome.extent.is_ok() || !outcome.accesses.is_empty() => return Ok(outcome),
+                // It was built, so this may be the launch's doing.
+                Ok(_) => {}
+                Err(_) if Instant::now() > replay.deadline => bail!("the time ran out in its build"),
+                Err(_) => _ = locked(&self.failed_builds).insert(program.clone(), number + 1),
+            }
+        }
+        self.attempt(replay, last)
+    }
+
+    fn attempt(&self, replay: &Replay, options: &str) -> Result<Outcome> {
         let (launch, mut command) = (replay.launch, Command::new(self.sanitizer.as_ref().context(PROGRAM)?));
         command.args(["--show-backtrace", "device", "--report-api-errors", "no", "--padding", &PADDING.to_string()]);
         command.arg(env::current_exe()?);
@@ -67,9 +97,9 @@ impl Nvidia {
             text.clone()
         } else {
             let mut case = replay.case(&folder, "build")?;
-            case.program(&replay.sources(|unit| format!("{} -w -nv-line-info", unit.options)), true)?;
+            case.program(&replay.sources(|unit| format!("{} -w {options}", unit.options)), true)?;
             record_binary(&mut case);
-            ensure!(worker.run(case, &|_| false)? == End::Completed, "the time ran out in its build");
+            worker.run(case, &|_| false)?;
             worker.recorded_text("binary")?
         };
         let mut case = replay.case(&folder, "launch")?;
@@ -160,7 +190,7 @@ fn launch_through_cuda(case: &mut CaseFile, launch: &Launch, ptx: &str) -> Resul
 }
 
 static REPORT: LazyLock<Regex> = regex!(
-    r"(?m)^=+ (\S.*)\n=+ +at .*?(?: in .*:(\d+))?\n=+ +by thread \((\d+),(\d+),(\d+)\) in block \((\d+),(\d+),(\d+)\)\n(?:=+ +(?:Access to|Address) 0x([0-9a-f]+) is (.*)\n)?"
+    r"(?m)^=+ (\S.*)\n=+ +at .*?(?: in (.*):(\d+))?\n=+ +by thread \((\d+),(\d+),(\d+)\) in block \((\d+),(\d+),(\d+)\)\n(?:=+ +(?:Access to|Address) 0x([0-9a-f]+) is (.*)\n)?"
 );
 
 /// `addresses` are those of the launch's memories.
@@ -168,18 +198,18 @@ fn accesses(launch: &Launch, addresses: &[u64], output: &str) -> Vec<Access> {
     let access = |report: regex_lite::Captures| {
         let number = |group| report.get(group).and_then(|digits| digits.as_str().parse::<usize>().ok());
         let id = |axis| {
-            Some(number(6 + axis)? * launch.group.get(axis)? + number(3 + axis)? + launch.size.offset.get(axis)?)
+            Some(number(7 + axis)? * launch.group.get(axis)? + number(4 + axis)? + launch.size.offset.get(axis)?)
         };
         let fault = match report[1].split(' ').collect_vec()[..] {
             ["Invalid", space, verb, "of", "size", bytes, ..] => {
-                let address = u64::from_str_radix(report.get(9)?.as_str(), 16).ok()?;
+                let address = u64::from_str_radix(report.get(10)?.as_str(), 16).ok()?;
                 let target = match space {
                     "__shared__" => Target::Local,
                     "__local__" => Target::Private,
                     _ => target(launch, addresses, address),
                 };
-                match (ptx::private_access(address), &report[10], target) {
-                    (Some((verb, bytes)), ..) => Fault::Outside { verb, bytes, target: Target::Private },
+                match (ptx_checks::fault_at(address), &report[11], target) {
+                    (Some(fault), ..) => fault,
                     (_, "misaligned", _) => Fault::Misaligned(Verb::of(verb)),
                     (_, "not writable", Target::Memory { index, .. }) => Fault::WritesReadOnly(Some(index)),
                     _ => Fault::Outside { verb: Verb::of(verb), bytes: bytes.parse().ok()?, target },
@@ -189,8 +219,9 @@ fn accesses(launch: &Launch, addresses: &[u64], output: &str) -> Vec<Access> {
             ["Stack", "overflow"] => Fault::StackOverflow,
             _ => return None,
         };
-        // A trap is told at whatever follows it.
-        let line = number(2).filter(|_| fault != Fault::Trap);
+        // A trap outside the kernel itself is told at whatever follows it.
+        let line =
+            number(3).filter(|_| !report[1].ends_with("trap")).map(|number| Line::new(number, &report[2], "<kernel>"));
         Some(Access { fault, line, work_item: [0, 1, 2].map(|axis| id(axis).unwrap_or(0)) })
     };
     REPORT.captures_iter(output).filter_map(access).collect()
@@ -204,5 +235,54 @@ fn target(launch: &Launch, addresses: &[u64], address: u64) -> Target {
     match (0..addresses.len()).min_by_key(|index| distance(*index)).filter(|index| distance(*index) < PADDING / 2) {
         Some(index) => Target::Memory { index, offset: address.wrapping_sub(addresses[index]).cast_signed() },
         None => Target::Address(address),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cl_errata_model::{Form, Operand, WorkSize};
+    use cl_errata_watch_protocol::capture::Memory;
+
+    use super::*;
+
+    #[test]
+    fn a_report_gives_the_argument_the_line_and_the_work_item() {
+        let memory = |bytes| Memory {
+            operand: Operand { form: Form::Buffer, bytes, flags: 0 },
+            start: 0,
+            unwritten: Vec::new(),
+        };
+        let launch = Launch {
+            kernel: "k".into(),
+            number: 1,
+            frames: Vec::new(),
+            program: Program::Linked(Vec::new()).into(),
+            has_stale_variables: false,
+            arguments: Vec::new(),
+            memories: vec![memory(16), memory(4000)],
+            size: WorkSize { offset: vec![7, 0], global: vec![64, 8], local: None },
+            group: vec![32, 2],
+            device: Device::Nvidia(None),
+        };
+        let report = |headline: &str, place: &str, access: &str| {
+            let lines = [headline, &format!("    at {place}"), "    by thread (5,1,0) in block (1,3,0)", access, ""];
+            lines.map(|line| format!("========= {line}\n")).concat()
+        };
+        let (read, write) = ("Invalid __global__ read of size 8 bytes", "Invalid __global__ write of size 4 bytes");
+        let output = [
+            report(read, "k+0x80 in <kernel>:15", "    Access to 0x7f0000400fa0 is out of bounds"),
+            report(write, "k+0x90 in own.h:3", "    Access to 0x7f0000000004 is not writable"),
+            report(write, "0x90", "    Access to 0x8f0000000000 is out of bounds"),
+            report("Stack overflow", "$k$f+0xf0 in <kernel>:5", "        Device Frame: k+0x70 in <kernel>:14"),
+        ];
+        let outside = |verb, bytes, target| Fault::Outside { verb, bytes, target };
+        let wanted = [
+            (outside(Verb::Reads, 8, Target::Memory { index: 1, offset: 4000 }), Some(Line::Captured(15))),
+            (Fault::WritesReadOnly(Some(0)), Some(Line::InHeader("own.h".into(), 3))),
+            (outside(Verb::Writes, 4, Target::Address(0x8f00_0000_0000)), None),
+            (Fault::StackOverflow, Some(Line::Captured(5))),
+        ];
+        let found = accesses(&launch, &[0x7f00_0000_0000, 0x7f00_0040_0000], &output.concat());
+        assert_eq!(found, wanted.map(|(fault, line)| Access { fault, line, work_item: [44, 7, 0] }));
     }
 }

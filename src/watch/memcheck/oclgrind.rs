@@ -2,21 +2,26 @@
 
 use std::{env, sync::LazyLock};
 
-use anyhow::{Result, anyhow, ensure};
-use cl_errata_watch_protocol::capture::Launch;
+use anyhow::{Context, Result, anyhow, ensure};
+use cl_errata_watch_protocol::capture::{Launch, Unit};
 use itertools::Itertools;
 use regex_lite::Regex;
 
 use super::{
-    access::{Access, Fault, Target, Verb},
+    access::{Access, Fault, Line, Target, Verb},
     case_file::Layout,
     images, regex,
-    replay::{Extent, Outcome, Replay, driver_named, portable_options, program_named},
-    worker::{FailedBuild, Output},
+    replay::{Extent, Outcome, Replay, STALE_VARIABLES, driver_named, program_named},
+    worker::Output,
 };
 use crate::{api::Source, os};
 
 const LIBRARY: &str = "liboclgrind-rt-icd.so";
+const VERSION_OPTION: &str = "-cl-std=";
+/// The options that say what a source means. The rest may be one vendor's.
+const PORTABLE_OPTIONS: [&str; 5] = ["-D", "-U", "-I", "-cl-single-precision-constant", "-cl-fast-relaxed-math"];
+/// Inlining a function with such a parameter leaves an intrinsic that Oclgrind does not know.
+const NO_RESTRICT: &str = "-Drestrict= -D__restrict= -D__restrict__=";
 /// A first look at a launch of more work-items is only at its first and last group.
 const MOST_AT_FIRST: usize = 4096;
 /// An address is an allocation's number, from 1, above an offset of so many bits.
@@ -52,16 +57,29 @@ impl Oclgrind {
     }
 
     pub fn replay(&self, replay: &Replay, pass: Pass) -> Result<Outcome> {
-        let checks_images = images::are_used_by(replay.launch);
-        let outcome = self.attempt(replay, pass, checks_images)?;
+        let launch = replay.launch;
+        ensure!(!launch.program.units().is_empty(), "its program is a binary");
+        // Oclgrind lacks much of OpenCL C 2.0, which most programs that ask for it do not use. One that builds as 1.2
+        // has no variables to go stale.
+        let names_version = launch.program.units().iter().any(|unit| unit.options.contains(VERSION_OPTION));
+        let versions = [(!launch.has_stale_variables).then_some(true), names_version.then_some(false)];
         // The checks have no stand-in for the image types of extensions.
-        let may_be_our_doing = checks_images && outcome.extent.as_ref().is_err_and(|error| error.is::<FailedBuild>());
-        if may_be_our_doing { self.attempt(replay, pass, false) } else { Ok(outcome) }
+        let checks = [images::are_used_by(launch).then_some(true), Some(false)];
+        let mut first = None;
+        for (checks_images, keeps_version) in
+            checks.into_iter().flatten().cartesian_product(versions.into_iter().flatten())
+        {
+            let outcome = self.attempt(replay, pass, checks_images, keeps_version)?;
+            if outcome.extent.is_ok() || !outcome.accesses.is_empty() {
+                return Ok(outcome);
+            }
+            first = first.or(Some(outcome));
+        }
+        first.filter(|_| !launch.has_stale_variables).context(STALE_VARIABLES)
     }
 
-    fn attempt(&self, replay: &Replay, pass: Pass, checks_images: bool) -> Result<Outcome> {
+    fn attempt(&self, replay: &Replay, pass: Pass, checks_images: bool, keeps_version: bool) -> Result<Outcome> {
         let (launch, is_close) = (replay.launch, pass == Pass::Close);
-        ensure!(!launch.program.units().is_empty(), "its program is a binary");
         let (items, group) = (work_items(&launch.size.global), work_items(&launch.group));
         let is_quick = is_close && items > MOST_AT_FIRST && items / 2 > group;
         let mut command = os::own_executable();
@@ -70,17 +88,21 @@ impl Oclgrind {
         for name in names.filter(|name| name.starts_with("OCLGRIND_") && name != "OCLGRIND_PCH_DIR") {
             command.env_remove(name);
         }
-        let settings = LIMITS.into_iter().chain([("UNINITIALIZED", is_close.into()), ("QUICK", is_quick.into())]);
+        // It takes what the image functions give for unwritten.
+        let checks_unwritten = is_close && !images::are_used_by(launch);
+        let settings =
+            LIMITS.into_iter().chain([("UNINITIALIZED", checks_unwritten.into()), ("QUICK", is_quick.into())]);
         command.envs(settings.map(|(name, value)| (format!("OCLGRIND_{name}"), value.to_string())));
 
         let (folder, mut worker) = replay.worker(command, &self.0)?;
         let level = if is_close { " -cl-opt-disable" } else { "" };
-        let mut sources = replay.sources(|unit| format!("{} -w{level}", portable_options(unit)));
+        let mut sources =
+            replay.sources(|unit| format!("{} -w{level} {NO_RESTRICT}", portable_options(unit, keeps_version)));
         if checks_images {
             images::add_checks(launch, &mut sources);
         }
         let mut case = replay.case(&folder, "launch")?;
-        case.launch(&sources, Layout::Apart { leaves_unwritten: is_close }, true)?;
+        case.launch(&sources, Layout::Apart { leaves_unwritten: checks_unwritten }, true)?;
         let found = |output: &Output| {
             // An optimiser may make an index run over an inner array on purpose.
             let own = accesses(launch, &output.errors).filter(|it| is_close || it.fault.is_error());
@@ -91,6 +113,19 @@ impl Oclgrind {
         let extent = end.map(|end| if is_quick { Extent::FirstAndLastGroup } else { Extent::Whole }.up_to(end));
         Ok(Outcome { accesses: found(&output), extent: surrender(&output.errors).map_or(extent, Err) })
     }
+}
+
+fn portable_options(unit: &Unit, keeps_version: bool) -> String {
+    // A word with no dash is the operand of the option before it.
+    let mut is_kept = false;
+    let keeps = |word: &&str| {
+        if word.starts_with('-') {
+            let mut kept = PORTABLE_OPTIONS.into_iter().chain(keeps_version.then_some(VERSION_OPTION));
+            is_kept = kept.any(|option| word.starts_with(option));
+        }
+        is_kept
+    };
+    unit.option_words().filter(keeps).join(" ")
 }
 
 fn work_items(size: &[usize]) -> usize {
@@ -106,14 +141,15 @@ fn surrender(errors: &str) -> Option<anyhow::Error> {
 
 fn accesses(launch: &Launch, errors: &str) -> impl Iterator<Item = Access> {
     static REPORT: LazyLock<Regex> = regex!(
-        r"(?m)^(\S.*)\n\tKernel: .*\n\tEntity: (?:Global\((\d+),(\d+),(\d+)\)|Group\((\d+),(\d+),(\d+)\)).*\n(?:\t.*\n)??\t(?:At line (\d+)|Debugging)"
+        r"(?m)^(\S.*)\n\tKernel: .*\n\tEntity: (?:Global\((\d+),(\d+),(\d+)\)|Group\((\d+),(\d+),(\d+)\)).*\n(?:\t.*\n)??\t(?:At line (\d+) \(column \d+\) of (.*):|Debugging)"
     );
     REPORT.captures_iter(errors).filter_map(|report| {
         let number = |group| report.get(group).and_then(|digits| digits.as_str().parse::<usize>().ok());
         // A group's copy is told as its first work-item's.
         let first = |axis| Some(number(5 + axis)? * launch.group.get(axis)? + launch.size.offset.get(axis)?);
         let work_item = [0, 1, 2].map(|axis| number(2 + axis).or_else(|| first(axis)).unwrap_or(0));
-        Some(Access { fault: fault(launch, &report[1])?, line: number(8), work_item })
+        let line = number(8).map(|number| Line::new(number, &report[9], "input.cl"));
+        Some(Access { fault: fault(launch, &report[1])?, line, work_item })
     })
 }
 

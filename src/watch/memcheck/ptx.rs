@@ -7,11 +7,7 @@ use cl_errata_model::{Argument, Passed};
 use itertools::Itertools;
 use regex_lite::{Captures, Regex};
 
-use super::{access::Verb, regex};
-
-/// A bad access of private memory becomes a store to this page, which is never mapped. The offset tells of the access.
-const PRIVATE_PAGE: u64 = 0x7E57 << 48;
-const WRITES: u64 = 1 << 8;
+use super::{ptx_checks, regex};
 
 pub struct Grid {
     pub dimensions: usize,
@@ -25,12 +21,17 @@ pub fn adapt(ptx: &str, kernel: &str, arguments: &[Argument], grid: &Grid) -> Re
     // CUDA refuses a whole module for one image or sampler.
     parts.retain(|part| part.entry.is_none_or(|name| name == kernel) && !mentions_images(part));
     let entry = parts.iter().position(|part| part.entry.is_some()).context("its PTX lacks the kernel")?;
-    let mut texts = parts.iter().map(|part| part.text.to_owned()).collect_vec();
-    texts[entry] = with_private_checks(&with_local_arguments(&texts[entry], arguments)?);
+    // CUDA's own function cannot take OpenCL's formats, and the program has printed it all already.
+    let text = |part: &Part| match part.text.strip_suffix(";\n").filter(|head| head.contains(") vprintf\n")) {
+        Some(head) => format!("{head}{{\n\tst.param.b32 [func_retval0], 0;\n\tret;\n}}\n"),
+        None => part.text.to_owned(),
+    };
+    let mut texts = parts.iter().map(text).collect_vec();
+    texts[entry] = with_local_arguments(&texts[entry], arguments)?;
+    ptx_checks::add(&mut texts, entry);
     let line = |line: &str| match line.split_once(", function_name") {
         // An inlined function has no name here, and the sanitizer would then give no line.
         Some((place, _)) if line.trim_start().starts_with(".loc") => format!("{place}\n"),
-        _ if line.starts_with(".func") && line.trim_end().ends_with(" vprintf") => format!(".extern {line}\n"),
         _ => format!("{}\n", line.replace(", texmode_independent", "")),
     };
     let text: String = texts.concat().lines().map(line).collect();
@@ -95,29 +96,62 @@ fn with_local_arguments(entry: &str, arguments: &[Argument]) -> Result<String> {
     Ok(format!("{head}\n{{{variables}{body}"))
 }
 
-/// The sanitizer misses most bad accesses of a private array. All that a kernel itself may touch is in its one frame.
-fn with_private_checks(entry: &str) -> String {
-    static FRAME: LazyLock<Regex> = regex!(r"\.local \.align \d+ \.b8\s+(__local_depot\d+)\[(\d+)\];");
-    static ACCESS: LazyLock<Regex> =
-        regex!(r"(?m)^\t(ld|st)(?:\.volatile)?\.local(?:\.v(\d))?\.[a-z]+(\d+)\s[^\[\n]*\[(%rd\d+)(?:\+(-?\d+))?\].*$");
-    let Some((_, [frame, size])) = FRAME.captures(entry).map(|found| found.extract()) else { return entry.to_owned() };
-    let checked = |access: &Captures| {
-        let number = |group, absent| access.get(group).and_then(|it| it.as_str().parse::<i64>().ok()).unwrap_or(absent);
-        let (bytes, base, offset) = (number(2, 1) * number(3, 8) / 8, &access[4], number(5, 0));
-        let last = size.parse::<i64>().unwrap_or(i64::MAX) - bytes;
-        let sign = PRIVATE_PAGE + bytes as u64 + if &access[1] == "st" { WRITES } else { 0 };
-        format!(
-            "\t{{\n\t.reg .b64 %at;\n\t.reg .pred %outside;\n\tmov.u64 %at, {frame};\n\tsub.s64 %at, {base}, %at;\n\
-             \tadd.s64 %at, %at, {offset};\n\tsetp.gt.u64 %outside, %at, {last};\n\tmov.u64 %at, {sign};\n\
-             \t@%outside st.volatile.global.u8 [%at], 0;\n\t}}\n{}",
-            &access[0]
-        )
-    };
-    ACCESS.replace_all(entry, checked).into_owned()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// The access of private memory, and its bytes, that a store to this address stands for.
-pub fn private_access(address: u64) -> Option<(Verb, usize)> {
-    let sign = address.checked_sub(PRIVATE_PAGE).filter(|sign| *sign < 2 * WRITES)?;
-    Some((if sign >= WRITES { Verb::Writes } else { Verb::Reads }, (sign % WRITES) as usize))
+    const MODULE: &str = "\
+.target sm_90, texmode_independent
+.func  (.param .b32 func_retval0) vprintf
+(
+\t.param .b64 vprintf_param_0
+)
+;
+.global .samplerref edge = { filter_mode = nearest };
+.entry pictures(
+\t.param .texref pictures_param_0
+)
+{
+\tret;
+}
+.entry k(
+\t.param .u64 .ptr .global .align 4 k_param_0,
+\t.param .u64 .ptr .shared .align 4 k_param_1
+)
+{
+\tld.param.u64 \t%rd2, [k_param_1];
+\t.loc\t1 5 0, function_name $L__info_string0, inlined_at 1 9 0
+\tmov.b32 \t%r1, %envreg4;
+\tmov.b32 \t%r2, %envreg6;
+\tret;
+}
+";
+
+    fn adapted(module: &str, first: Passed) -> Result<String> {
+        let arguments = [first, Passed::Local(96)].map(|value| Argument { name: None, value });
+        adapt(module, "k", &arguments, &Grid { dimensions: 2, offset: [0, 70, 0], groups: [12, 1, 1] })
+    }
+
+    #[test]
+    fn what_opencl_would_supply_is_put_in() {
+        let text = adapted(MODULE, Passed::Null).unwrap();
+        let wanted = [
+            ".target sm_90\n",
+            "vprintf_param_0\n)\n{\n",
+            "\t.param .u64 k_param_1\n",
+            ".shared .align 128 .b8 cl_errata_local_1[",
+            "mov.u64 %rd2, cl_errata_local_1;",
+            "\t.loc\t1 5 0\n",
+            "%r1, 70;",
+            "%r2, 12;",
+        ];
+        wanted.into_iter().for_each(|part| assert!(text.contains(part), "{part}: {text}"));
+        assert!(!text.contains("pictures") && !text.contains("edge"), "{text}");
+    }
+
+    #[test]
+    fn what_is_not_understood_is_refused() {
+        assert!(adapted(MODULE, Passed::Bytes(vec![1; 8])).is_err());
+        assert!(adapted(&MODULE.replace("envreg4", "envreg12"), Passed::Null).is_err());
+    }
 }

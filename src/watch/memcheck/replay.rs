@@ -8,8 +8,7 @@ use std::{
 };
 
 use anyhow::Result;
-use cl_errata_watch_protocol::capture::{Launch, Line, Unit};
-use itertools::Itertools;
+use cl_errata_watch_protocol::capture::{Launch, Unit};
 use tempfile::TempDir;
 
 use super::{
@@ -19,9 +18,7 @@ use super::{
 };
 use crate::{api, support::project::Project};
 
-/// The options that say what a source means. The rest may be unknown to another compiler.
-const PORTABLE_OPTIONS: [&str; 6] =
-    ["-D", "-U", "-I", "-cl-std=", "-cl-single-precision-constant", "-cl-fast-relaxed-math"];
+pub const STALE_VARIABLES: &str = "earlier launches may have changed the program's global variables";
 
 pub struct Replay<'a> {
     pub project: &'a Project,
@@ -76,24 +73,6 @@ impl<'a> Replay<'a> {
         };
         self.launch.program.units().iter().map(source).collect()
     }
-}
-
-/// The line that a checker means by this number.
-pub fn line(launch: &Launch, number: usize) -> Option<(&Unit, &Line)> {
-    let mut lines = launch.program.units().iter().flat_map(|unit| unit.lines.iter().map(move |line| (unit, line)));
-    lines.nth(number.checked_sub(1)?)
-}
-
-pub fn portable_options(unit: &Unit) -> String {
-    // A word with no dash is the operand of the option before it.
-    let mut is_kept = false;
-    let keeps = |word: &&str| {
-        if word.starts_with('-') {
-            is_kept = PORTABLE_OPTIONS.iter().any(|option| word.starts_with(option));
-        }
-        is_kept
-    };
-    unit.option_words().filter(keeps).join(" ")
 }
 
 /// The first such program on the `PATH`.

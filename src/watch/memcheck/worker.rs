@@ -10,9 +10,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::case_file::CaseFile;
+use super::{case_file::CaseFile, interruption};
 use crate::{
     api::Source,
     case::{Action, Catalogue, Script, Step},
@@ -29,6 +29,7 @@ use crate::{
 const TICK: Duration = Duration::from_millis(50);
 /// For a tool to write its report, once its worker is told to end.
 const GRACE: Duration = Duration::from_secs(3);
+const LAUNCHES: [&str; 2] = ["clEnqueueNDRangeKernel", "cuLaunchKernel"];
 const MOST_OUTPUT: u64 = 4 << 20;
 
 pub struct Worker<'a> {
@@ -55,11 +56,6 @@ pub enum End {
     /// The output already showed enough.
     Stopped,
 }
-
-/// The program's source did not build. It holds the log's first error.
-#[derive(Debug, thiserror::Error)]
-#[error("the build failed: {0}")]
-pub struct FailedBuild(String);
 
 impl<'a> Worker<'a> {
     /// `command` is this program, perhaps under a tool. `folder` is an empty one.
@@ -92,10 +88,13 @@ impl<'a> Worker<'a> {
             allows_delay: false,
             is_watched: false,
         }))?;
-        let (mut place, mut refusal, mut has_enough) = (Place::Starting, None, false);
+        let (mut place, mut refusal, mut has_launched, mut has_enough) = (Place::Starting, None, false, false);
         let ending = loop {
             match self.channel.receive() {
-                Ok(Reply::Entering(entered)) => place = entered,
+                Ok(Reply::Entering(entered)) => {
+                    place = entered;
+                    has_launched |= LAUNCHES.contains(&step_at(script, place));
+                }
                 Ok(Reply::Read(step, reading)) => match (&script.steps[step].action, reading) {
                     (Action::Record { label, .. }, Reading::Value(value)) => {
                         _ = self.records.insert(label.clone(), value)
@@ -109,7 +108,8 @@ impl<'a> Worker<'a> {
                 Ok(_) => {}
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock && !os::has_ended(&self.child) => {
                     // One more tick lets the rest of a report come.
-                    if has_enough || Instant::now() > self.deadline {
+                    if has_enough || Instant::now() > self.deadline || interruption::has_come() {
+                        ensure!(has_launched, "the time ran out in {}", step_at(script, place));
                         return Ok(if has_enough { End::Stopped } else { End::OutOfTime });
                     }
                     has_enough = is_enough(&self.output());
@@ -121,7 +121,7 @@ impl<'a> Worker<'a> {
         if self.records.contains_key("log") {
             let log = self.recorded_text("log")?;
             let error = log.lines().find_map(|line| line.split_once("error: ")).map(|(_, words)| words);
-            return Err(FailedBuild(error.or(log.lines().next()).unwrap_or("it has no log").to_owned()).into());
+            bail!("the build failed: {}", error.or(log.lines().next()).unwrap_or("it has no log"));
         }
         match ending {
             Ending::Completed => Ok(End::Completed),

@@ -171,6 +171,11 @@ static void binary(void) {
 
 static void large(void) { fill_with(built(fill, NULL), (1 << 21) - extra); }
 
+/* A moment on a CPU, and minutes on Oclgrind. */
+static void slow(void) {
+    fill_with(built("kernel void k(global int *out) { for (volatile int i = 0; i < 100000; i++) {} }", NULL), COUNT);
+}
+
 /* Only the last of many like launches is bad, and kills a CPU's process. */
 static void late(void) {
     cl_kernel kernel = built("kernel void k(global int *out, global long *at) { out[*at] = 7; }", NULL);
@@ -199,6 +204,6 @@ int main(int count, char **words) {
     extra = count > 2 && atoi(words[2]);
     set_up();
     WAY(arguments); WAY(local_memory); WAY(in_order); WAY(out_of_order); WAY(image); WAY(shared); WAY(stored_pointer);
-    WAY(header); WAY(linked); WAY(binary); WAY(large); WAY(late); WAY(unwritten);
+    WAY(header); WAY(linked); WAY(binary); WAY(large); WAY(slow); WAY(late); WAY(unwritten);
     return clFinish(queue) != CL_SUCCESS;
 }

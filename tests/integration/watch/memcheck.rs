@@ -1,11 +1,15 @@
 //! `watch --memcheck`. The programs run on PoCL, and their launches are replayed on Oclgrind.
 
-use std::fs;
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    process::Stdio,
+};
 
 use serde_json::{Value, json};
 
 use super::{Bench, driver};
-use crate::support::{Ran, checkout};
+use crate::support::{PROGRAM, Ran, checkout};
 
 const JUST_PAST: &str = "4 bytes just past the end of its argument";
 
@@ -120,6 +124,8 @@ fn a_read_of_unwritten_bytes_is_a_warning() {
 #[test]
 fn what_cannot_be_replayed_is_said_and_fails_strict() {
     let mut bench = bench("memcheck");
+    memcheck(&bench, &["--memcheck-time", "1"], &["slow"]);
+    assert!(bench.json()["memcheck"]["left_out"][0]["why"].as_str().unwrap().contains("the time ran out"));
     memcheck(&bench, &[], &["binary", "1"]).exits(1).says("did not replay 1 launch of k: there is no source");
     memcheck(&bench, &[], &["stored_pointer"]).exits(1).says("it follows a pointer that is stored in memory");
     assert_eq!(accesses(&bench).len(), 0);
@@ -156,4 +162,19 @@ fn a_kept_launch_is_a_case_and_a_c_program() {
     bench.0.set("CL_ERRATA_DRIVER_OUTPUT", "1");
     bench.plain(&["./bug"]).says("Invalid write of size 4");
     bench.0.run(&["run", "--cases", "kept", "k-1"]).exits(0).says("Invalid write of size 4").says("to[at] = 7;");
+}
+
+#[test]
+fn an_interruption_ends_the_replays_and_leaves_the_report() {
+    let bench = bench("memcheck");
+    let mut command = bench.0.command_for(PROGRAM);
+    command.args(["watch", "--memcheck-time", "3600", "--", "./app", "slow"]).stderr(Stdio::piped());
+    let mut watch = command.spawn().unwrap();
+    let mut lines = BufReader::new(watch.stderr.take().unwrap()).lines().map(Result::unwrap);
+    lines.find(|line| line.contains("replaying 1 launch")).unwrap();
+    bench.plain(&["sh", "-c", &format!("kill {}", watch.id())]).exits(0);
+    let report: String = lines.collect();
+    assert!(report.contains("the replays were interrupted"), "{report}");
+    watch.wait().unwrap();
+    bench.plain(&["sh", "-c", "ls $TMPDIR"]).exits(0).never_says("cl-errata");
 }

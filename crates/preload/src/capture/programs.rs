@@ -30,7 +30,7 @@ pub struct Known {
 }
 
 impl Known {
-    /// Earlier launches may have changed a program's own variables, which no call can read.
+    /// No call can read them.
     pub fn has_variables(&self, world: &dyn World, launched: &Launched) -> bool {
         let allows_them =
             |unit: &Unit| unit.option_words().any(|word| word.starts_with("-cl-std=") && !word.contains("CL1."));

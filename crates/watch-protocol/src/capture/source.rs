@@ -118,7 +118,8 @@ impl Includer<'_> {
             } else if let (Some(header), Some("once"), false) =
                 (self.open.last(), directive(code, "pragma"), is_guarded)
             {
-                let guard = format!("CL_ERRATA_ONCE_{}", self.file_named(&header.to_string_lossy().into_owned()));
+                let header = header.display().to_string();
+                let guard = format!("CL_ERRATA_ONCE_{}", self.file_named(&header));
                 self.push(&format!("#ifndef {guard}"), file, number);
                 self.push(&format!("#define {guard}"), file, number);
                 is_guarded = true;
