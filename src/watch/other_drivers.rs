@@ -108,10 +108,11 @@ fn shown<'d, 'a>(devices: &'d [DeviceReactions<'a>]) -> impl Iterator<Item = &'d
     devices.iter().filter(|device| !device.is_folded || devices.iter().all(|any| any.is_folded))
 }
 
-/// How all the recorded drivers react, if there are several and they are alike.
+/// How all the recorded drivers react, if they are alike. A few that happen to have been tried are no consensus.
 pub fn unanimous<'d>(devices: &'d [DeviceReactions]) -> Option<&'d Reaction> {
     let shown = shown(devices).collect_vec();
-    (shown.len() > 1).then(|| shown.iter().flat_map(|device| &device.reactions).all_equal_value().ok())?
+    (shown.iter().filter(|device| !device.superseded).count() > 2)
+        .then(|| shown.iter().flat_map(|device| &device.reactions).all_equal_value().ok())?
 }
 
 /// One line for each way to react, with the newest releases that do. Of older releases, only deaths are told.

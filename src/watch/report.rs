@@ -232,7 +232,9 @@ impl Report<'_> {
         let (reactions, own) = (self.reactions(finding), finding.answer.as_ref().map(Reaction::of));
         match (other_drivers::unanimous(&reactions), &other_drivers::in_words(&reactions)[..]) {
             (Some(all), _) if Some(all) == own.as_ref() => lines.push(field("elsewhere", "all drivers agree")),
-            (Some(all), _) => lines.push(field("elsewhere", &format!("every recorded driver {}", all.in_words()))),
+            (Some(all), _) => {
+                lines.push(field("elsewhere", &format!("every driver that was tried {}", all.in_words())))
+            }
             (_, []) => lines.push(field("elsewhere", "no recorded driver was tried with this mistake")),
             (_, reactions) => {
                 lines.push("  elsewhere:".to_owned());

@@ -40,7 +40,7 @@ fn a_clean_result_names_the_device_and_what_was_not_checked() {
 fn values_go_by_name_and_agreement_is_brief() {
     let (bench, recordings) = (Bench::new(), checkout().join("snapshots"));
     let ran = bench.watch(&["--snapshots", recordings.to_str().unwrap(), "./program", "unbuilt"]).exits(0);
-    ran.says("= CL_BUILD_ERROR").says("elsewhere: all drivers agree").never_says("0x");
+    ran.says("= CL_BUILD_ERROR").says("elsewhere: all drivers agree").never_says("0x").never_says("every driver");
 }
 
 #[test]

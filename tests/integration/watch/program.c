@@ -133,6 +133,8 @@ static void unbuilt(void) {
     clCreateKernel(broken, "absent", NULL);
     clCreateKernel(program, "absent", NULL);
     clCreateBuffer(context, CL_MEM_READ_WRITE, 4, &broken, NULL);
+    /* Loaders answer most of this rule's cases, so few drivers were tried. */
+    clFlush(NULL);
 }
 
 /* PoCL 3.1 has the first revision of this extension, whose functions had other parameters. */
