@@ -74,8 +74,9 @@ macro_rules! facts {
 facts! {
     0, None => AnswersName HasFailedUserEvent HasOpenUserEvent;
     1, None => Kind Opencl IsCompiledForUniformGroups IsClone IsUserEvent StatusIsSet HasBarrier HasEventCallback
-        HasPending HasPendingLaunch HasHadSubBuffer;
+        HasPending HasPendingLaunch HasPendingCommand HasHadSubBuffer HasEnded;
     2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet ArgIsCloned IsSameText MapIsPending;
+    4, None => RepeatsMapping;
     5, None => OffersFormat;
     7, None => IsMappedForWriting;
     9, None => RectanglesOverlap;

@@ -59,7 +59,7 @@ impl Call<'_> {
         if let Some(origin) = origin.filter(|_| does(Frees) && !does(Enqueues)) {
             self.check_free(origin);
         }
-        before(self);
+        before(self, command);
         Begun { place, launch, command }
     }
 
@@ -104,7 +104,7 @@ impl Call<'_> {
     }
 }
 
-fn before(call: &Call) -> Option<()> {
+fn before(call: &Call, command: Option<CommandId>) -> Option<()> {
     let (model, does) = (call.model, |effect| call.function.does(effect));
     if does(Releases) {
         let object = model.release(call.word(0), call.subject()?.kind)?;
@@ -135,7 +135,10 @@ fn before(call: &Call) -> Option<()> {
     } else if does(Builds) || does(Compiles) {
         begin_build(call, call.object(0)?)?;
     } else if does(Unmaps) {
-        call.with_mapping(Vec::swap_remove)?;
+        let mapping = call.with_mapping(Vec::swap_remove)?;
+        let (order, mut unmaps) = (lock(&model.order), lock(&call.object(1)?.memory()?.store.unmaps));
+        unmaps.retain(|(_, unmap)| order.get(*unmap).is_some());
+        unmaps.push((mapping, command?));
     } else if does(Frees) && !does(Enqueues) {
         model.free(call.word(1));
     } else if does(Frees) && call.named("pfn_free_func")? != 0 {
@@ -183,10 +186,6 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
         let origin = begun.place.map(|place| Origin { function: call.function, place });
         let map = call.uses().pop().map(|used| Map { command, origin, touch: used.touch, whole: used.whole });
         call.with_mappings(|mappings, handle| mappings.push(Mapping { key: (handle, pointer), map }))?;
-    } else if does(Unmaps) {
-        let (order, mut unmaps) = (lock(&model.order), lock(&call.object(1)?.memory()?.store.unmaps));
-        unmaps.retain(|(_, unmap)| order.get(*unmap).is_some());
-        unmaps.push(((call.word(1), call.word(2)), begun.command?));
     } else if does(Allocates) {
         create::allocation(call, result, begun.place)?;
     } else if does(SetsUserEvent) {
@@ -220,6 +219,7 @@ fn after_failure(call: &Call, begun: Begun, result: usize) -> Option<()> {
     } else if does(Releases) {
         call.model.doubt(call.subject()?.handle);
     } else if does(Unmaps) {
+        lock(&call.object(1)?.memory()?.store.unmaps).retain(|(_, unmap)| Some(*unmap) != begun.command);
         call.object(1)?.mappings()?.push(Mapping { key: (call.word(1), call.word(2)), map: None });
     } else if does(Builds) || does(Compiles) {
         lock(&call.object(0)?.program()?.build).options = None;

@@ -6,6 +6,7 @@ use std::{
 };
 
 use cl_errata_spec::{Code, Effect, Handle, Version};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -14,6 +15,7 @@ use crate::{
     geometry,
     objects::{Answers, Detail, Event, Kernel, Memory, Object, Program, Setting, lock},
     state::Found,
+    store::Mapping,
     words,
     world::{self, World},
 };
@@ -97,18 +99,27 @@ fn of_object(call: &Call, fact: Fact, object: &Object, operands @ [first, second
         (Fact::StatusIsSet, Detail::Event(Event::User { is_set })) => is_set.load(Relaxed).into(),
         (Fact::MappingsAt, _) => mappings_at(object, first)?,
         (Fact::IsMappedAt, _) => (mappings_at(object, first)? > 0).into(),
-        (Fact::UnfinishedMappings, _) => unfinished_mappings(call, object, |_| true)?,
-        (Fact::UnfinishedMappingsAt, _) => unfinished_mappings(call, object, |pointer| pointer == first)?,
+        (Fact::HasEnded, Detail::Event(Event::User { is_set })) => is_set.load(Relaxed).into(),
+        (Fact::HasEnded, Detail::Event(Event::Command(command))) => call.model.has_ended(*command).into(),
+        (Fact::UnfinishedMappings, _) => unfinished_mappings(call, object, |_| ())?.len(),
+        (Fact::UnfinishedMappingsAt, _) => {
+            unfinished_mappings(call, object, |mapping| mapping.key.1)?.iter().filter(|at| **at == first).count()
+        }
+        (Fact::RepeatsMapping, Detail::Memory(memory)) => {
+            let starts = unfinished_mappings(call, object, |mapping| Some(mapping.map.as_ref()?.touch.rows.start))?;
+            (!starts.into_iter().flatten().chain([memory.part(operands, [1; 3])?.start]).all_unique()).into()
+        }
         (Fact::MapIsPending, _) => {
             let (order, mappings) = (lock(&call.model.order), object.mappings()?);
             let there = mappings.iter().filter(|mapping| mapping.key == (object.handle, first));
             there.filter_map(|mapping| mapping.map.as_ref()).any(|map| order.get(map.command).is_some()).into()
         }
-        (Fact::HasPendingLaunch, Detail::Memory(memory)) => {
+        (Fact::HasPendingLaunch | Fact::HasPendingCommand, Detail::Memory(memory)) => {
             let order = lock(&call.model.order);
             // Most objects have no pending command, which is quick to tell.
             let is_in_use = memory.bytes.is_none_or(|(storage, _)| order.accesses(storage).next().is_some());
-            (is_in_use && order.keepers(object.handle).filter_map(|id| order.get(id)).any(|it| it.launches)).into()
+            let mut users = order.keepers(object.handle).filter_map(|id| order.get(id));
+            (is_in_use && users.any(|command| command.launches || fact == Fact::HasPendingCommand)).into()
         }
         (_, Detail::Memory(memory)) => of_memory(fact, memory)?,
         (_, Detail::Program(program)) => of_program(call, fact, object, program, operands)?,
@@ -127,12 +138,11 @@ fn mappings_at(object: &Object, pointer: usize) -> Option<usize> {
 }
 
 /// Those that are open, and those whose unmap is not known to have ended.
-fn unfinished_mappings(call: &Call, object: &Object, is_wanted: impl Fn(usize) -> bool) -> Option<usize> {
+fn unfinished_mappings<T>(call: &Call, object: &Object, read: impl Fn(&Mapping) -> T) -> Option<Vec<T>> {
     let (order, store) = (lock(&call.model.order), &object.memory()?.store);
     let (open, unmaps) = (lock(&store.mappings), lock(&store.unmaps));
-    let closing = unmaps.iter().filter(|(_, unmap)| order.get(*unmap).is_some()).map(|(key, _)| *key);
-    let keys = open.iter().map(|mapping| mapping.key).chain(closing);
-    Some(keys.filter(|(handle, pointer)| *handle == object.handle && is_wanted(*pointer)).count())
+    let closing = unmaps.iter().filter(|(_, unmap)| order.get(*unmap).is_some()).map(|(mapping, _)| mapping);
+    Some(open.iter().chain(closing).filter(|mapping| mapping.key.0 == object.handle).map(read).collect())
 }
 
 fn of_memory(fact: Fact, memory: &Memory) -> Option<usize> {

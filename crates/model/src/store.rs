@@ -47,8 +47,8 @@ pub struct Store {
     /// It was made to be mapped, and its pointer may serve as any other host memory.
     pub is_pinned: bool,
     pub mappings: Mutex<Vec<Mapping>>,
-    /// The keys of mappings that are gone, with their unmaps, some of which have ended.
-    pub unmaps: Mutex<Vec<((usize, usize), CommandId)>>,
+    /// Mappings that are gone, with their unmaps, some of which have ended.
+    pub unmaps: Mutex<Vec<(Mapping, CommandId)>>,
     /// Ends by start. They stay apart.
     pub unwritten: Mutex<BTreeMap<usize, usize>>,
     /// Spares most commands the lock.

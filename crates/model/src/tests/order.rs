@@ -138,12 +138,16 @@ fn conditions_know_what_is_pending() {
     holds("!command_queue.has_pending && !map_is_pending(memobj, mapped_ptr) && memobj.unfinished_mappings == 1");
     program.valid("clEnqueueUnmapMemObject", &unmap);
     holds("unfinished_mappings_at(memobj, mapped_ptr) == 1 && unfinished_mappings_at(memobj, 8) == 0");
-    holds("!memobj.has_pending_launch");
+    holds("repeats_mapping(memobj, 0, 0, 0) && !repeats_mapping(memobj, 8, 0, 0)");
+    holds("!memobj.has_pending_launch && memobj.has_pending_command");
     program.set_arguments(kernel, buffer, 1);
-    program.launch(program.queue, kernel, 1);
+    let event = [("event", program.launch(program.queue, kernel, 1))];
+    let has_ended = || program.truth("event.has_ended", "clRetainEvent", &event);
     holds("memobj.has_pending_launch");
+    assert_eq!(has_ended(), Some(false));
     program.valid("clFinish", &[queue]);
-    holds("!memobj.has_pending_launch && memobj.unfinished_mappings == 0");
+    holds("!memobj.has_pending_command && memobj.unfinished_mappings == 0");
+    assert_eq!(has_ended(), Some(true));
 
     let image = [("memobj", program.image([cl!(CL_MEM_OBJECT_IMAGE2D), 2, 2, 0, 32, buffer]))];
     assert_eq!(
