@@ -7,10 +7,12 @@ use anyhow::Result;
 use super::{Evidence, Job, Pool, Settings, lane::Lane, policy::Venue, process::TimeLimit, worker::Worker};
 use crate::{
     case::{Case, Script},
+    device::DeviceKind,
     judge::{Ending, Observation, Outcome},
     worker::{CHECK_WAIT, protocol::Request},
 };
 
+const GPU_CONTEXT_TIME: Duration = Duration::from_secs(2);
 /// A driver that leaks must not fill the machine.
 const MOST_SCRIPTS: usize = 5000;
 
@@ -50,7 +52,9 @@ impl<'a> Rig<'a> {
             self.worker.insert(kept.map_or_else(|| Worker::start(self.pool, None).map(|it| (it, 0)), Ok)?);
         *scripts += 1;
         worker.process.send(&Request::Hurry(patience.for_callback));
-        let limit = TimeLimit { per_step: patience.for_step, expects_hang: false, builds: false };
+        let is_waking = self.pool.device.info.kind != DeviceKind::Cpu && (*scripts == 1 || script.makes_a_context());
+        let per_step = patience.for_step.max(if is_waking { GPU_CONTEXT_TIME } else { Duration::ZERO });
+        let limit = TimeLimit { per_step, expects_hang: false, builds: false };
         let mut observation = worker.run(script, true, limit);
         observation.clean_up = worker.clean_up(script, limit);
         // A warm worker may die with its reports unsent. A fresh one sends each at once.

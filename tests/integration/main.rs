@@ -8,6 +8,7 @@ mod cuda;
 mod discovery;
 mod errata;
 mod evidence;
+mod explore;
 mod extensions;
 mod faults;
 mod first_run;

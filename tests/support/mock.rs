@@ -73,8 +73,13 @@ pub struct Mock(Sandbox);
 
 impl Mock {
     pub fn new() -> Self {
+        Self::of("mock_driver.c")
+    }
+
+    /// The driver of this source in its place.
+    pub fn of(source: &str) -> Self {
         let mut mock = Self(Sandbox::new());
-        mock.install("mock", None);
+        mock.build("mock", source, None);
         let (vendors, log) = (mock.path("vendors"), mock.path("log"));
         mock.set("OCL_ICD_VENDORS", vendors);
         mock.set("OCL_ICD_FILENAMES", "");
@@ -95,11 +100,15 @@ impl Mock {
 
     /// Builds the driver and registers it as `NAME.icd`. `on_load` is a C statement.
     pub fn install(&self, name: &str, on_load: Option<&str>) {
+        self.build(name, "mock_driver.c", on_load);
+    }
+
+    fn build(&self, name: &str, source: &str, on_load: Option<&str>) {
         let library = self.path(format!("lib{name}.so"));
         let mut cc = Command::new("cc");
         cc.args(["-shared", "-fPIC", "-Wall", "-Werror", "-Wl,-Bsymbolic", "-o"]).arg(&library);
         cc.args(on_load.map(|statement| format!("-DON_LOAD={statement}")));
-        Ran::of(cc.arg(checkout().join("tests/support/mock_driver.c"))).exits(0);
+        Ran::of(cc.arg(checkout().join("tests/support").join(source))).exits(0);
         self.write(&format!("vendors/{name}.icd"), library.to_str().unwrap());
     }
 

@@ -140,6 +140,12 @@ impl<'a> Writing<'a> {
         let steps = self.program.notes.len();
         let mut cases = vec![self.case((self.failure.step + 1).min(steps), false), self.case(steps, false)];
         cases.extend(self.program.body.map(|_| self.case(steps, true)));
+        // What fails in a built-in fixture is no case.
+        let is_observed = |step: &Step| step.call().map_or(matches!(step.action, Action::Check { .. }), |it| it.expect.is_some());
+        cases.retain(|Case { script, .. }| {
+            let is_own = |at: &usize| script.names.fixtures.iter().all(|fixture| fixture.steps.start != *at);
+            (0..script.steps.len()).filter(is_own).any(|at| is_observed(&script.steps[at]))
+        });
         cases.dedup_by(|a, b| a.script.steps.len() == b.script.steps.len());
         cases
     }
