@@ -119,8 +119,8 @@ impl Explore {
                 (Known::new(&catalogue, recording.as_ref(), device.info.claims())?, describe_device(pool)?);
             if self.dry_run {
                 let mut generator = Generator::new(&offers, &known, &self.skip);
-                for program in extent.seeds.clone().filter_map(|seed| generator.program(seed, Style::Reading)) {
-                    self.say(show_path(&folder.keep(program.case.name(), &program.as_case())?))?;
+                for case in extent.seeds.clone().filter_map(|seed| generator.program(seed, Style::Reading)?.as_case()) {
+                    self.say(show_path(&folder.keep(case.name(), &case)?))?;
                 }
                 continue;
             }

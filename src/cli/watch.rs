@@ -177,6 +177,7 @@ impl Watch {
         }
         let fails = self.strict && !is_clean || report.has_failed_on_leaks();
         self.tell(report, project)?;
+        memcheck::end_if_interrupted();
         Ok(ExitCode::from(if fails && status.success() { 1 } else { program::end_like(status) }))
     }
 

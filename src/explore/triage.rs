@@ -89,7 +89,14 @@ impl Triage<'_, '_> {
             // With more patience, what was only slow passes.
             return Ok(first.may_be_slowness(&program));
         };
-        let (program, failure) = self.shrunk(program, failure, if runs > 1 { 3 * runs } else { 1 })?;
+        let runs = if runs > 1 { 3 * runs } else { 1 };
+        let mut shrunk = self.shrunk((program.clone(), failure.clone()), runs, false)?;
+        self.rig.end_worker();
+        // One program may change what the next does in the same process, and so lead the shrinking astray.
+        if runs == 1 && !failure.is_death() && self.repeat(&shrunk.0, short_patience(shrunk.0.script()))?.is_none() {
+            shrunk = self.shrunk((program, failure), runs, true)?;
+        }
+        let (program, failure) = shrunk;
         let census = defects.census.get_or_insert_with(|| Census::take(self.generator));
         let defect = Defect::of(&program, &failure, self.search.known.ledger, census);
         let earlier = defects.found.iter_mut().find_map(|it| it.absorb(&defect, census).then_some(&*it));
@@ -108,13 +115,13 @@ impl Triage<'_, '_> {
         Ok(Some(failure))
     }
 
-    /// With how many runs a failure takes, going by two.
+    /// The first failure, with how many runs a failure takes, going by two.
     fn repeat(&mut self, program: &Program, patience: Patience) -> Result<Option<(Failure, usize)>> {
         let (mut started, mut first) = (None::<Instant>, None);
         for run in 1..=MOST_RUNS_TO_REPEAT {
             match (self.failure_of(program, patience)?, &first) {
                 (Some(failure), _) if failure.may_be_slowness(program) => return Ok(Some((failure, run))),
-                (Some(failure), Some(_)) => return Ok(Some((failure, run.div_ceil(2)))),
+                (Some(_), Some(_)) => return Ok(first.map(|failure| (failure, run.div_ceil(2)))),
                 (failure, None) => first = failure,
                 _ => {}
             }
@@ -127,9 +134,9 @@ impl Triage<'_, '_> {
     }
 
     /// Each smaller program gets so many runs to fail in the same way.
-    fn shrunk(&mut self, program: Program, failure: Failure, runs: usize) -> Result<(Program, Failure)> {
-        let (started, recipe) = (Instant::now(), program.recipe.clone());
-        let (mut best, mut error, mut passed) = ((program, failure), None, Vec::<Fingerprint>::new());
+    fn shrunk(&mut self, start: (Program, Failure), runs: usize, each_afresh: bool) -> Result<(Program, Failure)> {
+        let (started, recipe) = (Instant::now(), start.0.recipe.clone());
+        let (mut best, mut error, mut passed) = (start, None, Vec::<Fingerprint>::new());
         shrink(recipe, |recipe| {
             (started.elapsed() < TIME_TO_SHRINK && error.is_none()).then_some(())?;
             let program =
@@ -139,6 +146,9 @@ impl Triage<'_, '_> {
                 return Some(best.0.recipe.clone());
             }
             let patience = short_patience(program.script());
+            if each_afresh {
+                self.rig.end_worker();
+            }
             let run = |_| self.failure_of(&program, patience).map_err(|failed| error = Some(failed)).transpose();
             let failure =
                 (0..runs).find_map(run).and_then(Result::ok).filter(|failure| failure.symptom == best.1.symptom);
@@ -153,6 +163,7 @@ impl Triage<'_, '_> {
     fn write_down(&mut self, recipe: &Recipe, shrunk: &Failure, defect: &Defect) -> Result<bool> {
         let Search { pool, known, folder, on_find, .. } = *self.search;
         let Some(program) = self.generator.replay(recipe, Style::Reading) else { return Ok(false) };
+        self.rig.end_worker();
         let failure = self.repeat(&program, short_patience(program.script()))?.map(|(failure, _)| failure);
         let Some(failure) = failure.or_else(|| shrunk.placed_in(&program)) else { return Ok(false) };
         let (writing, mut best) = (Writing::new(&program, &failure, defect, known.ledger), None::<Trial>);

@@ -32,6 +32,9 @@ fn minus_9999_is_explained_from_the_recordings() {
     let sandbox = without_drivers();
     let ran =
         sandbox.run(&["explain", "-9999"]).exits(0).says("unregistered").says("CL_KERNEL_ILLEGAL_BUFFER_READ_WRITE_NV");
+    let (command, causes) =
+        (ran.stdout.find("cl-errata watch --memcheck -- ./app"), ran.stdout.find("Likeliest cause"));
+    assert!(command.is_some() && command < causes, "{}", ran.stdout);
     ran.says("nvidia-h100")
         .says("clWaitForEvents")
         .says("clCreateContext")

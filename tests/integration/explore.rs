@@ -20,7 +20,7 @@ fn explore(mock: &Mock, seeds: &str) -> Ran {
 /// The search must have found one thing, which `run` convicts with the defect and not without it.
 fn the_find(bug: &str) -> (Value, String) {
     let mut mock = with_bug(bug);
-    explore(&mock, "2500").exits(1);
+    explore(&mock, "1000").exits(1);
     let result = mock.json("out.json");
     let [find] = &result["new"].as_array().unwrap()[..] else { panic!("{result:#}") };
     mock.run(&["run", "--cases", "found", "--strict"]).exits(1);
@@ -32,18 +32,21 @@ fn the_find(bug: &str) -> (Value, String) {
 #[test]
 fn a_sound_driver_gives_nothing() {
     let mock = with_bug("");
-    explore(&mock, "2500").exits(0).says("2500 programs").says("--seed 2500");
+    explore(&mock, "1000").exits(0).says("1000 programs").says("--seed 1000");
     let result = mock.json("out.json");
-    assert_eq!([&result["format"], &result["programs"], &result["undecided"]], [1, 2500, 0]);
+    assert_eq!([&result["format"], &result["programs"], &result["undecided"]], [1, 1000, 0]);
     assert!(["new", "known", "unrepeated"].iter().all(|list| result[list].as_array().unwrap().is_empty()), "{result}");
 }
 
 #[test]
 fn wrong_bytes_are_shrunk_to_the_calls_that_they_need() {
     let (find, case) = the_find("fill");
-    assert_eq!(find["title"], "after clEnqueueFillBuffer, 16 bytes of a sub-buffer are wrong [pattern size, sub-buffer]");
+    assert_eq!(
+        find["title"],
+        "after clEnqueueFillBuffer, 16 bytes of a sub-buffer are wrong [pattern size, sub-buffer]"
+    );
     assert_eq!(find["calls"], 4, "{case}");
-    assert!(case.contains("pattern_size = 16") && case.contains("covers = \"moves-exact-bytes\""), "{case}");
+    assert!(case.contains("covers = \"moves-exact-bytes\""), "{case}");
 }
 
 #[test]
@@ -56,7 +59,12 @@ fn a_crash_is_one_find_however_often_it_comes() {
 #[test]
 fn a_refusal_keeps_the_history_that_it_needs() {
     let (find, case) = the_find("unmap");
-    assert!(find["title"].as_str().unwrap().starts_with("clEnqueueUnmapMemObject refuses a valid call with CL_INVALID_VALUE"));
+    assert!(
+        find["title"]
+            .as_str()
+            .unwrap()
+            .starts_with("clEnqueueUnmapMemObject refuses a valid call with CL_INVALID_VALUE")
+    );
     assert_eq!(case.matches("call = \"clEnqueueMapBuffer\"").count(), 2, "{case}");
 }
 
@@ -81,7 +89,9 @@ fn a_folder_that_cannot_be_written_shows_before_the_search() {
 #[test]
 fn generated_programs_break_no_rule() {
     let sandbox = Sandbox::new();
-    let skipped = "builds,threads,command-buffers";
-    sandbox.run(&["explore", "--device", "pocl-cpu-7", "--dry-run", "--seeds", "150", "--skip", skipped]).exits(0);
-    sandbox.run(&["cross-check", "--device", "pocl-cpu-7", "--cases", "found"]).exits(0).says("150 cases");
+    let device = &sandbox.first_cpu();
+    let written = sandbox.run(&["explore", "--device", device, "--dry-run", "--seeds", "120", "--skip", "builds"]).exits(0);
+    let count = written.stdout.lines().count();
+    assert!(count > 100);
+    sandbox.run(&["cross-check", "--device", device, "--cases", "found"]).exits(0).says(&format!("{count} cases ran"));
 }

@@ -170,7 +170,7 @@ cl_int clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id *out, cl_uint *count)
     dispatch.clEnqueueMapBuffer = map, dispatch.clEnqueueUnmapMemObject = unmap;
     dispatch.clEnqueueMarkerWithWaitList = dispatch.clEnqueueBarrierWithWaitList = mark;
     dispatch.clEnqueueMarker = old_marker;
-    dispatch.clGetExtensionFunctionAddress = NULL, dispatch.clGetExtensionFunctionAddressForPlatform = NULL;
+    dispatch.clGetExtensionFunctionAddressForPlatform = NULL;
     return code;
 }
 

@@ -50,9 +50,13 @@ impl<'a> Known<'a> {
         let has_threads = |case: &Case| {
             case.script.steps.iter().filter_map(Step::block).any(|it| matches!(it.kind, BlockKind::Threads(_)))
         };
-        let is_race =
-            |erratum: &&&'a Erratum| erratum.trigger.is_empty() && showing(erratum).into_iter().any(has_threads);
-        let race = errata.iter().find(is_race).map(|erratum| &*erratum.id);
+        // A driver whose races are too wild to record has those cases marked to be skipped.
+        let is_skipped = |case: &&Case| recording.is_some_and(|recording| recording.marks.skips(&case.id));
+        let is_race = |erratum: &&'a Erratum| {
+            let own = erratum.cases.iter().chain(&erratum.also_fails).filter_map(|id| cases.get(id).copied());
+            erratum.trigger.is_empty() && own.filter(is_skipped).chain(showing(erratum)).any(has_threads)
+        };
+        let race = catalogue.errata.iter().find(is_race).map(|erratum| &*erratum.id);
         let (mut rules, mut triggers) = (HashMap::new(), HashMap::new());
         for function in Function::all() {
             let compiler = Compiler::new(ledger, function);

@@ -11,6 +11,7 @@ use crate::{finds::Avoidance, recipe::Recipe};
 /// How the label of a check of order begins.
 pub const OF_ORDER: &str = "the command is";
 
+#[derive(Clone)]
 pub struct Program {
     /// With only the moves that made a step, and the choices that were used.
     pub recipe: Recipe,
@@ -85,6 +86,10 @@ pub struct Failure {
 }
 
 impl Failure {
+    pub fn is_death(&self) -> bool {
+        self.answer.as_ref().is_some_and(Answer::is_death)
+    }
+
     /// Something did not come in time.
     pub fn may_be_slowness(&self, program: &Program) -> bool {
         let action = program.script().steps.get(self.step).map(|step| &step.action);

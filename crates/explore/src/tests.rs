@@ -88,14 +88,15 @@ fn what_is_skipped_stays_out() {
 fn every_program_prints_as_a_case_that_loads() {
     with_generator(&[], |generator| {
         let folder = tempfile::tempdir().unwrap();
-        for program in (600..900).filter_map(|seed| generator.program(seed, Style::Reading)) {
-            let path = folder.path().join(program.case.name()).with_extension("toml");
-            std::fs::write(path, program.as_case().to_toml(&CATALOGUE.ledger)).unwrap();
+        let cases = (600..900).filter_map(|seed| generator.program(seed, Style::Reading)?.as_case()).collect_vec();
+        for case in &cases {
+            std::fs::write(folder.path().join(case.name()).with_extension("toml"), case.to_toml(&CATALOGUE.ledger)).unwrap();
         }
+        assert!(cases.len() > 280);
         let loaded = Catalogue::load(&Project::checkout().unwrap(), Some(folder.path()));
         let details =
             |error: anyhow::Error| error.downcast::<cl_errata_case::case::Rejection>().unwrap().details().to_string();
-        assert_eq!(loaded.map(|it| it.cases().count()).map_err(details), Ok(300));
+        assert_eq!(loaded.map(|it| it.cases().count()).map_err(details), Ok(cases.len()));
     });
 }
 

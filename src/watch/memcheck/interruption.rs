@@ -25,3 +25,11 @@ pub fn deferred<T>(work: impl FnOnce() -> T) -> T {
 pub fn has_come() -> bool {
     SIGNAL.load(Relaxed) != 0
 }
+
+/// Once the report is out, the command dies of the signal after all.
+pub fn end_if_interrupted() {
+    if has_come() {
+        // SAFETY: it takes no pointer.
+        unsafe { libc::raise(SIGNAL.load(Relaxed)) };
+    }
+}

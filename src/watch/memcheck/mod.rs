@@ -29,12 +29,12 @@ use clap::builder::NonEmptyStringValueParser;
 use itertools::Itertools;
 use tempfile::TempDir;
 
-pub use self::findings::Findings;
 use self::{
     case_file::{CaseFile, Layout, Source},
     checkers::Checkers,
     task::Task,
 };
+pub use self::{findings::Findings, interruption::end_if_interrupted};
 use super::log::Log;
 use crate::{
     support::{project::Project, text::shell_word},

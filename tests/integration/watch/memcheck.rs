@@ -3,6 +3,7 @@
 use std::{
     fs,
     io::{BufRead, BufReader},
+    os::unix::process::ExitStatusExt,
     process::Stdio,
 };
 
@@ -175,6 +176,6 @@ fn an_interruption_ends_the_replays_and_leaves_the_report() {
     bench.plain(&["sh", "-c", &format!("kill {}", watch.id())]).exits(0);
     let report: String = lines.collect();
     assert!(report.contains("the replays were interrupted"), "{report}");
-    watch.wait().unwrap();
+    assert_eq!(watch.wait().unwrap().signal(), Some(15));
     bench.plain(&["sh", "-c", "ls $TMPDIR"]).exits(0).never_says("cl-errata");
 }

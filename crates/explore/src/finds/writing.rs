@@ -140,12 +140,7 @@ impl<'a> Writing<'a> {
         let steps = self.program.notes.len();
         let mut cases = vec![self.case((self.failure.step + 1).min(steps), false), self.case(steps, false)];
         cases.extend(self.program.body.map(|_| self.case(steps, true)));
-        // What fails in a built-in fixture is no case.
-        let is_observed = |step: &Step| step.call().map_or(matches!(step.action, Action::Check { .. }), |it| it.expect.is_some());
-        cases.retain(|Case { script, .. }| {
-            let is_own = |at: &usize| script.names.fixtures.iter().all(|fixture| fixture.steps.start != *at);
-            (0..script.steps.len()).filter(is_own).any(|at| is_observed(&script.steps[at]))
-        });
+        cases.retain(observes_anything);
         cases.dedup_by(|a, b| a.script.steps.len() == b.script.steps.len());
         cases
     }
@@ -210,20 +205,27 @@ impl<'a> Writing<'a> {
 
 impl Program {
     /// All of it, with every call under test.
-    pub fn as_case(&self) -> Case {
+    pub fn as_case(&self) -> Option<Case> {
         let mut script = Script { requires: self.requires(), ..self.script().clone() };
         for (step, note) in script.steps.iter_mut().zip(&self.notes) {
             if let (Action::Call(call), Note::Call(..)) = (&mut step.action, note) {
                 expect_success(call);
             }
         }
-        Case { script: number_names(script), ..self.case.clone() }
+        Some(Case { script: number_names(script), ..self.case.clone() }).filter(observes_anything)
     }
 
     /// Only their text is printed, and the loader compiles that.
     fn requires(&self) -> Vec<Requirement> {
         self.requirements.iter().map(|text| Requirement { condition: Expr::Number(1), text: text.clone() }).collect()
     }
+}
+
+/// A built-in fixture's steps are not printed.
+fn observes_anything(Case { script, .. }: &Case) -> bool {
+    let is_observed = |step: &Step| step.call().map_or(matches!(step.action, Action::Check { .. }), |it| it.expect.is_some());
+    let is_own = |at: &usize| script.names.fixtures.iter().all(|fixture| fixture.steps.start != *at);
+    (0..script.steps.len()).filter(is_own).any(|at| is_observed(&script.steps[at]))
 }
 
 fn expect_success(call: &mut Call) {

@@ -154,7 +154,7 @@ impl<'a> Generator<'a> {
         let mut operations = vec![Operation::SetUp];
         operations.extend((0..dice.usize(3..=MOST_MOVES)).filter_map(|_| dice.choice(&all).copied()));
         if builds::is_due(seed) && ![Feature::Builds, Feature::Kernels].iter().any(|it| self.skipped.contains(it)) {
-            operations.splice(1..1, [Operation::Build, Operation::Launch, Operation::Query]);
+            operations.splice(1..1, [Operation::Build, Operation::Launch]);
         }
         self.made(seed, style, |builder| {
             builder.choose.bias = dice.u64(..);

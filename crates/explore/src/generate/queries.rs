@@ -1,7 +1,7 @@
 //! Every query of an object whose answer the program's calls settle, with each choice of outputs.
 
 use cl_errata_case::case::{BinaryOp, Expr, Slot, ValueType};
-use cl_errata_spec::{Effect, Function, Handle, Type};
+use cl_errata_spec::{Function, Handle, Type};
 use itertools::Itertools;
 
 use super::{
@@ -200,13 +200,14 @@ impl Builder<'_> {
         let mut answers = vec![
             ("CL_MEM_TYPE", UInt, image.map_or("CL_MEM_OBJECT_BUFFER", |image| image.kind.name()).expr()),
             ("CL_MEM_CONTEXT", CONTEXT, self.context().expr()),
-            ("CL_MEM_HOST_PTR", Pointer, memory.host.filter(|_| !is_view).expr()),
             ("CL_MEM_OFFSET", Size, memory.origin.expr()),
         ];
         let device = self.setting.device;
         answers.extend(
             (!is_view || device.is_at_least(3, 0)).then(|| ("CL_MEM_ASSOCIATED_MEMOBJECT", MEM, parent.expr())),
         );
+        // An image inherits CL_MEM_USE_HOST_PTR from its buffer, and the text does not say what it then answers.
+        answers.extend((!is_view || memory.host.is_none()).then(|| ("CL_MEM_HOST_PTR", Pointer, memory.host.expr())));
         answers.extend(image.is_none().then(|| ("CL_MEM_SIZE", Size, memory.size().expr())));
         // A driver may name the default access, and what a part inherits is reported only in part.
         answers.extend(
@@ -246,10 +247,10 @@ impl Builder<'_> {
                 ),
             ]),
             Event::Command { function, queue, .. } => {
-                let is_own = |(own, _): &(&str, &str)| {
-                    function.does(Effect::Enqueues) && function.name.strip_prefix("clEnqueue") == Some(own)
-                };
-                let named = COMMAND_TYPES.split_whitespace().tuples().find(is_own);
+                let is_own = |(own, _): &(&str, &str)| function.name.strip_prefix("clEnqueue") == Some(own);
+                // Before OpenCL 3.0, a task may count as a launch.
+                let is_stated = |(own, _): &(&str, &str)| *own != "Task" || self.setting.device.is_at_least(3, 0);
+                let named = COMMAND_TYPES.split_whitespace().tuples().find(is_own).filter(is_stated);
                 answers.extend(named.map(|(_, name)| {
                     ("CL_EVENT_COMMAND_TYPE", Type::UInt, format!("CL_COMMAND_{name}").as_str().expr())
                 }));
