@@ -90,7 +90,8 @@ fn a_folder_that_cannot_be_written_shows_before_the_search() {
 fn generated_programs_break_no_rule() {
     let sandbox = Sandbox::new();
     let device = &sandbox.first_cpu();
-    let written = sandbox.run(&["explore", "--device", device, "--dry-run", "--seeds", "120", "--skip", "builds"]).exits(0);
+    let written =
+        sandbox.run(&["explore", "--device", device, "--dry-run", "--seeds", "120", "--skip", "builds"]).exits(0);
     let count = written.stdout.lines().count();
     assert!(count > 100);
     sandbox.run(&["cross-check", "--device", device, "--cases", "found"]).exits(0).says(&format!("{count} cases ran"));

@@ -90,7 +90,8 @@ fn every_program_prints_as_a_case_that_loads() {
         let folder = tempfile::tempdir().unwrap();
         let cases = (600..900).filter_map(|seed| generator.program(seed, Style::Reading)?.as_case()).collect_vec();
         for case in &cases {
-            std::fs::write(folder.path().join(case.name()).with_extension("toml"), case.to_toml(&CATALOGUE.ledger)).unwrap();
+            std::fs::write(folder.path().join(case.name()).with_extension("toml"), case.to_toml(&CATALOGUE.ledger))
+                .unwrap();
         }
         assert!(cases.len() > 280);
         let loaded = Catalogue::load(&Project::checkout().unwrap(), Some(folder.path()));

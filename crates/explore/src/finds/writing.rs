@@ -223,7 +223,8 @@ impl Program {
 
 /// A built-in fixture's steps are not printed.
 fn observes_anything(Case { script, .. }: &Case) -> bool {
-    let is_observed = |step: &Step| step.call().map_or(matches!(step.action, Action::Check { .. }), |it| it.expect.is_some());
+    let is_observed =
+        |step: &Step| step.call().map_or(matches!(step.action, Action::Check { .. }), |it| it.expect.is_some());
     let is_own = |at: &usize| script.names.fixtures.iter().all(|fixture| fixture.steps.start != *at);
     (0..script.steps.len()).filter(is_own).any(|at| is_observed(&script.steps[at]))
 }
