@@ -2,7 +2,7 @@
 //! launches it.
 
 use std::{
-    collections::HashMap,
+    collections::HashSet,
     env,
     path::PathBuf,
     process::Command,
@@ -10,7 +10,7 @@ use std::{
     time::Instant,
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use cl_errata_model::Passed;
 use cl_errata_watch_protocol::capture::{Device, Launch, Program};
 use itertools::Itertools;
@@ -29,8 +29,10 @@ use super::{
 use crate::{api::Source, os, support::threads::locked};
 
 const PROGRAM: &str = "compute-sanitizer";
-/// Options to try in turn. With lines, NVIDIA's compiler gives up on some programs, such as CLBlast's.
-const BUILDS: [&str; 3] = ["-nv-line-info", "-nv-line-info -cl-opt-disable", ""];
+/// The compiler gives up on some programs with this, such as CLBlast's.
+const WITH_LINES: &str = "-nv-line-info";
+/// An `inline` function that is not inlined would be missing.
+const UNOPTIMISED_WITH_LINES: &str = "-nv-line-info -cl-opt-disable -Dinline=";
 /// Left after each allocation, so that an overrun does not land in the next.
 const PADDING: u64 = 1 << 18;
 /// A read-only buffer of up to this size stays in the host's memory, where CUDA can forbid writes but is slow to read.
@@ -41,8 +43,7 @@ const MAPPED_READ_ONLY: u32 = 0x02 | 0x08;
 pub struct Nvidia {
     driver: Source,
     sanitizer: Option<PathBuf>,
-    /// How many of the `BUILDS` are known to fail.
-    failed_builds: Mutex<HashMap<Arc<Program>, usize>>,
+    built_without_lines: Mutex<HashSet<Arc<Program>>>,
 }
 
 impl Nvidia {
@@ -51,7 +52,7 @@ impl Nvidia {
         let toolkits = toolkits.chain(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from));
         let in_toolkit = || toolkits.map(|toolkit| toolkit.join("bin").join(PROGRAM)).find(|path| path.is_file());
         let (driver, sanitizer) = (driver_named("nvidia")?, program_named(PROGRAM).or_else(in_toolkit));
-        Some(Self { driver, sanitizer, failed_builds: Mutex::default() })
+        Some(Self { driver, sanitizer, built_without_lines: Mutex::default() })
     }
 
     pub fn has_sanitizer(&self) -> bool {
@@ -74,18 +75,17 @@ impl Nvidia {
     pub fn replay(&self, replay: &Replay) -> Result<Outcome> {
         ensure!(!replay.launch.has_stale_variables, STALE_VARIABLES);
         let program = &replay.launch.program;
-        let first = locked(&self.failed_builds).get(program).copied().unwrap_or(0);
-        let (last, others) = BUILDS.split_last().expect("there are some");
-        for (number, options) in others.iter().enumerate().skip(first).filter(|_| !program.units().is_empty()) {
-            match self.attempt(replay, options) {
-                Ok(outcome) if outcome.extent.is_ok() || !outcome.accesses.is_empty() => return Ok(outcome),
-                // It was built, so this may be the launch's doing.
-                Ok(_) => {}
-                Err(_) if Instant::now() > replay.deadline => bail!("the time ran out in its build"),
-                Err(_) => _ = locked(&self.failed_builds).insert(program.clone(), number + 1),
+        if !locked(&self.built_without_lines).contains(program) {
+            match self.attempt(replay, WITH_LINES) {
+                Err(_) if Instant::now() < replay.deadline && !program.units().is_empty() => {}
+                outcome => return outcome,
             }
+            locked(&self.built_without_lines).insert(program.clone());
         }
-        self.attempt(replay, last)
+        let outcome = self.attempt(replay, "")?;
+        // Such a build is much slower and hides more, so it serves only to find a line.
+        let with_line = (!outcome.accesses.is_empty()).then(|| self.attempt(replay, UNOPTIMISED_WITH_LINES).ok());
+        Ok(with_line.flatten().filter(|other| !other.accesses.is_empty()).unwrap_or(outcome))
     }
 
     fn attempt(&self, replay: &Replay, options: &str) -> Result<Outcome> {

@@ -169,7 +169,10 @@ fn a_kept_launch_is_a_case_and_a_c_program() {
 fn an_interruption_ends_the_replays_and_leaves_the_report() {
     let bench = bench("memcheck");
     let mut command = bench.0.command_for(PROGRAM);
-    command.args(["watch", "--memcheck-time", "3600", "--", "./app", "slow"]).stderr(Stdio::piped());
+    command
+        .args(["watch", "--memcheck-time", "3600", "--", "./app", "slow"])
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped());
     let mut watch = command.spawn().unwrap();
     let mut lines = BufReader::new(watch.stderr.take().unwrap()).lines().map(Result::unwrap);
     lines.find(|line| line.contains("replaying 1 launch")).unwrap();
