@@ -1,12 +1,17 @@
 //! Short ways to write a case's expressions and calls.
 
-use std::sync::Arc;
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+};
 
 use cl_errata_case::case::{Argument, BinaryOp, Blob, Call, Expr, MemoryFunction, Slot, Validity};
 use cl_errata_spec::{self as spec, Function, Kind, Returns, Type};
 
 pub fn constant(name: &str) -> usize {
-    spec::constant(name).unwrap_or_else(|| panic!("{name} is no constant")) as usize
+    static VALUES: LazyLock<HashMap<&str, i128>> = LazyLock::new(|| spec::CONSTANTS.iter().copied().collect());
+    VALUES.get(name).copied().or_else(|| spec::constant(name)).unwrap_or_else(|| panic!("{name} is no constant"))
+        as usize
 }
 
 pub fn function(name: &str) -> Function {

@@ -10,7 +10,7 @@ use super::{
     objects::{Detail, Object},
 };
 use crate::{
-    notation::{Draft, binary, equal},
+    notation::{Draft, binary, equal, function},
     program::{Note, Part, Promise},
 };
 
@@ -108,11 +108,10 @@ impl Builder<'_> {
             self.free_all()?;
             self.await_all()?;
             self.release_all(|_| true)?;
-            self.promise(
-                callback.promise("destructors-in-reverse", "is not called once"),
-                "the context's destructor is called once",
-                once,
-            );
+            let fault = "a context is not destroyed once all of it is released".to_owned();
+            let promise =
+                Promise { function: function("clReleaseContext"), guarantee: "context-outlives-release", fault };
+            self.promise(promise, "the context's destructor is called once", once);
             return Some(());
         };
         self.end_mappings(|_, mapping| mapping.memory.is_some_and(|mapped| mapped.storage == memory.storage))?;
