@@ -33,6 +33,7 @@ fn main() {
     for (id, library) in &drivers {
         println!("{id}");
         compare(&alone_with(library));
+        explore(&alone_with(library));
     }
     if let Some((id, library)) = drivers.first() {
         scale(&alone_with(library), id);
@@ -104,6 +105,19 @@ fn piglit(sandbox: &Sandbox) -> f64 {
         }
     });
     started.elapsed().as_secs_f64()
+}
+
+/// After a run that fills the driver's cache of kernels.
+fn explore(sandbox: &Sandbox) {
+    for (label, skipped) in [("without builds", &["--skip", "builds"][..]), ("with them", &[])] {
+        let rate = || {
+            sandbox.run(&[&["explore", "--jobs", "1", "--time", "10", "--json", "out.json"], skipped].concat());
+            let result = sandbox.json("out.json");
+            result["programs"].as_f64().unwrap() / result["seconds"].as_f64().unwrap()
+        };
+        rate();
+        println!("  explore, {label}: {:.0} programs a second", rate());
+    }
 }
 
 fn compare(sandbox: &Sandbox) {

@@ -67,6 +67,10 @@ impl<'a> Known<'a> {
         Ok(Self { ledger, errata, rules, triggers, broken, race, fair_misuses })
     }
 
+    pub(crate) fn has_trigger(&self, function: Function) -> bool {
+        self.errata.iter().any(|erratum| erratum.trigger.contains_key(function.name))
+    }
+
     /// The erratum that breaks this guarantee of the function, and that has no trigger to step round.
     pub(crate) fn breaker_of(&self, function: Function, guarantee: &str) -> Option<&'a str> {
         let is_meant = |rule: &Rule| rule.id.function == function && rule.name.as_deref() == Some(guarantee);

@@ -179,6 +179,7 @@ impl Call<'_> {
         }
         on_host.iter().for_each(|used| _ = self.watch_host(&order, id, used));
         self.with_queue(|_, queue| {
+            queue.is_unfinished.store(!self.function.does(Finishes), Relaxed);
             let mut front = lock(&queue.front);
             if self.waits_for_whole_queue(queue) {
                 front.latest.clear();

@@ -91,6 +91,7 @@ fn of_object(call: &Call, fact: Fact, object: &Object, operands @ [first, second
         (Fact::HasDevice, _) => has_device(call, object, first)?.into(),
         (Fact::DeviceInfo, _) => world::element(&device_info(call.world, object, first)?, second)?,
         (Fact::Properties, Detail::Queue(queue)) => (*lock(&queue.properties))?,
+        (Fact::IsFinished, Detail::Queue(queue)) => (!queue.is_unfinished.load(Relaxed)).into(),
         (Fact::HasBarrier, Detail::Queue(queue)) => queue.has_barrier.load(Relaxed).into(),
         (Fact::HasPending, Detail::Queue(queue)) => call.model.has_pending(queue).into(),
         (Fact::HasEventCallback, Detail::Context(context)) => context.has_event_callback.load(Relaxed).into(),

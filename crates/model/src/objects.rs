@@ -72,6 +72,8 @@ pub struct Queue {
     pub properties: Mutex<Option<usize>>,
     /// One was enqueued since the queue was last finished.
     pub has_barrier: AtomicBool,
+    /// The same for any command.
+    pub is_unfinished: AtomicBool,
     pub serial: u64,
     pub front: Mutex<Front>,
 }

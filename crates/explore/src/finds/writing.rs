@@ -167,6 +167,7 @@ impl<'a> Writing<'a> {
         }
         let is_needed = |at: usize| match &script.steps[at].action {
             Action::Check { condition, .. } => at == failure.step || condition.reads_a_callback() || repeats,
+            Action::Pause { .. } => !repeats,
             _ => true,
         };
         let mut kept = (0..notes.len()).map(|at| at < length && is_needed(at)).collect_vec();

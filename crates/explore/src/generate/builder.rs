@@ -59,6 +59,8 @@ pub struct State {
     /// 0 if the program has only the main one.
     pub threads: u8,
     pub may_spoil: bool,
+    /// A trigger goes by the queues that there are, and a later one could overtake a blocking write that it let pass.
+    pub takes_no_more_queues: bool,
     /// The number of the move that is being made.
     pub move_number: usize,
     only_creates: bool,

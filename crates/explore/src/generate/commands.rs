@@ -56,6 +56,7 @@ pub struct Enqueued {
 
 impl Builder<'_> {
     pub fn new_queue(&mut self) -> Option<Slot> {
+        (!self.state.takes_no_more_queues).then_some(())?;
         let device = self.setting.device;
         let is_out_of_order = self.choose.flag("out of order", 2) && {
             let requirement = format!("device.CL_DEVICE_QUEUE_PROPERTIES & {OUT_OF_ORDER} != 0");
@@ -79,7 +80,8 @@ impl Builder<'_> {
     /// If there is none yet, it is the plain one that all threads share.
     pub fn some_queue(&mut self) -> Option<Queue> {
         let is_plain = |object: &Object| object.is_fixture && object.queue().is_some();
-        let wants_plain = !self.held().any(is_plain) && self.choose.detail_flag("plain queue", 6);
+        let wants_plain =
+            !self.held().any(is_plain) && !self.state.takes_no_more_queues && self.choose.detail_flag("plain queue", 6);
         let chosen = match (
             wants_plain,
             self.held().any(|it| it.queue().is_some()) || self.choose.detail_flag("queue of its own", 2),
@@ -149,6 +151,7 @@ impl Builder<'_> {
         let command = self.issue(draft, queue, event, operands, result)?;
         if blocks.is_some() {
             self.note_flush(queue.slot);
+            self.state.takes_no_more_queues |= is_write && self.setting.known.has_trigger(function);
         }
         Some(Enqueued { command, touches })
     }

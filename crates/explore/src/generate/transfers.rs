@@ -303,10 +303,11 @@ impl Builder<'_> {
         let (objects, (flags, discards)) = ([first].into_iter().chain(second).collect_vec(), self.migration_flags());
         let draft = Draft::of("clEnqueueMigrateMemObjects").listing("mem_objects", objects.iter().map(|it| it.slot));
         let touches = self.enqueue(draft.with("flags", flags), &objects)?.touches;
-        // With the gaps between an image's rows.
-        let hull =
-            |touch: &Touch| cl_errata_model::Rows::span(touch.rows.start, touch.rows.slice_pitch * touch.rows.depth);
-        touches.iter().filter(|_| discards).for_each(|touch| self.contents.write(touch.storage, hull(touch), &[None]));
+        for (memory, Touch { storage, rows, .. }) in objects.iter().zip(touches).filter(|_| discards) {
+            // The text does not say how much of a buffer goes with an image that lies in it.
+            let lost = if memory.image.is_some() { self.contents.whole(storage, rows) } else { rows };
+            self.contents.write(storage, lost, &[None]);
+        }
         Some(())
     }
 }

@@ -102,8 +102,8 @@ fn a_queue_knows_its_references_its_barrier_and_the_others_of_its_context() {
     for (function, fact) in [
         ("clRetainCommandQueue", "live_queues(command_queue.context) == 1 && command_queue.references == 2"),
         ("clEnqueueMarkerWithWaitList", "!command_queue.has_barrier"),
-        ("clEnqueueBarrierWithWaitList", "command_queue.has_barrier"),
-        ("clFinish", "!command_queue.has_barrier"),
+        ("clEnqueueBarrierWithWaitList", "command_queue.has_barrier && !command_queue.is_finished"),
+        ("clFinish", "!command_queue.has_barrier && command_queue.is_finished"),
     ] {
         program.valid(function, &[("command_queue", program.queue)]);
         assert!(holds(fact), "after {function}");
