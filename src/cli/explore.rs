@@ -30,7 +30,7 @@ use crate::{
         files::show_path,
         project::Project,
         saving::{is_standard_output, write_atomically},
-        text::{counted, printable},
+        text::{counted, escape_controls, printable, wrapped},
         threads::locked,
     },
     terminal::{self, RED},
@@ -178,10 +178,7 @@ impl Explore {
             if errata == 1 { "erratum" } else { "errata" },
             tally.next_seed,
         )];
-        lines.extend(
-            (errata > 0)
-                .then(|| crate::support::text::wrapped(&format!("known: {}", tally.errata.iter().format(", ")), 2)),
-        );
+        lines.extend((errata > 0).then(|| wrapped(&format!("known: {}", tally.errata.iter().format(", ")), 2)));
         if !tally.unrepeated.is_empty() {
             let listed =
                 tally.unrepeated.iter().take(SEEDS_LISTED).map(|it| format!("{} at seed {}", it.symptom, it.seed));
@@ -198,7 +195,10 @@ impl Explore {
     /// Standard output may be taken by the JSON.
     fn say(&self, text: String) -> Result<()> {
         match self.json.as_deref().is_some_and(is_standard_output) {
-            true => Ok(terminal::tell(text)),
+            true => {
+                terminal::tell(text);
+                Ok(())
+            }
             false => terminal::say(text),
         }
     }
@@ -228,5 +228,5 @@ fn json(results: &Results, started: Instant) -> String {
         "format": 1, "programs": programs, "seconds": started.elapsed().as_secs_f64(), "new": new, "known": known,
         "unrepeated": unrepeated, "undecided": undecided,
     });
-    crate::support::text::escape_controls(&format!("{json:#}"))
+    escape_controls(&format!("{json:#}"))
 }

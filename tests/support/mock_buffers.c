@@ -1,4 +1,4 @@
-/* The mock driver with buffers that work, for `explore`. It is OpenCL 1.2, checks nothing, and runs each command at once.
+/* The mock driver with buffers that work, for `explore`. It checks nothing, and runs each command at once.
  *
  * MOCK_BUG plants a defect:
  *   fill     a fill of a sub-buffer, with a pattern of 16 bytes or more, leaves out the last one
@@ -18,7 +18,8 @@ struct _cl_mem {
 };
 
 #define EVENTS cl_uint waits, const cl_event *wait_list, cl_event *event
-#define RECTANGLES const size_t *a, const size_t *b, const size_t *region, size_t a_row, size_t a_slice, size_t b_row, size_t b_slice
+#define RECTANGLES const size_t *a, const size_t *b, const size_t *region, \
+    size_t a_row, size_t a_slice, size_t b_row, size_t b_slice
 
 static int has_bug(const char *name)
 {
@@ -43,7 +44,7 @@ static cl_int buffers_info(cl_device_id id, cl_device_info name, size_t room, vo
     }
 }
 
-static cl_command_queue create_queue(cl_context context, cl_device_id id, cl_command_queue_properties bits, cl_int *code)
+static cl_command_queue create_queue(cl_context context, cl_device_id id, cl_bitfield bits, cl_int *code)
 {
     return new_object(0, context, CL_SUCCESS, code);
 }
@@ -68,25 +69,25 @@ static cl_mem create_part(cl_mem parent, cl_mem_flags flags, cl_buffer_create_ty
     return new_memory((struct _cl_mem){&dispatch, parent->bytes + ((const cl_buffer_region *)info)->origin, 1}, code);
 }
 
-static cl_int read_bytes(cl_command_queue queue, cl_mem from, cl_bool blocks, size_t at, size_t size, void *to, EVENTS)
+static cl_int read_bytes(cl_command_queue on, cl_mem from, cl_bool blocks, size_t at, size_t size, void *to, EVENTS)
 {
     memcpy(to, from->bytes + at, size);
     return done(event);
 }
 
-static cl_int write_bytes(cl_command_queue queue, cl_mem to, cl_bool blocks, size_t at, size_t size, const void *from, EVENTS)
+static cl_int write_bytes(cl_command_queue on, cl_mem to, cl_bool blocks, size_t at, size_t size, const void *from, EVENTS)
 {
     memcpy(to->bytes + at, from, size);
     return done(event);
 }
 
-static cl_int copy_bytes(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_at, size_t to_at, size_t size, EVENTS)
+static cl_int copy_bytes(cl_command_queue on, cl_mem from, cl_mem to, size_t from_at, size_t to_at, size_t size, EVENTS)
 {
     memcpy(to->bytes + to_at, from->bytes + from_at, size);
     return done(event);
 }
 
-static cl_int fill(cl_command_queue queue, cl_mem to, const void *pattern, size_t unit, size_t at, size_t size, EVENTS)
+static cl_int fill(cl_command_queue on, cl_mem to, const void *pattern, size_t unit, size_t at, size_t size, EVENTS)
 {
     size -= has_bug("fill") && to->is_part && unit >= 16 ? unit : 0;
     for (size_t offset = 0; offset < size; offset += unit)
@@ -106,25 +107,25 @@ static void move_rows(char *first, char *second, int is_to_first, RECTANGLES)
         }
 }
 
-static cl_int read_rows(cl_command_queue queue, cl_mem from, cl_bool blocks, RECTANGLES, void *to, EVENTS)
+static cl_int read_rows(cl_command_queue on, cl_mem from, cl_bool blocks, RECTANGLES, void *to, EVENTS)
 {
     move_rows(from->bytes, to, 0, a, b, region, a_row, a_slice, b_row, b_slice);
     return done(event);
 }
 
-static cl_int write_rows(cl_command_queue queue, cl_mem to, cl_bool blocks, RECTANGLES, const void *from, EVENTS)
+static cl_int write_rows(cl_command_queue on, cl_mem to, cl_bool blocks, RECTANGLES, const void *from, EVENTS)
 {
     move_rows(to->bytes, (char *)from, 1, a, b, region, a_row, a_slice, b_row, b_slice);
     return done(event);
 }
 
-static cl_int copy_rows(cl_command_queue queue, cl_mem from, cl_mem to, RECTANGLES, EVENTS)
+static cl_int copy_rows(cl_command_queue on, cl_mem from, cl_mem to, RECTANGLES, EVENTS)
 {
     move_rows(from->bytes, to->bytes, 0, a, b, region, a_row, a_slice, b_row, b_slice);
     return done(event);
 }
 
-static void *map(cl_command_queue queue, cl_mem memory, cl_bool blocks, cl_map_flags flags, size_t at, size_t size, EVENTS,
+static void *map(cl_command_queue on, cl_mem memory, cl_bool blocks, cl_map_flags flags, size_t at, size_t size, EVENTS,
                  cl_int *code)
 {
     memory->mappings++;
@@ -132,24 +133,24 @@ static void *map(cl_command_queue queue, cl_mem memory, cl_bool blocks, cl_map_f
     return memory->bytes + at;
 }
 
-static cl_int unmap(cl_command_queue queue, cl_mem memory, void *pointer, EVENTS)
+static cl_int unmap(cl_command_queue on, cl_mem memory, void *pointer, EVENTS)
 {
     return --memory->mappings && event && has_bug("unmap") ? CL_INVALID_VALUE : done(event);
 }
 
-static cl_int migrate(cl_command_queue queue, cl_uint count, const cl_mem *list, cl_mem_migration_flags flags, EVENTS)
+static cl_int migrate(cl_command_queue on, cl_uint count, const cl_mem *list, cl_mem_migration_flags flags, EVENTS)
 {
     if (has_bug("migrate") && flags & CL_MIGRATE_MEM_OBJECT_HOST && list[0]->uses_host_memory)
         abort();
     return done(event);
 }
 
-static cl_int mark(cl_command_queue queue, EVENTS)
+static cl_int mark(cl_command_queue on, EVENTS)
 {
     return done(event);
 }
 
-static cl_int old_marker(cl_command_queue queue, cl_event *event)
+static cl_int old_marker(cl_command_queue on, cl_event *event)
 {
     return done(event);
 }

@@ -1,6 +1,6 @@
 //! What a program is made from: operations, and the choices made in each.
 //!
-//! A choice has a name, so it keeps its meaning when others go. One that is left out is 0, which is always the simplest.
+//! A choice has a name, so it keeps its meaning when others go. One that is left out is 0, always the simplest.
 
 use fastrand::Rng;
 

@@ -66,9 +66,10 @@ fn programs_reach_every_kind_of_call() {
         let seeds = (0..3000).chain((1..40).map(|stretch| stretch * 700 - 1));
         let programs = seeds.filter_map(|seed| generator.program(seed, Style::Searching));
         let called: BTreeSet<_> = programs.flat_map(|program| functions_of(program.script())).collect();
-        let wanted = "clEnqueueCopyBufferRect clEnqueueMapImage clEnqueueSVMMigrateMem clEnqueueMemFillINTEL clCloneKernel \
-                      clLinkProgram clCreateProgramWithBinary clCommandNDRangeKernelKHR clEnqueueCommandBufferKHR \
-                      clCreateSubDevices clSetContextDestructorCallback clGetEventProfilingInfo clReleaseCommandQueue";
+        let wanted = "clEnqueueCopyBufferRect clEnqueueMapImage clEnqueueSVMMigrateMem clEnqueueMemFillINTEL \
+                      clCloneKernel clLinkProgram clCreateProgramWithBinary clCommandNDRangeKernelKHR \
+                      clEnqueueCommandBufferKHR clCreateSubDevices clSetContextDestructorCallback \
+                      clGetEventProfilingInfo clReleaseCommandQueue";
         assert_eq!(wanted.split_whitespace().filter(|name| !called.contains(name)).collect_vec(), [""; 0]);
     });
 }

@@ -71,8 +71,8 @@ impl Builder<'_> {
         let users = self.pending().filter(|issued| issued.operands.iter().any(|memory| memory.slot == slot));
         let own = users
             .filter_map(|it| it.event.filter(|event| self.holds(*event)).map(|event| (it.command, it.function, event)));
-        let is_own = |(command, _, event): &(_, _, Slot)| matches!(self.object(*event).event(), Some(Event::Command { command: own, .. }) if own == *command);
-        let (_, function, event) = own.filter(is_own).last()?;
+        let (_, function, event) =
+            own.filter(|(command, _, event)| self.object(*event).command_event() == Some((*event, *command))).last()?;
         let early = self.bind("calls", ValueType::Integer, calls);
         let (draft, status) = self.status_query(event);
         self.playing(Part::Observes, |builder| builder.call(draft))?;

@@ -233,7 +233,7 @@ impl Design {
         let axes = choose.pick("axes", &[1, 2, 3]);
         let range = Range::chosen(choose, axes);
         let offered = ID_FUNCTIONS.into_iter().take(if range.local.is_some() { 7 } else { 3 }).enumerate();
-        let is_called = |(at, _): &(usize, &str)| *at == 0 || choose.detail(("called", *at)) % 4 != 0;
+        let is_called = |(at, _): &(usize, &str)| *at == 0 || !choose.detail(("called", *at)).is_multiple_of(4);
         let functions = offered.filter(is_called).map(|(_, function)| function).collect_vec();
         let adds = |axis: &str| functions.iter().map(|it| format!("id = 31 * id + get_{it}({axis});")).join(" ");
         let sum = match choose.flag("axis in a loop", 2) {

@@ -30,7 +30,7 @@ impl Object {
         matches!(self.event()?, Event::User { is_set: false, .. }).then_some(self.slot)
     }
 
-    fn command_event(&self) -> Option<(Slot, CommandId)> {
+    pub fn command_event(&self) -> Option<(Slot, CommandId)> {
         if let Event::Command { command, .. } = self.event()? { Some((self.slot, command)) } else { None }
     }
 }

@@ -155,7 +155,7 @@ impl Format {
     fn component(self, number: usize, bits: u32) -> (Expr, u32) {
         let most = (1_i64 << (bits - u32::from(matches!(self.class(), Class::Signed | Class::Snorm)))) - 1;
         let step = number as i64 % (most + 1);
-        let signed = if number % 3 == 0 { -step } else { step };
+        let signed = if number.is_multiple_of(3) { -step } else { step };
         let fraction = |step: i64| (Expr::Float((step as f32 / most as f32).to_bits()), step as u32);
         match self.class() {
             Class::Unsigned => (Expr::Number(step.into()), step as u32),

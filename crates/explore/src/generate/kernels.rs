@@ -11,7 +11,7 @@ use super::{
     builder::Builder,
     builds::Executable,
     contents::{Byte, defined},
-    design::{Task, Wants},
+    design::{Parameter, Task, Wants},
     formats::{Class, Format},
     objects::{Detail, Object},
     shared_memory::Allocation,
@@ -40,7 +40,7 @@ pub struct Kernel {
 
 #[derive(Clone)]
 enum Setting {
-    Memory(Memory),
+    Memory(Box<Memory>),
     /// With an offset.
     Pointer(Allocation, usize),
     Sampler(Slot),
@@ -55,9 +55,8 @@ enum Setting {
 impl Setting {
     fn object(&self) -> Option<Slot> {
         match self {
-            Self::Memory(Memory { slot, .. }) | Self::Pointer(Allocation { slot, .. }, _) | Self::Sampler(slot) => {
-                Some(*slot)
-            }
+            Self::Memory(memory) => Some(memory.slot),
+            Self::Pointer(Allocation { slot, .. }, _) | Self::Sampler(slot) => Some(*slot),
             _ => None,
         }
     }
@@ -69,7 +68,7 @@ impl Kernel {
     }
 
     fn image(&self) -> Option<Memory> {
-        if let Some(Setting::Memory(memory)) = self.arguments[0] { memory.image.map(|_| memory) } else { None }
+        if let Some(Setting::Memory(memory)) = &self.arguments[0] { memory.image.map(|_| **memory) } else { None }
     }
 }
 
@@ -195,7 +194,7 @@ impl Builder<'_> {
                     image.map(|(memory, _)| memory).filter(is_apart)
                 };
                 let image = self.some_or_new(operand, suits, |builder| builder.new_image(Some(kind), &fits, access))?;
-                return handle(Setting::Memory(image), image.slot);
+                return handle(Setting::Memory(image.into()), image.slot);
             }
         };
         let is_constant = matches!(parameter.wants, Wants::Constant(_));
@@ -214,7 +213,7 @@ impl Builder<'_> {
         };
         let suits = |object: &Object| object.buffer().filter(fits).filter(is_apart);
         let buffer = self.some_or_new(operand, suits, |builder| builder.new_buffer(least, access))?;
-        handle(Setting::Memory(buffer), buffer.slot)
+        handle(Setting::Memory(buffer.into()), buffer.slot)
     }
 
     /// A kernel whose arguments are all usable, and its launch.
@@ -238,7 +237,7 @@ impl Builder<'_> {
 
     pub fn launch(&mut self) -> Option<()> {
         let (kernel, mut draft) = self.ready_kernel()?;
-        let memory = |setting: &Setting| if let Setting::Memory(memory) = setting { Some(*memory) } else { None };
+        let memory = |setting: &Setting| if let Setting::Memory(memory) = setting { Some(**memory) } else { None };
         let (operands, range) =
             (kernel.arguments.iter().flatten().filter_map(memory).collect_vec(), kernel.program.design.range);
         if range.items() == 1 && range.offset.is_none() && self.choose.flag("as a task", 6) {
@@ -285,7 +284,7 @@ impl Builder<'_> {
                 vec![output(0, read(self.bytes_of(arguments[1], 0, length)?).into_iter().map(biased).collect())?]
             }
             (Task::Echo(places), _) => {
-                let echo = |((setting, parameter), place): ((&&Setting, &super::design::Parameter), &usize)| {
+                let echo = |((setting, parameter), place): ((&&Setting, &Parameter), &usize)| {
                     let bytes = match (setting, parameter.wants) {
                         (Setting::Bytes(bytes), _) => bytes.clone(),
                         (_, Wants::Optional) => defined([u8::from(!matches!(setting, Setting::Null))]),

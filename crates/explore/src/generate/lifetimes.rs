@@ -1,6 +1,6 @@
 //! Retaining and releasing in any legal order, and a program's end.
 
-use cl_errata_case::case::Slot;
+use cl_errata_case::case::{Slot, ValueType};
 use cl_errata_spec::{Function, Handle};
 use itertools::Itertools;
 
@@ -23,7 +23,7 @@ impl Object {
 
 impl Builder<'_> {
     fn releaser(&self, slot: Slot) -> Option<Function> {
-        let cl_errata_case::case::ValueType::Handle(kind) = self.text.variables[slot.0].value_type else { return None };
+        let ValueType::Handle(kind) = self.text.variables[slot.0].value_type else { return None };
         Function::releasing(kind)
     }
 

@@ -77,7 +77,10 @@ macro_rules! operations {
 
         impl Operation {
             fn weight(self, skipped: &[Feature]) -> usize {
-                match self { $(Self::$name => if $(skipped.contains(&Feature::$feature) ||)* false { 0 } else { $weight }),* }
+                let (weight, needs): (_, &[Feature]) = match self {
+                    $(Self::$name => ($weight, &[$(Feature::$feature),*])),*
+                };
+                if needs.iter().any(|feature| skipped.contains(feature)) { 0 } else { weight }
             }
 
             /// `None` if it stopped short. What it has done by then is valid.

@@ -21,13 +21,14 @@ use crate::{
 const CONTEXT: Type = Type::Handle(Handle::Context);
 const MEM: Type = Type::Handle(Handle::Mem);
 /// What follows `clEnqueue`, and what follows `CL_COMMAND_`.
-const COMMAND_TYPES: &str = "ReadBuffer READ_BUFFER WriteBuffer WRITE_BUFFER CopyBuffer COPY_BUFFER FillBuffer FILL_BUFFER \
-    ReadBufferRect READ_BUFFER_RECT WriteBufferRect WRITE_BUFFER_RECT CopyBufferRect COPY_BUFFER_RECT ReadImage READ_IMAGE \
-    WriteImage WRITE_IMAGE CopyImage COPY_IMAGE FillImage FILL_IMAGE CopyImageToBuffer COPY_IMAGE_TO_BUFFER \
-    CopyBufferToImage COPY_BUFFER_TO_IMAGE MapBuffer MAP_BUFFER MapImage MAP_IMAGE UnmapMemObject UNMAP_MEM_OBJECT \
-    MigrateMemObjects MIGRATE_MEM_OBJECTS NDRangeKernel NDRANGE_KERNEL Task TASK Marker MARKER MarkerWithWaitList MARKER \
-    BarrierWithWaitList BARRIER SVMFree SVM_FREE SVMMemcpy SVM_MEMCPY SVMMemFill SVM_MEMFILL SVMMap SVM_MAP \
-    SVMUnmap SVM_UNMAP MemcpyINTEL MEMCPY_INTEL MemFillINTEL MEMFILL_INTEL MigrateMemINTEL MIGRATEMEM_INTEL";
+const COMMAND_TYPES: &str = "ReadBuffer READ_BUFFER WriteBuffer WRITE_BUFFER CopyBuffer COPY_BUFFER \
+    FillBuffer FILL_BUFFER ReadBufferRect READ_BUFFER_RECT WriteBufferRect WRITE_BUFFER_RECT \
+    CopyBufferRect COPY_BUFFER_RECT ReadImage READ_IMAGE WriteImage WRITE_IMAGE CopyImage COPY_IMAGE \
+    FillImage FILL_IMAGE CopyImageToBuffer COPY_IMAGE_TO_BUFFER CopyBufferToImage COPY_BUFFER_TO_IMAGE \
+    MapBuffer MAP_BUFFER MapImage MAP_IMAGE UnmapMemObject UNMAP_MEM_OBJECT MigrateMemObjects MIGRATE_MEM_OBJECTS \
+    NDRangeKernel NDRANGE_KERNEL Task TASK Marker MARKER MarkerWithWaitList MARKER BarrierWithWaitList BARRIER \
+    SVMFree SVM_FREE SVMMemcpy SVM_MEMCPY SVMMemFill SVM_MEMFILL SVMMap SVM_MAP SVMUnmap SVM_UNMAP \
+    MemcpyINTEL MEMCPY_INTEL MemFillINTEL MEMFILL_INTEL MigrateMemINTEL MIGRATEMEM_INTEL";
 
 const REFERENCE_COUNTS: [&str; 7] = [
     "CL_CONTEXT_REFERENCE_COUNT",

@@ -1,10 +1,13 @@
 //! Reads, writes, copies, fills and migrations of memory objects.
 
 use cl_errata_case::case::{Expr, ValueType};
-use cl_errata_model::Touch;
+use cl_errata_model::{Storage, Touch};
 use itertools::Itertools;
 
-use super::{buffers::Memory, builder::Builder, contents::Byte, host_memory::Pointer, images::Image, objects::Object};
+use super::{
+    buffers::Memory, builder::Builder, contents::Byte, formats::Format, host_memory::Pointer, images::Image,
+    objects::Object,
+};
 use crate::{
     notation::{Draft, flags},
     program::Part,
@@ -214,7 +217,7 @@ impl Builder<'_> {
             let block = self.bind("filling", ValueType::Pointer, std::mem::replace(&mut value, Expr::Null));
             let address = self.stage.new_address();
             self.stage.set(block, address);
-            self.contents.add(cl_errata_model::Storage::Addresses, address, vec![None; length]);
+            self.contents.add(Storage::Addresses, address, vec![None; length]);
             value = Expr::Variable(block);
             Pointer { block, offset: 0 }
         });
@@ -245,7 +248,7 @@ impl Builder<'_> {
 
     fn copy_image(&mut self) -> Option<Transfer> {
         let (from, source) = self.some_image("image")?;
-        let is_alike = |format: super::Format| format.names() == source.format.names();
+        let is_alike = |format: Format| format.names() == source.format.names();
         let suits =
             |object: &Object| object.image().filter(|(it, image)| is_alike(image.format) && it.lies_apart_from(&from));
         let (to, target): (Memory, Image) = match self.choose.flag("within one object", 5) {
