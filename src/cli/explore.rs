@@ -30,7 +30,7 @@ use crate::{
         files::show_path,
         project::Project,
         saving::{is_standard_output, write_atomically},
-        text::{counted, escape_controls, printable, wrapped},
+        text::{counted, printable, wrapped},
         threads::locked,
     },
     terminal::{self, RED},
@@ -228,5 +228,5 @@ fn json(results: &Results, started: Instant) -> String {
         "format": 1, "programs": programs, "seconds": started.elapsed().as_secs_f64(), "new": new, "known": known,
         "unrepeated": unrepeated, "undecided": undecided,
     });
-    escape_controls(&format!("{json:#}"))
+    format!("{json:#}")
 }

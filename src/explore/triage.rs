@@ -55,6 +55,13 @@ pub struct Triage<'t, 'a> {
     pub rig: &'t mut Rig<'a>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Shrinking {
+    InOneProcess,
+    EachAfresh,
+    Not,
+}
+
 /// How a case did in fresh processes.
 struct Trial {
     case: Case,
@@ -90,22 +97,22 @@ impl Triage<'_, '_> {
             return Ok(first.may_be_slowness(&program));
         };
         let runs = if runs > 1 { 3 * runs } else { 1 };
-        let mut shrunk = self.shrunk((program.clone(), failure.clone()), runs, false)?;
-        self.rig.end_worker();
         // One program may change what the next does in the same process, and so lead the shrinking astray.
-        if runs == 1 && !failure.is_death() && self.repeat(&shrunk.0, short_patience(shrunk.0.script()))?.is_none() {
-            shrunk = self.shrunk((program, failure), runs, true)?;
+        let ways = [Shrinking::InOneProcess, Shrinking::EachAfresh, Shrinking::Not];
+        for way in ways.into_iter().filter(|way| *way != Shrinking::EachAfresh || runs == 1) {
+            let (program, failure) = self.shrunk((program.clone(), failure.clone()), runs, way)?;
+            let census = defects.census.get_or_insert_with(|| Census::take(self.generator));
+            let defect = Defect::of(&program, &failure, self.search.known.ledger, census);
+            let earlier = defects.found.iter_mut().find_map(|it| it.absorb(&defect, census).then_some(&*it));
+            let is_settled = earlier.is_some() || self.write_down(&program.recipe, &failure, &defect)?;
+            if is_settled || way == Shrinking::Not {
+                locked(&self.shared.avoided).extend(earlier.unwrap_or(&defect).avoidance().cloned());
+                let is_new = is_settled && earlier.is_none();
+                defects.found.extend(is_new.then_some(defect));
+                return Ok(is_settled);
+            }
         }
-        let (program, failure) = shrunk;
-        let census = defects.census.get_or_insert_with(|| Census::take(self.generator));
-        let defect = Defect::of(&program, &failure, self.search.known.ledger, census);
-        let earlier = defects.found.iter_mut().find_map(|it| it.absorb(&defect, census).then_some(&*it));
-        let is_settled = earlier.is_some() || self.write_down(&program.recipe, &failure, &defect)?;
-        locked(&self.shared.avoided).extend(earlier.unwrap_or(&defect).avoidance().cloned());
-        if is_settled && earlier.is_none() {
-            defects.found.push(defect);
-        }
-        Ok(is_settled)
+        Ok(false)
     }
 
     fn failure_of(&mut self, program: &Program, patience: Patience) -> Result<Option<Failure>> {
@@ -134,11 +141,11 @@ impl Triage<'_, '_> {
     }
 
     /// Each smaller program gets so many runs to fail in the same way.
-    fn shrunk(&mut self, start: (Program, Failure), runs: usize, each_afresh: bool) -> Result<(Program, Failure)> {
+    fn shrunk(&mut self, start: (Program, Failure), runs: usize, way: Shrinking) -> Result<(Program, Failure)> {
         let (started, recipe) = (Instant::now(), start.0.recipe.clone());
         let (mut best, mut error, mut passed) = (start, None, Vec::<Fingerprint>::new());
         shrink(recipe, |recipe| {
-            (started.elapsed() < TIME_TO_SHRINK && error.is_none()).then_some(())?;
+            (way != Shrinking::Not && started.elapsed() < TIME_TO_SHRINK && error.is_none()).then_some(())?;
             let program =
                 self.generator.replay(recipe, Style::Searching).filter(|it| !passed.contains(&it.case.fingerprint))?;
             if program.case.fingerprint == best.0.case.fingerprint {
@@ -146,7 +153,7 @@ impl Triage<'_, '_> {
                 return Some(best.0.recipe.clone());
             }
             let patience = short_patience(program.script());
-            if each_afresh {
+            if way == Shrinking::EachAfresh {
                 self.rig.end_worker();
             }
             let run = |_| self.failure_of(&program, patience).map_err(|failed| error = Some(failed)).transpose();

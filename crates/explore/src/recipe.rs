@@ -30,7 +30,14 @@ pub struct Choice {
     pub value: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+impl Choice {
+    /// For a new move, whose operation says what sort it is.
+    pub fn given(name: &'static str, value: usize) -> Self {
+        Self { key: name.key(""), sort: Sort::Detail, value }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key {
     /// The operand that the choice is about, if any.
     pub operand: &'static str,

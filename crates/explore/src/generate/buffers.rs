@@ -116,7 +116,7 @@ impl Builder<'_> {
     }
 
     pub fn some_size(&mut self, plain: usize) -> usize {
-        if self.choose.flag("large", 1200) {
+        if self.choose.flag("large", 600) {
             return LARGE + self.choose.detail("size beyond") * 45;
         }
         Some(self.choose.amount("size", 2100)).filter(|size| *size != 0).unwrap_or(plain)

@@ -104,7 +104,8 @@ impl<'a> Builder<'a> {
         if self.state.objects.is_empty() && operation != Operation::SetUp {
             return;
         }
-        let steps = self.text.prelude.len() + self.text.body.len();
+        let (steps, callbacks) = (self.text.prelude.len() + self.text.body.len(), self.state.callbacks.len());
+        let (patterns, variables) = (self.state.patterns.len(), self.text.variables.len());
         (self.state.move_number, self.state.only_creates, self.choose.given) = (number, only_creates, choices);
         operation.apply(self);
         self.state.only_creates = false;
@@ -112,8 +113,12 @@ impl<'a> Builder<'a> {
         let mut choices = mem::take(&mut self.choose.made);
         choices.retain(|choice| choice.value != 0);
         self.state.traits.retain(Trait::is_of_program);
-        if self.text.prelude.len() + self.text.body.len() > steps {
+        if self.text.prelude.len() + self.text.body.len() > steps || self.state.callbacks.len() != callbacks {
             self.moves.push(Move { number, operation, choices, only_creates });
+        } else {
+            // The move is left out of the recipe, so it must leave no trace.
+            self.state.patterns.truncate(patterns);
+            self.text.variables.truncate(variables);
         }
     }
 

@@ -46,7 +46,9 @@ impl Builder<'_> {
             // The first string is longer than its length says, and the second ends at its NUL.
             (_, rest) => draft.listing("strings", [text(source), text(rest)]).listing("lengths", [cut, 0]),
         };
-        self.create_program(name, draft)
+        let slot = self.create_program(name, draft)?;
+        self.stage.sources.push((self.stage.get(slot), source.to_owned()));
+        Some(slot)
     }
 
     fn create_program(&mut self, name: &str, draft: Draft) -> Option<Slot> {

@@ -130,11 +130,11 @@ impl Builder<'_> {
         self.end_mappings_in_the_way(function, &touches)?;
         let mut awaited = Vec::new();
         if draft.has("event_wait_list") {
-            if blocks.is_none() && self.choose.flag("behind a user event", 10) {
-                awaited.extend(self.some_gate());
-            }
             for index in 0..self.choose.pick("events awaited", &[0, 0, 0, 1, 1, 2, 3]) {
                 awaited.extend(self.some(("awaited event", index), |object| object.event().map(|_| object.slot)));
+            }
+            if blocks.is_none() && self.choose.flag("behind a user event", 10) {
+                awaited.extend(self.some_gate());
             }
             let claims = touches.iter().map(|touch| self.claim(function, touch, operands)).collect_vec();
             loop {

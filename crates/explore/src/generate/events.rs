@@ -26,7 +26,7 @@ pub enum Event {
 }
 
 impl Object {
-    fn open_user_event(&self) -> Option<Slot> {
+    pub fn open_user_event(&self) -> Option<Slot> {
         matches!(self.event()?, Event::User { is_set: false, .. }).then_some(self.slot)
     }
 

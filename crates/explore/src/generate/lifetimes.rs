@@ -10,10 +10,7 @@ use super::{
     builder::Builder,
     objects::{Detail, Object},
 };
-use crate::{
-    notation::Draft,
-    recipe::{Choice, Key, Sort},
-};
+use crate::{notation::Draft, recipe::Choice};
 
 impl Object {
     fn counted(&self) -> Option<Slot> {
@@ -114,7 +111,7 @@ impl Builder<'_> {
 
     /// The moves that end a new program. Shrinking deletes them like any others.
     pub fn check_everything(&mut self) {
-        let choice = |name, value| vec![Choice { key: Key { name, ..Key::default() }, sort: Sort::Detail, value }];
+        let choice = |name, value| vec![Choice::given(name, value)];
         if !self.state.objects.first().is_some_and(|context| context.is_fixture) && self.allows(Feature::Callbacks) {
             self.play_next(
                 Operation::NewCallback,
@@ -128,6 +125,9 @@ impl Builder<'_> {
             }
         }
         self.play_next(Operation::Replay, Vec::new());
+        for serial in self.held().filter(|it| it.open_user_event().is_some()).map(|it| it.serial).collect_vec() {
+            self.play_next(Operation::SetUserEvent, choice("event", serial));
+        }
         let holding_bytes = self.held().filter(|it| it.memory().is_some() || it.allocation().is_some());
         for serial in holding_bytes.map(|object| object.serial).collect_vec() {
             self.play_next(Operation::Verify, choice("object", serial));

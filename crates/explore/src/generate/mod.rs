@@ -38,7 +38,7 @@ use crate::{
     finds::Avoidance,
     known::Known,
     program::Program,
-    recipe::{Move, Recipe},
+    recipe::{Choice, Move, Recipe},
 };
 
 const MOST_MOVES: usize = 24;
@@ -129,6 +129,12 @@ operations! {
     Verify: verify, 1;
 }
 
+/// One program in ten has only these, as a mistake in order needs many commands that wait for each other.
+const OF_ORDER: [Operation; 9] = {
+    use Operation::*;
+    [Mark, Mark, Mark, Mark, MoveBuffer, MoveBuffer, NewUserEvent, SetUserEvent, NewCallback]
+};
+
 /// One thread's maker of programs.
 pub struct Generator<'a> {
     pub device: &'a Device,
@@ -150,11 +156,16 @@ impl<'a> Generator<'a> {
     pub fn program(&mut self, seed: u64, style: Style) -> Option<Program> {
         let mut dice = Rng::with_seed(seed);
         // Each program has a mix of its own.
+        let is_of_order = dice.u8(..10) == 0;
         let factors: &[usize] = if dice.u8(..4) == 0 { &[0, 0, 0, 0, 0, 1] } else { &[0, 0, 1, 1, 1, 4] };
-        let weight = |operation: Operation| operation.weight(self.skipped) * factors[dice.usize(..factors.len())];
+        let weight = |operation: Operation| match is_of_order {
+            true => operation.weight(self.skipped).min(1) * OF_ORDER.iter().filter(|it| **it == operation).count(),
+            false => operation.weight(self.skipped) * factors[dice.usize(..factors.len())],
+        };
         let weights = Operation::iter().map(weight).collect_vec();
         let all = Operation::iter().zip(weights).flat_map(|(operation, weight)| vec![operation; weight]).collect_vec();
         let mut operations = vec![Operation::SetUp];
+        operations.extend(is_of_order.then_some(Operation::NewQueue));
         operations.extend((0..dice.usize(3..=MOST_MOVES)).filter_map(|_| dice.choice(&all).copied()));
         if builds::is_due(seed) && ![Feature::Builds, Feature::Kernels].iter().any(|it| self.skipped.contains(it)) {
             operations.splice(1..1, [Operation::Build, Operation::Launch]);
@@ -162,7 +173,10 @@ impl<'a> Generator<'a> {
         self.made(seed, style, |builder| {
             builder.choose.bias = dice.u64(..);
             builder.choose.dice = Some(dice);
-            operations.into_iter().for_each(|operation| builder.play_next(operation, Vec::new()));
+            let usual = ["out of order", "event"].map(|name| Choice::given(name, 1));
+            for operation in operations {
+                builder.play_next(operation, usual.into_iter().filter(|_| is_of_order).collect());
+            }
             builder.check_everything();
         })
     }

@@ -29,13 +29,16 @@ pub struct Stage<'a> {
     blocks: usize,
     /// That of the kernel that is being made.
     pub design: Option<Rc<Design>>,
+    /// By the program's handle.
+    pub sources: Vec<(usize, String)>,
     /// The query that is being made, and its answer.
     pub answer: Option<(usize, Vec<u8>)>,
 }
 
 impl<'a> Stage<'a> {
     pub fn new(device: &'a Device) -> Self {
-        Self { device, values: Vec::new(), lists: Vec::new(), handles: DEVICE, blocks: 0, design: None, answer: None }
+        let (values, lists, blocks, design, sources, answer) = Default::default();
+        Self { device, values, lists, handles: DEVICE, blocks, design, sources, answer }
     }
 
     pub fn get(&self, slot: Slot) -> usize {
@@ -112,6 +115,9 @@ impl<'a> Stage<'a> {
             }
             ("clGetDeviceInfo", [_, name]) => self.device.answers.get(&(*name as u32)).cloned(),
             (_, [.., name]) if self.answer.as_ref().is_some_and(|(own, _)| own == name) => Some(self.answer.clone()?.1),
+            ("clGetProgramInfo", [program, _]) if is("CL_PROGRAM_SOURCE") => {
+                self.sources.iter().find(|(own, _)| own == program).map(|(_, source)| source.clone().into())
+            }
             ("clGetKernelInfo", _) if is("CL_KERNEL_NUM_ARGS") => Some(number(self.design.as_ref()?.parameters.len())),
             ("clGetKernelArgInfo", [_, index, name]) => self.design.as_ref()?.parameters.get(*index)?.answer(*name),
             _ => None,
