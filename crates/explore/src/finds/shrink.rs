@@ -2,7 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::{generate::Operation::*, recipe::{Move, Recipe, Sort}};
+use crate::{
+    generate::Operation::*,
+    recipe::{Move, Recipe, Sort},
+};
 
 /// `still_fails` gives the recipe as it was used, if its program fails in the same way.
 pub fn shrink(mut recipe: Recipe, mut still_fails: impl FnMut(&Recipe) -> Option<Recipe>) -> Recipe {
@@ -30,7 +33,9 @@ pub fn shrink(mut recipe: Recipe, mut still_fails: impl FnMut(&Recipe) -> Option
         // A command that only stands in the way of others may as well be the simplest.
         for (at, simpler) in (1..recipe.moves.len()).cartesian_product([Mark, MoveBuffer]) {
             let is_command = |one: &&mut Move| [Launch, Map, MoveImage, UseAllocation].contains(&one.operation);
-            try_with(&mut recipe, &|it| it.moves.get_mut(at).into_iter().filter(is_command).for_each(|one| one.operation = simpler));
+            try_with(&mut recipe, &|it| {
+                it.moves.get_mut(at).into_iter().filter(is_command).for_each(|one| one.operation = simpler)
+            });
         }
         for one in before.moves.iter().filter(|one| !one.choices.is_empty()) {
             let lower = |key, value: usize| {
