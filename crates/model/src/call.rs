@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Enough for the handles of any call, its lists aside.
-const HANDLES_KEPT: usize = 6;
+const HANDLES_KEPT: usize = 10;
 
 /// A word for each parameter. Those beyond the function's, and the bits beyond a parameter's type, may hold anything.
 pub type Words = [usize; MAX_PARAMETERS];
@@ -70,7 +70,11 @@ impl<'c> Call<'c> {
 
     /// As much of a counted list as can be read.
     pub fn list(&self, parameter: &'static str) -> Option<impl Iterator<Item = usize>> {
-        let count = self.function.parameters.iter().position(|count| count.kind == Kind::Count(parameter))?;
+        let count = self
+            .function
+            .parameters
+            .iter()
+            .position(|count| matches!(count.kind, Kind::Count(of) if of == parameter))?;
         Some(self.world.words(self.named(parameter)?, self.word(count)))
     }
 

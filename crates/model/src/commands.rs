@@ -72,7 +72,11 @@ impl Call<'_> {
     /// The queue that the call enqueues to or finishes. A command buffer has its own, unless it is given others.
     fn with_queue<T>(&self, read: impl FnOnce(&Object, &Queue) -> T) -> Option<T> {
         (self.function.does(Enqueues) || self.function.does(Finishes)).then_some(())?;
-        let given = self.list("queues").and_then(|queues| queues.at_most_one().unwrap_or(Some(0)));
+        let given = self
+            .function
+            .extension()
+            .and_then(|_| self.list("queues"))
+            .and_then(|queues| queues.at_most_one().unwrap_or(Some(0)));
         self.with(given.or_else(|| Some(self.word(self.handle_parameters().next()?)))?, |object| {
             let object = object.within(Handle::Queue)?;
             Some(read(object, object.queue()?))
@@ -80,7 +84,8 @@ impl Call<'_> {
     }
 
     fn awaited_events(&self) -> impl Iterator<Item = usize> {
-        let list = self.function.parameters.iter().find(|it| it.kind == Kind::List(Type::Handle(Handle::Event)));
+        let list =
+            self.function.parameters.iter().find(|it| matches!(it.kind, Kind::List(Type::Handle(Handle::Event))));
         list.and_then(|list| self.list(list.name)).into_iter().flatten()
     }
 
@@ -121,7 +126,8 @@ impl Call<'_> {
 
     /// Whether the program may learn from the command itself how far its queue has come.
     fn may_signal(&self, uses: &[Use]) -> bool {
-        let has_callback = |(at, parameter): (_, &Parameter)| parameter.kind == Kind::Callback && self.word(at) != 0;
+        let has_callback =
+            |(at, parameter): (_, &Parameter)| matches!(parameter.kind, Kind::Callback) && self.word(at) != 0;
         self.takes_semaphores()
             || uses.iter().any(|used| used.manner == Manner::Other || used.may_use_atomics())
             || self.function.parameters.iter().enumerate().any(has_callback)
@@ -129,7 +135,7 @@ impl Call<'_> {
 
     /// Each object that the call names, the kernel's arguments, and their owners.
     fn kept(&self) -> Vec<usize> {
-        let mut kept = Vec::with_capacity(8);
+        let mut kept = Vec::with_capacity(24);
         let mut keep = |handle| {
             self.with(handle, |object| {
                 let owners = iter::successors(Some(object), |object| object.owner.as_deref());

@@ -107,7 +107,9 @@ pub struct Node {
     pub(crate) operands: Vec<Node>,
 }
 
+/// A tag of its own is quicker to read than one that is hidden in a string.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[repr(u8)]
 pub enum Op {
     Number(i128),
     Argument(usize),

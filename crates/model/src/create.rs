@@ -253,7 +253,7 @@ fn program(call: &Call, context: Option<&Object>) -> Option<Program> {
         made_from == MadeFrom::BuiltIn || made_from == MadeFrom::Link && !options.contains("-create-library");
     let built = all.iter().map(|device| device.handle).filter(|_| is_built).collect();
     let build = Mutex::new(Build { devices: built, latest_options: Some(options), ..Build::default() });
-    Some(Program { made_from, devices, live_kernels: 0.into(), build })
+    Some(Program { made_from, devices, live_kernels: 0.into(), build, source_has: Mutex::default() })
 }
 
 /// A clone's owner is its original's program.

@@ -29,7 +29,7 @@ pub fn new_kernel(world: &dyn World, handle: usize, program: Option<&Object>) ->
     let settings = Mutex::new(vec![Setting::Unset; arg_count.unwrap_or(0)]);
     let local_bytes = program.and_then(|program| local_bytes(world, handle, program)).unwrap_or(0);
     let declarations = declared().unwrap_or_default();
-    let names = Names::new(&name, &declarations, arg_count.unwrap_or(0)).into();
+    let names = Names { kernel: name.clone(), declarations: declarations.clone() }.into();
     Kernel { local_bytes, declarations, name, names, arg_count, settings, ..Kernel::default() }
 }
 
@@ -46,7 +46,7 @@ fn name_and_count(world: &dyn World, kernel: usize) -> (String, Option<usize>) {
     (name, count.filter(|count| *count <= MOST_ARGUMENTS))
 }
 
-fn declarations(world: &dyn World, kernel: usize, count: usize) -> Option<Vec<Declaration>> {
+fn declarations(world: &dyn World, kernel: usize, count: usize) -> Option<Arc<[Declaration]>> {
     let declaration = |index| {
         let number = |name| world.number("clGetKernelArgInfo", &[kernel, index, name]);
         let text = |name| world.text("clGetKernelArgInfo", &[kernel, index, name]);

@@ -48,7 +48,7 @@ pub fn launch(call: &Call) -> String {
 }
 
 fn arguments(call: &Call, kernel: &Kernel) -> String {
-    let mut text = String::with_capacity(256);
+    let mut text = String::with_capacity(1000);
     text.extend([&kernel.name, "("]);
     for (index, setting) in lock(&kernel.settings).iter().enumerate() {
         let declared = kernel.declarations.get(index);

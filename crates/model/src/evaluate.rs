@@ -1,6 +1,6 @@
 //! Evaluates a condition. A value is `None` where it is unknown, and so is whatever depends on it.
 
-use std::slice;
+use std::{mem, slice};
 
 use cl_errata_spec::operator::BinaryOp;
 use serde::{Deserialize, Serialize};
@@ -68,44 +68,59 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
         // Most conditions end at a guard that is known already, which then costs no call.
         let parts =
             if let Op::Binary(BinaryOp::And) = condition.op { &condition.operands } else { slice::from_ref(condition) };
-        parts.iter().all(|part| self.value(part).is_some_and(|value| value != 0))
+        for part in parts {
+            if self.value(part).is_none_or(|value| value == 0) {
+                return false;
+            }
+        }
+        true
     }
 
     #[inline(always)]
     fn value(&mut self, node: &Node) -> Value {
-        let value = if let Op::Binary(operator) = node.op {
-            self.binary(operator, &node.operands)
-        } else if let Op::Number(value) = node.op {
-            value
-        } else if let Op::Kept(slot) = node.op
-            && self.kept[slot] != NOT_YET_KEPT
-        {
-            self.kept[slot]
-        } else if let Op::Argument(position) = node.op {
-            self.call.arguments[position]
-        } else {
-            self.other(node)
+        let value = match node.op {
+            Op::Number(value) => value,
+            Op::Argument(position) => self.call.arguments[position],
+            Op::Index(depth) => self.indices[depth],
+            Op::Kept(slot) if self.kept[slot] != NOT_YET_KEPT => self.kept[slot],
+            Op::Kept(slot) => self.keep(slot, &node.operands[0]),
+            Op::Binary(BinaryOp::And) => self.and(&node.operands),
+            Op::Binary(BinaryOp::Or) => self.other(node),
+            Op::Binary(operator) => self.binary(operator, &node.operands),
+            Op::Fact(fact) => self.fact(fact, &node.operands),
+            _ => self.other(node),
         };
         (value != UNKNOWN).then_some(value)
     }
 
-    /// Apart from `other`, whose large frame would slow the commonest step.
+    /// The commonest steps are apart from `other`, whose large frame would slow them.
     #[inline(never)]
     fn binary(&mut self, operator: BinaryOp, operands: &[Node]) -> i128 {
-        let mut value = || match operator {
-            BinaryOp::And => {
-                // Each operand guards the next, which may be unsafe or slow to ask.
-                for operand in operands {
-                    if self.value(operand)? == 0 {
-                        return Some(0);
-                    }
-                }
-                Some(1)
+        let Some(left) = self.value(&operands[0]) else { return UNKNOWN };
+        let Some(right) = self.value(&operands[1]) else { return UNKNOWN };
+        operator.apply_unbounded(left, right).unwrap_or(UNKNOWN)
+    }
+
+    /// Each operand guards the next, which may be unsafe or slow to ask.
+    #[inline(never)]
+    fn and(&mut self, operands: &[Node]) -> i128 {
+        for operand in operands {
+            match self.value(operand) {
+                None => return UNKNOWN,
+                Some(0) => return 0,
+                Some(_) => {}
             }
-            BinaryOp::Or => self.decided_by(true, 2, |this, at| this.value(&operands[at])),
-            _ => operator.apply_unbounded(self.value(&operands[0])?, self.value(&operands[1])?),
-        };
-        value().unwrap_or(UNKNOWN)
+        }
+        1
+    }
+
+    /// It has rounds of its own, so that its value does not depend on which condition asks first.
+    #[inline(never)]
+    fn keep(&mut self, slot: usize, node: &Node) -> i128 {
+        let outer = mem::replace(&mut self.rounds_left, MOST_ROUNDS_IN_ALL);
+        self.kept[slot] = self.value(node).unwrap_or(UNKNOWN);
+        self.rounds_left = outer;
+        self.kept[slot]
     }
 
     #[inline(never)]
@@ -117,12 +132,9 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
     fn compound(&mut self, node: &Node) -> Value {
         let operands = &node.operands[..];
         match &node.op {
-            Op::Number(_) | Op::Argument(_) | Op::Binary(_) => self.value(node),
-            Op::Index(depth) => Some(self.indices[*depth]),
-            Op::Kept(slot) => {
-                let value = self.value(&operands[0]);
-                self.kept[*slot] = value.unwrap_or(UNKNOWN);
-                value
+            Op::Binary(BinaryOp::Or) => self.decided_by(true, 2, |this, at| this.value(&operands[at])),
+            Op::Number(_) | Op::Argument(_) | Op::Index(_) | Op::Kept(_) | Op::Binary(_) | Op::Fact(_) => {
+                unreachable!("`value` takes these")
             }
             Op::Recorded(query) => {
                 let is_asked = *query == self.supposed_query || self.call.model.asked.has(*query);
@@ -144,7 +156,6 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
                 let address = base.checked_add(self.value(&operands[1])?.try_into().ok()?)?;
                 Some(self.call.world.read(address, *bytes)? as i128)
             }
-            Op::Fact(fact) => self.fact(*fact, operands),
             Op::HasExtension(name) => facts::has_extension(self.call, self.quietly(&operands[0])?, name),
             Op::HasOption(pattern) => facts::has_option(self.call, self.value(&operands[0])?, pattern),
             Op::SourceHas(pattern) => facts::source_has(self.call, self.quietly(&operands[0])?, pattern),
@@ -154,13 +165,14 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
         }
     }
 
-    #[inline(always)]
-    fn fact(&mut self, fact: Fact, operands: &[Node]) -> Value {
+    #[inline(never)]
+    fn fact(&mut self, fact: Fact, operands: &[Node]) -> i128 {
         let mut values = [0; MOST_OPERANDS];
         for (value, operand) in values.iter_mut().zip(operands) {
-            *value = self.value(operand)?;
+            let Some(known) = self.value(operand) else { return UNKNOWN };
+            *value = known;
         }
-        facts::ask(self.call, fact, &values)
+        facts::ask(self.call, fact, &values).unwrap_or(UNKNOWN)
     }
 
     /// Any of the values being `wanted` decides the result, and only that one is told.
@@ -188,7 +200,7 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
         let nth = |this: &mut Self, index: usize| {
             this.rounds_left = this.rounds_left.checked_sub(1)?;
             // A definition that is given a loop of the same depth as an argument must find its own index again.
-            let outer = std::mem::replace(&mut this.indices[depth], index as i128);
+            let outer = mem::replace(&mut this.indices[depth], index as i128);
             let value = this.value(body);
             this.indices[depth] = outer;
             value

@@ -241,8 +241,8 @@ fn of_kernel(
             Setting::Unset if call.model.is_blind() => return None,
             setting => (!matches!(setting, Setting::Unset)).into(),
         },
+        Fact::ArgObject if matches!(declared?.kind?, Declared::Value | Declared::Local) => return None,
         Fact::ArgObject => match (declared?.kind?, setting()?) {
-            (Declared::Value | Declared::Local, _) => return None,
             (Declared::Buffer, Setting::Value(_, None)) if !call.model.is_blind() => 0,
             (_, Setting::Value(_, start)) if !call.model.is_blind() => {
                 // What another object keeps alive is still good as an argument.
@@ -323,12 +323,20 @@ pub fn has_option(call: &Call, subject: i128, pattern: &str) -> Value {
 }
 
 pub fn source_has(call: &Call, program: i128, pattern: &str) -> Value {
-    let program = program as usize;
-    if call.with(program, |object| Some(object.program()?.made_from))? != MadeFrom::Source {
-        return Some(0);
-    }
-    let source = call.world.text("clGetProgramInfo", &[program, cl!(CL_PROGRAM_SOURCE)])?;
-    Some(words::source_has(&source, pattern).into())
+    let has = |object: &Object| {
+        let program = object.program()?;
+        if program.made_from != MadeFrom::Source {
+            return Some(false);
+        }
+        let known = lock(&program.source_has).get(pattern).copied();
+        known.or_else(|| {
+            let source = call.world.text("clGetProgramInfo", &[object.handle, cl!(CL_PROGRAM_SOURCE)])?;
+            let has = words::source_has(&source, pattern);
+            lock(&program.source_has).insert(pattern.to_owned(), has);
+            Some(has)
+        })
+    };
+    call.with(program as usize, has).map(i128::from)
 }
 
 /// What a device says of itself.

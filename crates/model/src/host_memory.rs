@@ -18,6 +18,8 @@ const SHARE: usize = 128;
 const LEAST_COST: usize = FIRST_CREDIT / 16;
 /// Of the start, the middle and the end of the other transfers.
 const SAMPLE: usize = 64;
+/// No page is smaller. So a range of this length can be read if its ends can, and takes one copy for all its samples.
+const PAGE: usize = 4096;
 const LONGEST_COPY: usize = 1 << 15;
 
 pub const ANYWHERE: Range<usize> = 0..usize::MAX;
@@ -125,24 +127,30 @@ fn checksum(world: &dyn World, scratch: &mut Vec<u8>, rows: &Rows, depth: Depth)
         return world.copy(rows.start, &mut [0]).then_some(0);
     }
     let mut hasher = crc32fast::Hasher::new();
-    let mut add = |range: Range<usize>| {
-        for start in range.clone().step_by(LONGEST_COPY) {
-            scratch.resize(LONGEST_COPY.min(range.end - start), 0);
-            world.copy(start, scratch).then_some(())?;
-            hasher.update(scratch);
-        }
+    let mut add = |range: Range<usize>, parts: &[Range<usize>]| {
+        scratch.resize(scratch.len().max(range.len()), 0);
+        world.copy(range.start, &mut scratch[..range.len()]).then_some(())?;
+        parts.iter().for_each(|part| hasher.update(&scratch[part.start - range.start..part.end - range.start]));
         Some(())
     };
+    let mut add_all = |range: Range<usize>| add(range.clone(), &[range]);
     if depth == Depth::Sampled {
         let rows = if rows.has_gaps() { *rows } else { Rows::span(rows.start, rows.bytes()) };
         let length = SAMPLE.min(rows.width);
-        for halves in 0..=2 {
+        let samples = [0, 1, 2].map(|halves| {
             let row = rows.row((rows.depth - 1) * halves / 2, (rows.height - 1) * halves / 2);
             let start = row.start + (rows.width - length) / 2 * halves;
-            add(start..start + length)?;
+            start..start + length
+        });
+        match rows.hull() {
+            hull if hull.len() <= PAGE && !rows.has_gaps() => add(samples[0].start..samples[2].end, &samples)?,
+            _ => samples.into_iter().try_for_each(add_all)?,
         }
     } else {
-        rows.pieces(usize::MAX).try_for_each(add)?;
+        for piece in rows.pieces(usize::MAX) {
+            let part = |start: usize| start..start + LONGEST_COPY.min(piece.end - start);
+            piece.clone().step_by(LONGEST_COPY).map(part).try_for_each(&mut add_all)?;
+        }
     }
     Some(hasher.finalize())
 }

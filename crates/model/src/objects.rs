@@ -110,6 +110,8 @@ pub struct Program {
     pub devices: Vec<Arc<Object>>,
     pub live_kernels: AtomicUsize,
     pub build: Mutex<Build>,
+    /// Whether its source has each pattern that was looked for.
+    pub source_has: Mutex<BTreeMap<String, bool>>,
 }
 
 #[derive(Clone, Default)]
@@ -121,7 +123,7 @@ pub struct Build {
     /// Of its latest build, compilation or link.
     pub latest_options: Option<String>,
     /// What a private copy told of each kernel.
-    pub declarations: Option<Arc<HashMap<String, Vec<Declaration>>>>,
+    pub declarations: Option<Arc<HashMap<String, Arc<[Declaration]>>>>,
 }
 
 #[derive(Default)]
@@ -131,7 +133,7 @@ pub struct Kernel {
     /// Of its own variables, with no argument set.
     pub local_bytes: usize,
     /// Empty if they cannot be learnt.
-    pub declarations: Vec<Declaration>,
+    pub declarations: Arc<[Declaration]>,
     pub settings: Mutex<Vec<Setting>>,
     pub names: Arc<Names>,
     /// `None` until it may reach memory that is none of its arguments; then the allocations that it was told of.

@@ -4,15 +4,16 @@ use cl_errata_spec::operator::BinaryOp;
 
 use crate::condition::{Fold, Node, Op};
 
-pub const MOST_KEPT: usize = 16;
+pub const MOST_KEPT: usize = 24;
 /// Larger parts are seldom repeated, and slow to compare.
-const LARGEST_KEPT: usize = 16;
+const LARGEST_KEPT: usize = 32;
 
 pub fn quickened<'n>(conditions: impl Iterator<Item = &'n Node>) -> Vec<Node> {
     let mut conditions: Vec<_> = conditions.map(flattened).collect();
+    share_searches(&mut conditions);
     let mut uses = Vec::new();
     conditions.iter().for_each(|when| count_uses(when, &mut uses));
-    uses.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    uses.sort_by_key(|(node, count)| std::cmp::Reverse((count - 1) * size(node)));
     let kept: Vec<_> =
         uses.into_iter().filter(|(_, count)| *count > 1).take(MOST_KEPT).map(|(node, _)| node.clone()).collect();
     conditions.iter_mut().for_each(|when| keep(when, &kept));
@@ -61,14 +62,40 @@ fn flattened(node: &Node) -> Node {
     Node::new(node.op.clone(), operands)
 }
 
-/// `None` if it depends on a loop.
-fn size(node: &Node) -> Option<usize> {
-    let own = (!matches!(node.op, Op::Index(_))).then_some(1)?;
-    node.operands.iter().try_fold(own, |sum, operand| Some(sum + size(operand)?))
+/// Several conditions may search a list for the same rare thing, such as a kernel's arguments for an image, and then
+/// ask more of it. Each gets the bare search as a guard, which is then kept.
+fn share_searches(conditions: &mut [Node]) {
+    let is_and = |node: &Node| node.op == Op::Binary(BinaryOp::And);
+    let parts = |when: &Node| if is_and(when) { when.operands.clone() } else { vec![when.clone()] };
+    let search = |part: &Node| match (&part.op, &part.operands[..]) {
+        (Op::Each(Fold::Any, _), [count, body]) if is_and(body) => {
+            Some(Node::new(part.op.clone(), [count.clone(), body.operands[0].clone()]))
+        }
+        _ => None,
+    };
+    let searches: Vec<_> = conditions.iter().flat_map(parts).filter_map(|part| search(&part)).collect();
+    let is_shared = |one: &Node| searches.iter().filter(|other| *other == one).count() > 1;
+    for when in conditions {
+        let guarded = parts(when).into_iter().flat_map(|part| [search(&part).filter(is_shared), Some(part)]);
+        *when = Node::new(Op::Binary(BinaryOp::And), guarded.flatten().collect::<Vec<_>>());
+    }
+}
+
+fn size(node: &Node) -> usize {
+    1 + node.operands.iter().map(size).sum::<usize>()
+}
+
+/// A bit for each loop around the node whose index it uses.
+fn outer_loops(node: &Node) -> usize {
+    match node.op {
+        Op::Index(depth) => 1 << depth,
+        Op::Each(_, depth) => outer_loops(&node.operands[0]) | outer_loops(&node.operands[1]) & !(1 << depth),
+        _ => node.operands.iter().fold(0, |loops, operand| loops | outer_loops(operand)),
+    }
 }
 
 fn count_uses<'n>(node: &'n Node, uses: &mut Vec<(&'n Node, usize)>) {
-    if size(node).is_some_and(|size| (2..=LARGEST_KEPT).contains(&size)) {
+    if (2..=LARGEST_KEPT).contains(&size(node)) && outer_loops(node) == 0 {
         match uses.iter_mut().find(|(earlier, _)| *earlier == node) {
             Some((_, count)) => return *count += 1,
             None => uses.push((node, 1)),

@@ -17,8 +17,6 @@ use std::{
     },
 };
 
-use itertools::Itertools;
-
 use crate::{
     mistakes::Origin,
     rows::Rows,
@@ -250,7 +248,7 @@ impl Order {
                 ended.push((id, command));
             }
         }
-        let ended = ended.into_iter().sorted_unstable_by_key(|(id, _)| *id).collect_vec();
+        ended.sort_unstable_by_key(|(id, _)| *id);
         ended.iter().for_each(|(id, command)| self.drop_accesses(*id, &command.marks.storages));
         ended
     }

@@ -79,14 +79,13 @@ pub struct Use {
 #[derive(Default)]
 pub struct Names {
     pub kernel: String,
-    pub arguments: Vec<String>,
+    pub declarations: Arc<[Declaration]>,
 }
 
 impl Names {
-    pub fn new(kernel: &str, declarations: &[Declaration], count: usize) -> Self {
-        let name = |index| declarations.get(index).map(|it: &Declaration| it.name.clone()).filter(|it| !it.is_empty());
-        let arguments = (0..count).map(|index| name(index).unwrap_or_else(|| index.to_string())).collect();
-        Self { kernel: kernel.to_owned(), arguments }
+    pub fn argument(&self, index: usize) -> String {
+        let declared = self.declarations.get(index).map(|it| it.name.clone());
+        declared.filter(|name| !name.is_empty()).unwrap_or_else(|| index.to_string())
     }
 }
 
@@ -181,8 +180,8 @@ impl Call<'_> {
     fn add_operand(&self, position: usize, uses: &mut Vec<Use>) -> Option<()> {
         let (parameter, word) = (&self.function.parameters[position], self.word(position));
         let does = |effect| self.function.does(effect);
-        let is_object = parameter.kind == Kind::Value(Type::Handle(Handle::Mem));
-        let is_address = parameter.kind == Kind::Memory && parameter.role == Some(Role::Extent);
+        let is_object = matches!(parameter.kind, Kind::Value(Type::Handle(Handle::Mem)));
+        let is_address = matches!(parameter.kind, Kind::Memory) && parameter.role == Some(Role::Extent);
         let operand = || match is_object {
             true => Operand::of(self.object(position)?),
             false => Operand::at(self.model, word).or(Some(Operand(Storage::Addresses, Rows::span(word, 0), None))),

@@ -82,6 +82,7 @@ pub fn callers() -> Callers {
 #[inline(never)]
 fn return_addresses() -> [usize; DEPTH] {
     thread_local! {
+        /// In the order of their starts.
         static WALKS: RefCell<Vec<Walk>> = const { RefCell::new(Vec::new()) };
     }
     extern "C" fn visit(context: usize, walk: &mut Walk) -> c_int {
@@ -98,8 +99,12 @@ fn return_addresses() -> [usize; DEPTH] {
     }
     let mut walk = Walk::default();
     walk.start = (&raw const walk).addr();
-    let is_same = |known: &&Walk| known.start == walk.start && known.still_holds();
-    if let Ok(Some(addresses)) = WALKS.try_with(|walks| Some(walks.borrow().iter().find(is_same)?.addresses)) {
+    let first_here = |walks: &[Walk], start| walks.partition_point(|known| known.start < start);
+    let find = |walks: &[Walk]| {
+        let mut here = walks[first_here(walks, walk.start)..].iter().take_while(|known| known.start == walk.start);
+        Some(here.find(|known| known.still_holds())?.addresses)
+    };
+    if let Ok(Some(addresses)) = WALKS.try_with(|walks| find(&walks.borrow())) {
         return addresses;
     }
     // SAFETY: it only hands `walk` to `visit`.
@@ -111,7 +116,8 @@ fn return_addresses() -> [usize; DEPTH] {
             if walks.len() == WALKS_KEPT {
                 walks.clear();
             }
-            walks.push(walk);
+            let at = first_here(&walks, walk.start);
+            walks.insert(at, walk);
         });
     }
     addresses

@@ -16,7 +16,7 @@ use std::{
 };
 
 /// Beyond this, a system call is quicker than a loop.
-const LONGEST_PLAIN_COPY: usize = 1024;
+const LONGEST_PLAIN_COPY: usize = 4096;
 
 static HEAP_START: AtomicUsize = AtomicUsize::new(usize::MAX);
 /// The program's global variables.
@@ -48,6 +48,10 @@ pub fn survey() {
     PROGRAM_DATA.get_or_init(|| data);
 }
 
+/// At any address.
+#[repr(C, packed)]
+struct Word(u64);
+
 fn stack() -> (usize, usize) {
     STACK.get().unwrap_or_else(|| {
         let (mut start, mut length) = (ptr::null_mut(), 0);
@@ -77,9 +81,12 @@ fn is_plainly_mapped(start: usize, end: usize) -> bool {
 pub fn copy(address: usize, to: &mut [u8]) -> bool {
     let Some(end) = address.checked_add(to.len()).filter(|_| address != 0) else { return false };
     if to.len() <= LONGEST_PLAIN_COPY && is_plainly_mapped(address, end) {
-        for (at, byte) in to.iter_mut().enumerate() {
-            // SAFETY: the byte lies in this thread's live stack, the heap or the program's data.
-            *byte = unsafe { ptr::read_volatile((address + at) as *const u8) };
+        let (words, bytes) = to.as_chunks_mut();
+        let (from, rest) = (address as *const Word, (end - bytes.len()) as *const u8);
+        // SAFETY: the bytes lie in this thread's live stack, the heap or the program's data.
+        unsafe {
+            words.iter_mut().enumerate().for_each(|(at, word)| *word = from.add(at).read_volatile().0.to_ne_bytes());
+            bytes.iter_mut().enumerate().for_each(|(at, byte)| *byte = rest.add(at).read_volatile());
         }
         return true;
     }
