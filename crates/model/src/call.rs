@@ -84,8 +84,8 @@ impl<'c> Call<'c> {
 
     /// `None` if the call has looked at too many handles to keep this one.
     fn found(&self, handle: usize) -> Option<&Found> {
-        let mut kept = self.handles.iter().map(|slot| slot.get_or_init(|| (handle, self.model.find(handle))));
-        kept.find(|(kept, _)| *kept == handle).map(|(_, found)| found)
+        let slot = self.handles.iter().find(|slot| slot.get().is_none_or(|(kept, _)| *kept == handle))?;
+        Some(&slot.get_or_init(|| (handle, self.model.find(handle))).1)
     }
 
     /// The object that an argument names.

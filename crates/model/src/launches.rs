@@ -1,6 +1,6 @@
 //! The latest launches, and which of them have not been seen to end.
 
-use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::*};
 
 use itertools::Itertools;
 
@@ -19,13 +19,13 @@ struct Launch {
     sequence: AtomicU64,
     queue: AtomicUsize,
     place: AtomicUsize,
-    /// Ended by a NUL, unless it is full.
-    description: [AtomicU8; LONGEST_DESCRIPTION],
+    /// Ended by a NUL.
+    description: [AtomicU64; LONGEST_DESCRIPTION / 8 + 1],
 }
 
 impl Default for Launches {
     fn default() -> Self {
-        let description = || [0; _].map(AtomicU8::new);
+        let description = || [0; _].map(AtomicU64::new);
         let ended = |()| Launch { sequence: 0.into(), queue: 0.into(), place: 0.into(), description: description() };
         Self { count: 0.into(), ring: [(); KEPT].map(ended) }
     }
@@ -36,7 +36,8 @@ impl Launches {
     pub fn in_flight(&self) -> impl Iterator<Item = (String, usize)> {
         let all = self.ring.iter().map(|launch| (launch.sequence.load(Acquire), launch));
         all.filter(|(sequence, _)| *sequence != 0).sorted_by_key(|(sequence, _)| *sequence).map(|(_, launch)| {
-            let bytes = launch.description.iter().map(|byte| byte.load(Relaxed)).take_while(|byte| *byte != 0);
+            let bytes = launch.description.iter().flat_map(|word| word.load(Relaxed).to_le_bytes());
+            let bytes = bytes.take_while(|byte| *byte != 0);
             (String::from_utf8_lossy(&bytes.collect_vec()).into_owned(), launch.place.load(Relaxed))
         })
     }
@@ -48,7 +49,12 @@ impl Launches {
     pub(crate) fn begin(&self, queue: usize, place: usize, description: &str) -> u64 {
         let sequence = self.count.fetch_add(1, Relaxed) + 1;
         let launch = self.slot(sequence);
-        launch.description.iter().zip(description.bytes().chain([0])).for_each(|(to, byte)| to.store(byte, Relaxed));
+        let (words, rest) = description.as_bytes()[..description.len().min(LONGEST_DESCRIPTION)].as_chunks();
+        let mut last = [0; 8];
+        last[..rest.len()].copy_from_slice(rest);
+        for (to, word) in launch.description.iter().zip(words.iter().chain([&last])) {
+            to.store(u64::from_le_bytes(*word), Relaxed);
+        }
         launch.queue.store(queue, Relaxed);
         launch.place.store(place, Relaxed);
         launch.sequence.store(sequence, Release);
@@ -64,5 +70,15 @@ impl Launches {
         let kept = last.saturating_sub(KEPT as u64)..=last;
         kept.filter(|sequence| self.slot(*sequence).queue.load(Relaxed) == queue)
             .for_each(|sequence| self.end(sequence));
+    }
+}
+
+#[test]
+fn a_description_of_any_length_replaces_a_longer_one() {
+    let launches = Launches::default();
+    for length in (0..2100).rev() {
+        let sequence = launches.begin(1, 2, &"x".repeat(length));
+        assert_eq!(launches.in_flight().collect_vec(), [("x".repeat(length.min(LONGEST_DESCRIPTION)), 2)]);
+        launches.end(sequence);
     }
 }

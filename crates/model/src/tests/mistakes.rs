@@ -94,6 +94,20 @@ fn a_places_first_sources_are_compared_in_full_and_later_ones_at_their_ends() {
 }
 
 #[test]
+fn a_short_source_has_the_same_samples_though_it_is_read_at_once() {
+    const SIZE: usize = 1000;
+    let program = Program::new();
+    let (queue, buffer, source) = (("command_queue", program.queue), program.buffer(SIZE), program.bytes(&[0; SIZE]));
+    let is_noticed = |changed| {
+        program.told("clEnqueueWriteBuffer", &[queue, ("buffer", buffer), ("size", SIZE), ("ptr", source)], 0);
+        program.world.change(source + changed);
+        program.told("clFinish", &[queue], 0) == [(Problem::HostChanged, true)]
+    };
+    assert_eq!([SIZE / 3; 17].map(is_noticed).last(), Some(&false), "the place's credit is used up");
+    assert_eq!([63, 64, SIZE / 2, SIZE - 65, SIZE - 1].map(is_noticed), [true, false, true, false, true]);
+}
+
+#[test]
 fn the_source_of_a_refused_write_is_free_and_a_reads_target_is_not() {
     let program = Program::new();
     let (queue, buffer, host) = (("command_queue", program.queue), program.buffer(64), program.bytes(&[0; 64]));
