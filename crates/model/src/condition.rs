@@ -74,7 +74,7 @@ macro_rules! facts {
 facts! {
     0, None => AnswersName HasFailedUserEvent HasOpenUserEvent;
     1, None => Kind Opencl IsCompiledForUniformGroups IsClone IsUserEvent StatusIsSet HasBarrier IsFinished HasEventCallback
-        HasPending HasPendingLaunch HasPendingCommand HasHadSubBuffer HasEnded;
+        HasPending HasPendingLaunch HasPendingCommand HasHadSubBuffer HasLostSubBuffer HasEnded;
     2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet ArgIsCloned IsSameText MapIsPending;
     4, None => RepeatsMapping;
     5, None => OffersFormat;

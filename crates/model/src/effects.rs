@@ -119,6 +119,10 @@ fn before(call: &Call, command: Option<CommandId>) -> Option<()> {
                 None => order.excuse(order.keepers(object.handle)),
             }
         }
+        let sub_buffer = object.memory().filter(|memory| memory.parent != 0 && memory.format == [0, 0]);
+        if let Some(parent) = sub_buffer.and(object.owner.as_ref()).and_then(|owner| owner.memory()) {
+            parent.has_lost_sub_buffer.store(true, Relaxed);
+        }
         object.kernel().and(object.owner.as_ref())?.program()?.live_kernels.fetch_sub(1, Relaxed);
     } else if does(Links) && call.named("pfn_notify")? != 0 {
         // A callback may be given the new object before the call returns, and after the program has released it.

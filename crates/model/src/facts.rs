@@ -156,6 +156,7 @@ fn of_memory(fact: Fact, memory: &Memory) -> Option<usize> {
         Fact::Parent => memory.parent,
         Fact::HostPtr => memory.host_pointer,
         Fact::HasHadSubBuffer => memory.has_had_sub_buffer.load(Relaxed).into(),
+        Fact::HasLostSubBuffer => memory.has_lost_sub_buffer.load(Relaxed).into(),
         Fact::RowPitch if is_image => memory.pitches[0],
         Fact::SlicePitch if is_image => memory.pitches[1],
         Fact::Width if is_image => memory.extent[0],

@@ -95,6 +95,8 @@ pub struct Memory {
     pub pitches: [usize; 2],
     pub format: [usize; 2],
     pub has_had_sub_buffer: AtomicBool,
+    /// Whether the program has released one of them for good.
+    pub has_lost_sub_buffer: AtomicBool,
     pub pixel_bytes: Option<usize>,
     /// Where all of it lies.
     pub bytes: Option<(Storage, Rows)>,

@@ -131,9 +131,11 @@ fn conditions_know_what_is_pending() {
     let holds =
         |condition| assert_eq!(program.truth(condition, "clEnqueueUnmapMemObject", &unmap), Some(true), "{condition}");
     holds("!command_queue.has_pending && !memobj.has_had_sub_buffer");
-    program.valid("clReleaseMemObject", &[("memobj", program.sub_buffer(buffer, 0, 16))]);
+    let part = program.sub_buffer(buffer, 0, 16);
+    holds("memobj.has_had_sub_buffer && !memobj.has_lost_sub_buffer");
+    program.valid("clReleaseMemObject", &[("memobj", part)]);
     program.enqueue("clEnqueueMapBuffer", &[queue, ("buffer", buffer), ("size", 64)], &[]);
-    holds("command_queue.has_pending && memobj.has_had_sub_buffer && map_is_pending(memobj, mapped_ptr)");
+    holds("command_queue.has_pending && memobj.has_lost_sub_buffer && map_is_pending(memobj, mapped_ptr)");
     program.valid("clFinish", &[queue]);
     holds("!command_queue.has_pending && !map_is_pending(memobj, mapped_ptr) && memobj.unfinished_mappings == 1");
     program.valid("clEnqueueUnmapMemObject", &unmap);
