@@ -44,14 +44,15 @@ fn answers_fit_a_screen_and_lead_with_the_likeliest_cause() {
         let code = Explanation::new(Code(code), &from, codes.causes(Code(code), &from), &notes, &catalogue.ledger);
         Reply { code: Some(code), function: None, symptom: None, errata: Vec::new() }.text(true)
     };
+    let says = |code, function, at, words| answer(code, function).split("\n\n").nth(at).unwrap().contains(words);
     let leads_with_a_fault =
-        |code, function| answer(code, function).split("\n\n").nth(1).unwrap().contains("kernel faulted");
+        |code, function| says(code, function, 1, "watch --memcheck") && says(code, function, 2, "kernel faulted");
     assert!(
         leads_with_a_fault(-5, "")
             && leads_with_a_fault(-5, "clEnqueueReadBuffer")
             && leads_with_a_fault(-36, "clFinish")
     );
-    assert!(!leads_with_a_fault(-5, "clEnqueueNDRangeKernel"));
+    assert!(!leads_with_a_fault(-5, "clEnqueueNDRangeKernel") && !says(-5, "clEnqueueNDRangeKernel", 1, "fault"));
     // NVIDIA gives -52 in a fault case too, but there it refuses the launch and no kernel runs.
     assert!(!answer(-52, "").contains("kernel faulted"));
     // There the build fails only to set up the query.
