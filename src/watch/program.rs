@@ -1,16 +1,19 @@
 //! Runs the watched program as a shell would, and waits for it and for its messages.
-#![allow(unsafe_code, reason = "`waitpid`, `prctl` and `poll` have no safe interface")]
+#![allow(unsafe_code, reason = "`waitpid`, `prctl`, `pidfd_open` and `poll` have no safe interface")]
 
 use std::{
     fs, io,
-    os::{fd::RawFd, unix::process::ExitStatusExt},
+    os::{
+        fd::{FromRawFd, OwnedFd, RawFd},
+        unix::process::ExitStatusExt,
+    },
     process::{Command, ExitStatus},
     time::{Duration, Instant},
 };
 
 use super::signals::{self, Relay};
 
-/// How soon the program's end is noticed.
+/// How soon a signal is passed on, and an orphan's end noticed.
 const TICK: Duration = Duration::from_millis(10);
 /// For processes that the program leaves behind. To wait for a daemon would hang a build.
 const GRACE: Duration = Duration::from_secs(2);
@@ -28,6 +31,10 @@ pub fn run(mut command: Command, bell: RawFd, mut serve: impl FnMut()) -> io::Re
     let (strangers, relay) = (children(), Relay::start(&mut command)?);
     adopt_orphans(true);
     let (process_id, mut status) = (command.spawn()?.id(), None);
+    // SAFETY: it only opens a descriptor. Without one, before Linux 5.3, the end is noticed at the next tick.
+    let end = unsafe { libc::syscall(libc::SYS_pidfd_open, process_id, 0) } as RawFd;
+    // SAFETY: it is open, and nothing else owns it.
+    let _closer = (end >= 0).then(|| unsafe { OwnedFd::from_raw_fd(end) });
     let status = loop {
         reap(|process, ending| status = status.or((process == process_id).then_some(ending)));
         serve();
@@ -35,7 +42,7 @@ pub fn run(mut command: Command, bell: RawFd, mut serve: impl FnMut()) -> io::Re
             Some(status) => break status,
             None => relay.pass_on(process_id),
         }
-        wait_for_input([bell], TICK);
+        wait_for_input([bell, end], TICK);
     };
     drop(relay);
     let ended = Instant::now();

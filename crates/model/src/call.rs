@@ -56,6 +56,7 @@ impl<'c> Call<'c> {
     }
 
     /// `None` if the function has no such parameter.
+    #[inline]
     pub fn named(&self, parameter: &str) -> Option<usize> {
         Some(self.word(self.function.position(parameter)?))
     }
@@ -69,6 +70,7 @@ impl<'c> Call<'c> {
     }
 
     /// As much of a counted list as can be read.
+    #[inline]
     pub fn list(&self, parameter: &'static str) -> Option<impl Iterator<Item = usize>> {
         let count = self
             .function
@@ -78,6 +80,7 @@ impl<'c> Call<'c> {
         Some(self.world.words(self.named(parameter)?, self.word(count)))
     }
 
+    #[inline]
     pub fn blocks(&self) -> bool {
         self.function.position_of(Role::Blocking).is_some_and(|position| self.arguments[position] != 0)
     }

@@ -5,16 +5,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     call::Call,
-    condition::{Check, Node},
-    evaluate::{Evaluator, Shown},
+    condition::Check,
+    evaluate::{Evaluator, Shown, holding},
     optimise,
+    packed::Packed,
 };
 
 /// A function's rules, or its errata's triggers, ready to be evaluated.
 pub struct Checks {
     pub(crate) checks: Vec<Check>,
-    /// The conditions for before the call, by their place among the checks.
-    quick: Vec<(usize, Node)>,
+    /// The conditions for before the call, and their places among the checks.
+    quick: Packed,
+    places: Vec<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,28 +38,18 @@ impl Checks {
     pub fn new(checks: Vec<Check>) -> Self {
         let (places, conditions): (Vec<_>, Vec<_>) =
             checks.iter().enumerate().filter_map(|(at, check)| Some((at, check.when.as_ref()?))).unzip();
-        Self { quick: places.into_iter().zip(optimise::quickened(conditions.into_iter())).collect(), checks }
+        Self { quick: Packed::new(&optimise::quickened(conditions.into_iter())), places, checks }
     }
 
     /// Ask before [`Call::begin`].
     pub fn broken_by(&self, call: &Call) -> Vec<Breach> {
-        let (mut evaluator, mut broken) = (Evaluator::<false>::new(call), Vec::new());
-        for (at, when) in &self.quick {
-            if evaluator.holds(when) {
-                // What the driver is asked, such as an event's status, may have changed by this second time.
-                broken.extend(breach(call, &self.checks[*at], false));
-            }
-        }
-        broken
+        // What the driver is asked, such as an event's status, may have changed by this second time.
+        self.holding_in(call).into_iter().filter_map(|check| check.describe(call)).collect()
     }
 
     /// The same, without the cost of describing them.
     pub fn holding_in(&self, call: &Call) -> Vec<&Check> {
-        if self.quick.is_empty() {
-            return Vec::new();
-        }
-        let mut evaluator = Evaluator::<false>::new(call);
-        self.quick.iter().filter(|(_, when)| evaluator.holds(when)).map(|(at, _)| &self.checks[*at]).collect()
+        holding(call, &self.quick).into_iter().map(|at| &self.checks[self.places[at]]).collect()
     }
 
     /// For a call that broke no rule beforehand, and failed with this code. Ask before [`Call::end`].
@@ -75,8 +67,9 @@ impl Check {
 
 #[cold]
 fn breach(call: &Call, check: &Check, is_after_call: bool) -> Option<Breach> {
-    let mut evaluator = Evaluator::<true>::new(call);
-    evaluator.holds(if is_after_call { &check.if_refused } else { &check.when }.as_ref()?).then_some(())?;
+    let packed = Packed::new([if is_after_call { &check.if_refused } else { &check.when }.as_ref()?]);
+    let mut evaluator = Evaluator::<true>::new(call, &packed);
+    evaluator.holds(0).then_some(())?;
     Some(Breach { rule: check.rule.clone(), values: with_names(call, evaluator.values), is_after_call })
 }
 

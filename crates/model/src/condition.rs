@@ -107,14 +107,12 @@ pub struct Node {
     pub(crate) operands: Vec<Node>,
 }
 
-/// A tag of its own is quicker to read than one that is hidden in a string.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[repr(u8)]
-pub enum Op {
-    Number(i128),
-    Argument(usize),
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Op<Value = i128, Small = usize, Text = String> {
+    Number(Value),
+    Argument(Small),
     /// The index of the loop at this depth.
-    Index(usize),
+    Index(Small),
     Binary(BinaryOp),
     /// The first operand if it is known, and else the second.
     OrElse,
@@ -123,24 +121,49 @@ pub enum Op {
     /// A value, and those to look for it among.
     Among,
     /// So many bytes, at an address and an offset.
-    Read(usize),
+    Read(Small),
     Fact(Fact),
     /// Of a device.
-    HasExtension(String),
+    HasExtension(Text),
     /// Of a string, or of a program's latest options.
-    HasOption(String),
+    HasOption(Text),
     /// Of a program.
-    SourceHas(String),
+    SourceHas(Text),
     /// What one of those three looks for. It has no value of its own.
-    Text(String),
+    Text(Text),
     /// Count, body; and the loop's depth.
-    Each(Fold, usize),
+    Each(Fold, Small),
     /// A value that is computed once in a call, and its place among those.
-    Kept(usize),
+    Kept(Small),
     /// Another device's answer to this query; and this device's own, which counts if the program has asked for it.
-    Recorded(usize),
+    Recorded(Small),
     /// A value that a finding tells, and its index if it is an element. `$N` in the label stands for a loop's index.
-    Shown(String, Form),
+    Shown(Text, Form),
+}
+
+impl Op {
+    /// For a number that fits 32 bits.
+    pub(crate) fn narrowed(&self, mut place_of: impl FnMut(&String) -> u16) -> Op<i32, u16, u16> {
+        match self {
+            Self::Number(value) => Op::Number(*value as i32),
+            Self::Argument(position) => Op::Argument(*position as u16),
+            Self::Index(depth) => Op::Index(*depth as u16),
+            Self::Binary(operator) => Op::Binary(*operator),
+            Self::OrElse => Op::OrElse,
+            Self::If => Op::If,
+            Self::Among => Op::Among,
+            Self::Read(bytes) => Op::Read(*bytes as u16),
+            Self::Fact(fact) => Op::Fact(*fact),
+            Self::HasExtension(name) => Op::HasExtension(place_of(name)),
+            Self::HasOption(pattern) => Op::HasOption(place_of(pattern)),
+            Self::SourceHas(pattern) => Op::SourceHas(place_of(pattern)),
+            Self::Text(text) => Op::Text(place_of(text)),
+            Self::Each(fold, depth) => Op::Each(*fold, *depth as u16),
+            Self::Kept(slot) => Op::Kept(*slot as u16),
+            Self::Recorded(query) => Op::Recorded(*query as u16),
+            Self::Shown(label, form) => Op::Shown(place_of(label), *form),
+        }
+    }
 }
 
 impl Node {

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     call::Call,
-    condition::{Fact, Fold, Form, MAX_LOOPS, Node, Op},
+    condition::{Fact, Fold, Form, MAX_LOOPS, Op},
     describe,
     facts::{self, Value},
     optimise::MOST_KEPT,
+    packed::{Packed, Step},
     state::Found,
 };
 
@@ -35,9 +36,19 @@ pub struct Shown {
     pub is_released: bool,
 }
 
+/// The places of the conditions that hold.
+pub fn holding(call: &Call, packed: &Packed) -> Vec<usize> {
+    if packed.conditions().is_empty() {
+        return Vec::new();
+    }
+    let mut evaluator = Evaluator::<false>::new(call, packed);
+    (0..packed.conditions().len()).filter(|at| evaluator.holds(*at)).collect()
+}
+
 /// With `TELLS`, it collects the values that decide the result.
 pub struct Evaluator<'c, const TELLS: bool> {
     call: &'c Call<'c>,
+    packed: &'c Packed,
     indices: [i128; MAX_LOOPS],
     kept: [i128; MOST_KEPT],
     rounds_left: usize,
@@ -47,9 +58,10 @@ pub struct Evaluator<'c, const TELLS: bool> {
 }
 
 impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
-    pub fn new(call: &'c Call) -> Self {
+    pub fn new(call: &'c Call, packed: &'c Packed) -> Self {
         Self {
             call,
+            packed,
             indices: [0; MAX_LOOPS],
             kept: [NOT_YET_KEPT; MOST_KEPT],
             rounds_left: 0,
@@ -58,16 +70,20 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
         }
     }
 
-    pub fn as_if_asked(call: &'c Call, query: usize) -> Self {
-        Self { supposed_query: query, ..Self::new(call) }
+    pub fn as_if_asked(call: &'c Call, packed: &'c Packed, query: usize) -> Self {
+        Self { supposed_query: query, ..Self::new(call, packed) }
     }
 
     #[inline(always)]
-    pub fn holds(&mut self, condition: &Node) -> bool {
+    pub fn holds(&mut self, place: usize) -> bool {
+        let condition = &self.packed.conditions()[place];
         self.rounds_left = MOST_ROUNDS_IN_ALL;
         // Most conditions end at a guard that is known already, which then costs no call.
-        let parts =
-            if let Op::Binary(BinaryOp::And) = condition.op { &condition.operands } else { slice::from_ref(condition) };
+        let parts = if let Op::Binary(BinaryOp::And) = condition.op {
+            self.packed.operands(condition)
+        } else {
+            slice::from_ref(condition)
+        };
         for part in parts {
             if self.value(part).is_none_or(|value| value == 0) {
                 return false;
@@ -77,25 +93,25 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
     }
 
     #[inline(always)]
-    fn value(&mut self, node: &Node) -> Value {
-        let value = match node.op {
-            Op::Number(value) => value,
-            Op::Argument(position) => self.call.arguments[position],
-            Op::Index(depth) => self.indices[depth],
-            Op::Kept(slot) if self.kept[slot] != NOT_YET_KEPT => self.kept[slot],
-            Op::Kept(slot) => self.keep(slot, &node.operands[0]),
-            Op::Binary(BinaryOp::And) => self.and(&node.operands),
-            Op::Binary(BinaryOp::Or) => self.other(node),
-            Op::Binary(operator) => self.binary(operator, &node.operands),
-            Op::Fact(fact) => self.fact(fact, &node.operands),
-            _ => self.other(node),
+    fn value(&mut self, step: &Step) -> Value {
+        let value = match step.op {
+            Op::Number(value) => value.into(),
+            Op::Argument(position) => self.call.arguments[usize::from(position)],
+            Op::Index(depth) => self.indices[usize::from(depth)],
+            Op::Kept(slot) if self.kept[usize::from(slot)] != NOT_YET_KEPT => self.kept[usize::from(slot)],
+            Op::Kept(slot) => self.keep(slot.into(), &self.packed.operands(step)[0]),
+            Op::Binary(BinaryOp::And) => self.and(self.packed.operands(step)),
+            Op::Binary(BinaryOp::Or) => self.other(step),
+            Op::Binary(operator) => self.binary(operator, self.packed.operands(step)),
+            Op::Fact(fact) => self.fact(fact, self.packed.operands(step)),
+            _ => self.other(step),
         };
         (value != UNKNOWN).then_some(value)
     }
 
     /// The commonest steps are apart from `other`, whose large frame would slow them.
     #[inline(never)]
-    fn binary(&mut self, operator: BinaryOp, operands: &[Node]) -> i128 {
+    fn binary(&mut self, operator: BinaryOp, operands: &[Step]) -> i128 {
         let Some(left) = self.value(&operands[0]) else { return UNKNOWN };
         let Some(right) = self.value(&operands[1]) else { return UNKNOWN };
         operator.apply_unbounded(left, right).unwrap_or(UNKNOWN)
@@ -103,7 +119,7 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
 
     /// Each operand guards the next, which may be unsafe or slow to ask.
     #[inline(never)]
-    fn and(&mut self, operands: &[Node]) -> i128 {
+    fn and(&mut self, operands: &[Step]) -> i128 {
         for operand in operands {
             match self.value(operand) {
                 None => return UNKNOWN,
@@ -116,28 +132,28 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
 
     /// It has rounds of its own, so that its value does not depend on which condition asks first.
     #[inline(never)]
-    fn keep(&mut self, slot: usize, node: &Node) -> i128 {
+    fn keep(&mut self, slot: usize, step: &Step) -> i128 {
         let outer = mem::replace(&mut self.rounds_left, MOST_ROUNDS_IN_ALL);
-        self.kept[slot] = self.value(node).unwrap_or(UNKNOWN);
+        self.kept[slot] = self.value(step).unwrap_or(UNKNOWN);
         self.rounds_left = outer;
         self.kept[slot]
     }
 
     #[inline(never)]
-    fn other(&mut self, node: &Node) -> i128 {
-        self.compound(node).unwrap_or(UNKNOWN)
+    fn other(&mut self, step: &Step) -> i128 {
+        self.compound(step).unwrap_or(UNKNOWN)
     }
 
     #[inline(always)]
-    fn compound(&mut self, node: &Node) -> Value {
-        let operands = &node.operands[..];
-        match &node.op {
+    fn compound(&mut self, step: &Step) -> Value {
+        let (packed, operands) = (self.packed, self.packed.operands(step));
+        match step.op {
             Op::Binary(BinaryOp::Or) => self.decided_by(true, 2, |this, at| this.value(&operands[at])),
             Op::Number(_) | Op::Argument(_) | Op::Index(_) | Op::Kept(_) | Op::Binary(_) | Op::Fact(_) => {
                 unreachable!("`value` takes these")
             }
             Op::Recorded(query) => {
-                let is_asked = *query == self.supposed_query || self.call.model.asked.has(*query);
+                let is_asked = usize::from(query) == self.supposed_query || self.call.model.asked.has(query.into());
                 self.value(&operands[usize::from(is_asked)])
             }
             Op::OrElse => self.value(&operands[0]).or_else(|| self.value(&operands[1])),
@@ -154,19 +170,19 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
             Op::Read(bytes) => {
                 let base = usize::try_from(self.value(&operands[0])?).ok().filter(|base| *base != 0)?;
                 let address = base.checked_add(self.value(&operands[1])?.try_into().ok()?)?;
-                Some(self.call.world.read(address, *bytes)? as i128)
+                Some(self.call.world.read(address, bytes.into())? as i128)
             }
-            Op::HasExtension(name) => facts::has_extension(self.call, self.quietly(&operands[0])?, name),
-            Op::HasOption(pattern) => facts::has_option(self.call, self.value(&operands[0])?, pattern),
-            Op::SourceHas(pattern) => facts::source_has(self.call, self.quietly(&operands[0])?, pattern),
+            Op::HasExtension(name) => facts::has_extension(self.call, self.quietly(&operands[0])?, packed.text(name)),
+            Op::HasOption(pattern) => facts::has_option(self.call, self.value(&operands[0])?, packed.text(pattern)),
+            Op::SourceHas(pattern) => facts::source_has(self.call, self.quietly(&operands[0])?, packed.text(pattern)),
             Op::Text(_) => None,
-            Op::Each(fold, depth) => self.each(*fold, *depth, &operands[0], &operands[1]),
-            Op::Shown(label, form) => self.show(label, *form, &operands[0], operands.get(1)),
+            Op::Each(fold, depth) => self.each(fold, depth.into(), &operands[0], &operands[1]),
+            Op::Shown(label, form) => self.show(packed.text(label), form, &operands[0], operands.get(1)),
         }
     }
 
     #[inline(never)]
-    fn fact(&mut self, fact: Fact, operands: &[Node]) -> i128 {
+    fn fact(&mut self, fact: Fact, operands: &[Step]) -> i128 {
         let mut values = [0; MOST_OPERANDS];
         for (value, operand) in values.iter_mut().zip(operands) {
             let Some(known) = self.value(operand) else { return UNKNOWN };
@@ -194,7 +210,7 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
         is_known.then_some((!wanted).into())
     }
 
-    fn each(&mut self, fold: Fold, depth: usize, count: &Node, body: &Node) -> Value {
+    fn each(&mut self, fold: Fold, depth: usize, count: &Step, body: &Step) -> Value {
         let count = self.quietly(count)?;
         let rounds = count.clamp(0, MOST_ROUNDS) as usize;
         let nth = |this: &mut Self, index: usize| {
@@ -216,9 +232,9 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
         }
     }
 
-    fn quietly(&mut self, node: &Node) -> Value {
+    fn quietly(&mut self, step: &Step) -> Value {
         let told = self.values.len();
-        let value = self.value(node);
+        let value = self.value(step);
         if TELLS {
             self.values.truncate(told);
         }
@@ -226,14 +242,14 @@ impl<'c, const TELLS: bool> Evaluator<'c, TELLS> {
     }
 
     #[cold]
-    fn show(&mut self, label: &str, form: Form, node: &Node, index: Option<&Node>) -> Value {
-        let (call, number) = (self.call, self.quietly(node)?);
+    fn show(&mut self, label: &str, form: Form, step: &Step, index: Option<&Step>) -> Value {
+        let (call, number) = (self.call, self.quietly(step)?);
         let label = index.and_then(|index| self.quietly(index)).map_or(label.to_owned(), |at| format!("{label}[{at}]"));
         let indices = self.indices.iter().enumerate();
         let label =
             indices.fold(label, |label, (depth, index)| label.replace(&format!("${depth}"), &index.to_string()));
         // What the program passes must be its own. What the model gives need only be alive.
-        let found = (form == Form::Handle).then(|| match node.op {
+        let found = (form == Form::Handle).then(|| match step.op {
             Op::Fact(_) => call.model.find(number as usize),
             _ => call.examine(number as usize),
         });

@@ -1,6 +1,8 @@
 //! Notices host memory that changes or goes away while a non-blocking transfer may still need it.
 
-use std::{collections::HashMap, ops::Range};
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 use crate::{
     mistakes::{Mistake, Party, Problem},
@@ -48,7 +50,7 @@ pub struct HostMemory {
     /// Where commands, some of which have ended, may themselves change host memory.
     writers: Vec<(CommandId, Range<usize>)>,
     /// By place.
-    credit: HashMap<usize, usize>,
+    credit: FxHashMap<usize, usize>,
     scratch: Vec<u8>,
 }
 

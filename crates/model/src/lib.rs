@@ -44,6 +44,7 @@ mod mistakes;
 mod objects;
 mod optimise;
 mod order;
+mod packed;
 mod rows;
 mod state;
 mod store;

@@ -11,8 +11,9 @@ use crate::{
     call::Call,
     checks::with_names,
     condition::{Check, Fact, Node, Op},
-    evaluate::{Evaluator, Shown},
+    evaluate::{Evaluator, Shown, holding},
     optimise,
+    packed::{Packed, Step},
 };
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,21 +28,21 @@ pub struct RecordedDevice {
 pub struct Limits {
     limits: Vec<Limit>,
     /// Each limit's condition as if the program had asked nothing, which is quick to find false.
-    quick: Vec<Node>,
+    quick: Packed,
 }
 
 /// A rule, on the devices for which it comes to the same.
 struct Limit {
     rule: String,
     /// Each device's place among the recorded ones, and its condition.
-    devices: Vec<(usize, Node)>,
+    devices: Vec<(usize, Packed)>,
 }
 
 /// A rule that a call would break on one recorded device.
 pub struct Exceeded<'l> {
     pub rule: &'l str,
     pub device: usize,
-    when: &'l Node,
+    when: &'l Packed,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,25 +63,23 @@ impl Limits {
                 let folded = optimise::folded(&when);
                 match quick[first..].iter().position(|earlier| *earlier == folded) {
                     _ if !optimise::can_hold(&folded) => {}
-                    Some(same) => limits[first + same].devices.push((at, when)),
+                    Some(same) => limits[first + same].devices.push((at, Packed::new([&when]))),
                     None => {
                         quick.push(folded);
-                        limits.push(Limit { rule: rule.clone(), devices: vec![(at, when)] });
+                        limits.push(Limit { rule: rule.clone(), devices: vec![(at, Packed::new([&when]))] });
                     }
                 }
             }
         }
-        Self { limits, quick: optimise::quickened(quick.iter()) }
+        Self { limits, quick: Packed::new(&optimise::quickened(quick.iter())) }
     }
 
     /// For a call that breaks no rule here. Those of one rule come together.
     pub fn exceeded_by(&self, call: &Call) -> Vec<Exceeded<'_>> {
-        let (mut evaluator, mut found) = (Evaluator::<false>::new(call), Vec::new());
-        for (limit, quick) in self.limits.iter().zip(&self.quick) {
-            if evaluator.holds(quick) {
-                let devices = limit.devices.iter().filter(|(_, when)| evaluator.holds(when));
-                found.extend(devices.map(|(device, when)| Exceeded { rule: &limit.rule, device: *device, when }));
-            }
+        let mut found = Vec::new();
+        for limit in holding(call, &self.quick).into_iter().map(|at| &self.limits[at]) {
+            let devices = limit.devices.iter().filter(|(_, when)| !holding(call, when).is_empty());
+            found.extend(devices.map(|(device, when)| Exceeded { rule: &limit.rule, device: *device, when }));
         }
         found
     }
@@ -88,17 +87,13 @@ impl Limits {
 
 impl Exceeded<'_> {
     pub fn describe(&self, call: &Call) -> Excess {
-        let mut evaluator = Evaluator::<true>::new(call);
-        evaluator.holds(self.when);
-        let decides = |query: &usize| !Evaluator::<false>::as_if_asked(call, *query).holds(self.when);
-        let queries = recorded_queries(self.when).into_iter().unique().filter(decides).collect();
+        let mut evaluator = Evaluator::<true>::new(call, self.when);
+        evaluator.holds(0);
+        let decides = |query: &usize| !Evaluator::<false>::as_if_asked(call, self.when, *query).holds(0);
+        let query = |step: &Step| if let Op::Recorded(query) = step.op { Some(query.into()) } else { None };
+        let queries = self.when.steps().iter().filter_map(query).unique().filter(decides).collect();
         Excess { device: self.device, values: with_names(call, evaluator.values), queries }
     }
-}
-
-fn recorded_queries(node: &Node) -> Vec<usize> {
-    let own = if let Op::Recorded(query) = node.op { Some(query) } else { None };
-    own.into_iter().chain(node.operands.iter().flat_map(recorded_queries)).collect()
 }
 
 /// The device's query whose answer the node stands for.

@@ -1,8 +1,7 @@
 //! The model's state: the objects that the program holds, by their handles, and the latest that it has released.
 
 use std::{
-    collections::{BTreeMap, HashMap, VecDeque},
-    hash::{BuildHasherDefault, Hasher},
+    collections::{BTreeMap, VecDeque},
     sync::{
         Arc, Mutex, Weak,
         atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering::Relaxed},
@@ -10,6 +9,7 @@ use std::{
 };
 
 use cl_errata_spec::Handle;
+use rustc_hash::FxHashMap;
 
 use crate::{
     asked::Asked,
@@ -66,23 +66,9 @@ enum Entry {
     Released(Weak<Object>, Handle, u64),
 }
 
-/// Handles are addresses that the driver chose, so one multiplication mixes them well enough.
-#[derive(Default)]
-struct HandleHasher(u64);
-
-impl Hasher for HandleHasher {
-    fn finish(&self) -> u64 {
-        self.0.wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(26)
-    }
-
-    fn write(&mut self, handle: &[u8]) {
-        self.0 = handle.first_chunk().map_or(0, |bytes| u64::from_ne_bytes(*bytes));
-    }
-}
-
 #[derive(Default)]
 struct Table {
-    entries: HashMap<usize, Entry, BuildHasherDefault<HandleHasher>>,
+    entries: FxHashMap<usize, Entry>,
     released: VecDeque<(usize, u64)>,
     releases: u64,
 }

@@ -222,15 +222,11 @@ impl Call<'_> {
     fn part(&self, position: usize) -> Option<Rows> {
         let parameter = &self.function.parameters[position];
         let is_address = parameter.kind == Kind::Memory;
-        let prefixes: &[&str] = match parameter.name.split_once('_') {
-            Some(("src", _)) => &["src_"],
-            Some(("dst", _)) => &["dst_"],
+        let prefixes: &[&str] = match parameter.name.get(..4) {
+            Some("src_") => &["src_"],
+            Some("dst_") => &["dst_"],
             _ if is_address => &["host_", "input_", ""],
             _ => &["buffer_", ""],
-        };
-        let extent = |suffix| {
-            let is_meant = |name: &str| name.strip_suffix(suffix).is_some_and(|prefix| prefixes.contains(&prefix));
-            Some(self.word(self.function.parameters.iter().position(|extent| is_meant(extent.name))?))
         };
         let three = |list: Option<usize>| self.world.words(list?, 3).collect_array::<3>();
         let memory = if is_address { None } else { Some(self.object(position)?.memory()?) };
@@ -238,17 +234,25 @@ impl Call<'_> {
             Some(memory) => memory.bytes?.1,
             None => Rows::span(Some(self.word(position)).filter(|address| *address != 0)?, 0),
         };
-        let offset = || [if is_address { 0 } else { extent("offset").unwrap_or(0) }, 0, 0];
-        let pitches = || ["row_pitch", "slice_pitch"].map(|pitch| extent(pitch).unwrap_or(0));
+        let offset = || [if is_address { 0 } else { self.extent(prefixes, "offset").unwrap_or(0) }, 0, 0];
+        let pitches = || ["row_pitch", "slice_pitch"].map(|pitch| self.extent(prefixes, pitch).unwrap_or(0));
         let rows = match self.named("region") {
             None => Rows::new(whole.start, offset(), [self.named("size")?, 1, 1], [0, 0]),
             region => match (memory.filter(|memory| memory.size.is_none()), self.image_operand()?) {
-                (Some(image), _) => image.part(three(extent("origin"))?, three(region)?),
+                (Some(image), _) => image.part(three(self.extent(prefixes, "origin"))?, three(region)?),
                 (None, Some(image)) => Rows::new(whole.start, offset(), image.in_bytes(three(region)?, 1)?, pitches()),
-                (None, None) => Rows::new(whole.start, three(extent("origin"))?, three(region)?, pitches()),
+                (None, None) => {
+                    Rows::new(whole.start, three(self.extent(prefixes, "origin"))?, three(region)?, pitches())
+                }
             },
         }?;
         (is_address || rows.hull().end <= whole.hull().end).then_some(rows)
+    }
+
+    #[inline(always)]
+    fn extent(&self, prefixes: &[&str], suffix: &str) -> Option<usize> {
+        let is_meant = |name: &str| name.strip_suffix(suffix).is_some_and(|prefix| prefixes.contains(&prefix));
+        Some(self.word(self.function.parameters.iter().position(|it| is_meant(it.name))?))
     }
 
     /// The image in whose pixels the call's region is given, if any. `None` if an operand's type is unknown.

@@ -8,6 +8,10 @@ pub fn options_have(options: &str, pattern: &str) -> bool {
 
 /// Comments, and code that the preprocessor would drop, count too.
 pub fn source_has(source: &str, pattern: &str) -> bool {
+    // Spares most sources being split.
+    if !pattern.split_whitespace().all(|word| ["*", "?"].contains(&word) || source.contains(word)) {
+        return false;
+    }
     let mut rest = source;
     let tokens = std::iter::from_fn(|| {
         rest = rest.trim_start();

@@ -32,6 +32,7 @@ pub trait World {
 
 impl dyn World + '_ {
     /// An unsigned number of up to eight bytes.
+    #[inline]
     pub fn read(&self, address: usize, bytes: usize) -> Option<usize> {
         let mut value = [0; 8];
         self.copy(address, value.get_mut(..bytes)?).then(|| usize::from_le_bytes(value))

@@ -2,14 +2,14 @@
 
 use std::{
     cell::Cell,
-    collections::HashMap,
     ffi::{CStr, CString},
-    io, mem, ptr,
+    mem, ptr,
     sync::OnceLock,
 };
 
 use cl_errata_model::{Words, World};
 use cl_errata_spec::{self as spec, Code, Version};
+use rustc_hash::FxHashMap;
 
 use crate::{
     context_callback::muted,
@@ -50,7 +50,7 @@ pub struct Driver {
     path: CString,
     /// The program started with it, so it stays.
     is_permanent: bool,
-    functions: OnceLock<HashMap<&'static str, &'static Entry>>,
+    functions: OnceLock<FxHashMap<&'static str, &'static Entry>>,
 }
 
 impl Driver {
@@ -62,10 +62,10 @@ impl Driver {
     }
 
     /// Its own, and where it lacks one, as a tracer may, that of the next library.
-    fn functions(&self) -> HashMap<&'static str, &'static Entry> {
+    fn functions(&self) -> FxHashMap<&'static str, &'static Entry> {
         let exports = entries::all().map(|(_, entry)| entry).filter(|entry| matches!(entry.source, Source::Export(_)));
         let onward = exports.skip_while(|entry| !ptr::eq(entry.driver, self));
-        let mut functions = HashMap::new();
+        let mut functions = FxHashMap::default();
         for entry in onward.filter(|entry| ptr::eq(entry.driver, self) || entry.driver.is_permanent) {
             functions.entry(entry.name).or_insert(entry);
         }
@@ -153,8 +153,7 @@ impl World for Driver {
 
     /// Every object of an ICD begins with a pointer to its dispatch table.
     fn cannot_be_an_object(&self, handle: usize) -> bool {
-        let table = <dyn World>::read(self, handle, 8);
-        table.map_or_else(|| io::Error::last_os_error().raw_os_error() == Some(libc::EFAULT), |table| table == 0)
+        <dyn World>::read(self, handle, 8).is_none_or(|table| table == 0)
     }
 
     fn ask(&self, function: &str, question: &[usize], room: usize, answer: &mut [u8]) -> Option<Result<usize, Code>> {

@@ -4,10 +4,8 @@
 
 use std::{
     cell::Cell,
-    io::{self, Read},
-    mem,
+    io, mem,
     ops::Range,
-    os::fd::AsRawFd,
     ptr,
     sync::{
         OnceLock,
@@ -15,8 +13,8 @@ use std::{
     },
 };
 
-/// Beyond this, a system call is quicker than a loop.
-const LONGEST_PLAIN_COPY: usize = 4096;
+/// None is smaller.
+const PAGE: usize = 4096;
 
 static HEAP_START: AtomicUsize = AtomicUsize::new(usize::MAX);
 /// The program's global variables.
@@ -78,35 +76,26 @@ fn is_plainly_mapped(start: usize, end: usize) -> bool {
         || PROGRAM_DATA.get().is_some_and(|data| data.iter().any(holds))
 }
 
-pub fn copy(address: usize, to: &mut [u8]) -> bool {
-    let Some(end) = address.checked_add(to.len()).filter(|_| address != 0) else { return false };
-    if to.len() <= LONGEST_PLAIN_COPY && is_plainly_mapped(address, end) {
-        let (words, bytes) = to.as_chunks_mut();
-        let (from, rest) = (address as *const Word, (end - bytes.len()) as *const u8);
-        // SAFETY: the bytes lie in this thread's live stack, the heap or the program's data.
-        unsafe {
-            words.iter_mut().enumerate().for_each(|(at, word)| *word = from.add(at).read_volatile().0.to_ne_bytes());
-            bytes.iter_mut().enumerate().for_each(|(at, byte)| *byte = rest.add(at).read_volatile());
-        }
-        return true;
-    }
-    let [ours, theirs] =
-        [to.as_mut_ptr(), address as _].map(|at| libc::iovec { iov_base: at.cast(), iov_len: to.len() });
-    // SAFETY: the kernel writes only to `to`, and checks the other address.
-    match unsafe {
-        libc::syscall(libc::SYS_process_vm_readv, libc::getpid(), &ours, 1_usize, &theirs, 1_usize, 0_usize)
-    } {
-        -1 if io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT) => copy_through_pipe(address, to),
-        count => count == to.len() as libc::c_long,
-    }
+/// The kernel reads a signal mask before it looks at what to do with it. That takes a tenth of the time of
+/// `process_vm_readv`, which some containers forbid.
+fn is_readable(page: usize) -> bool {
+    const NO_SUCH_ACTION: isize = -1;
+    // SAFETY: the kernel checks the address, and then refuses the action, so nothing changes.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, NO_SUCH_ACTION, page, 0_usize, size_of::<u64>()) };
+    io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
 }
 
-/// For where `process_vm_readv` is missing or forbidden, as under qemu and in some containers.
-fn copy_through_pipe(address: usize, to: &mut [u8]) -> bool {
-    let Ok((mut reader, writer)) = io::pipe() else { return false };
-    to.chunks_mut(libc::PIPE_BUF).zip((address..).step_by(libc::PIPE_BUF)).all(|(piece, from)| {
-        // SAFETY: the kernel checks the address, and only reads from it.
-        let written = unsafe { libc::syscall(libc::SYS_write, writer.as_raw_fd(), from, piece.len()) };
-        written == piece.len() as libc::c_long && reader.read_exact(piece).is_ok()
-    })
+pub fn copy(address: usize, to: &mut [u8]) -> bool {
+    let Some(end) = address.checked_add(to.len()).filter(|_| address >= PAGE) else { return false };
+    if !is_plainly_mapped(address, end) && !(address - address % PAGE..end).step_by(PAGE).all(is_readable) {
+        return false;
+    }
+    let (words, bytes) = to.as_chunks_mut();
+    let (from, rest) = (address as *const Word, (end - bytes.len()) as *const u8);
+    // SAFETY: the pages can be read. Only a program that unmaps what it has just given to a call can change that.
+    unsafe {
+        words.iter_mut().enumerate().for_each(|(at, word)| *word = from.add(at).read_volatile().0.to_ne_bytes());
+        bytes.iter_mut().enumerate().for_each(|(at, byte)| *byte = rest.add(at).read_volatile());
+    }
+    true
 }

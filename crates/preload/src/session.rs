@@ -1,7 +1,7 @@
 //! One process's state, and its line to the command.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     env,
     sync::{
         Mutex, OnceLock, PoisonError,
@@ -20,6 +20,7 @@ use cl_errata_watch_protocol::{
     plan::{Conditions, Plan},
     tally::MAX_NUMBERS,
 };
+use rustc_hash::FxHashMap;
 
 use crate::{
     callers::{self, Callers},
@@ -86,7 +87,7 @@ pub enum Topic {
 
 pub struct Session {
     checks: Vec<OnceLock<Option<Conditions>>>,
-    numbers: Mutex<HashMap<(Function, Topic, Callers), usize>>,
+    numbers: Mutex<FxHashMap<(Function, Topic, Callers), usize>>,
     remarks: Mutex<HashSet<Remark>>,
     /// Whether the command still answers. Its lock is the turn at the mailbox.
     is_heard: Mutex<bool>,

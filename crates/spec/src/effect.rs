@@ -71,6 +71,7 @@ impl Effects {
         Self(self.0 | 1 << effect as u32)
     }
 
+    #[inline]
     pub fn has(self, effect: Effect) -> bool {
         self.with(effect) == self
     }

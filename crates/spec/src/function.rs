@@ -110,6 +110,7 @@ pub enum Kind {
 
 impl Kind {
     /// The type of the word that is passed.
+    #[inline]
     pub fn passed_as(self) -> Type {
         match self {
             Self::Value(passed) => passed,
@@ -174,10 +175,12 @@ impl Function {
         })
     }
 
+    #[inline]
     pub fn position(self, parameter: &str) -> Option<usize> {
         self.parameters.iter().position(|candidate| candidate.name == parameter)
     }
 
+    #[inline]
     pub fn extension(self) -> Option<&'static str> {
         match self.origin {
             Origin::Core(_) | Origin::Cuda => None,
@@ -197,14 +200,17 @@ impl Function {
     }
 
     /// Where the function puts the event of the command that it enqueues.
+    #[inline]
     pub fn event_output(self) -> Option<usize> {
         self.parameters.iter().position(|parameter| matches!(parameter.kind, Kind::Out(Type::Handle(Handle::Event))))
     }
 
+    #[inline]
     pub fn does(self, effect: Effect) -> bool {
         self.effects.has(effect)
     }
 
+    #[inline]
     pub fn position_of(self, role: Role) -> Option<usize> {
         self.parameters.iter().position(|parameter| parameter.role == Some(role))
     }

@@ -88,6 +88,7 @@ impl Type {
         }
     }
 
+    #[inline]
     pub fn size(self) -> usize {
         match self {
             Self::Char | Self::UChar => 1,
@@ -108,6 +109,7 @@ impl Type {
     }
 
     /// The number that the low bytes of `word` stand for.
+    #[inline]
     pub fn decode(self, word: u64) -> i128 {
         let unused = 64 - self.size() * 8;
         match self.is_signed() {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use cl_errata_model::{Check, Checks, Compiler, Limits, RecordedDevice};
 use cl_errata_spec::{Function, errata::Erratum, rules::Ledger};
+use cl_errata_support::threads::in_parallel;
 use serde::{Deserialize, Serialize};
 
 use crate::capture::Wanted;
@@ -54,7 +55,7 @@ impl<'a> Plan<'a> {
         Elsewhere { errata, devices, needs }: Elsewhere,
         options: Options,
     ) -> Result<Vec<u8>> {
-        let encoded = |function: Function| {
+        let encoded = |&function: &Function| {
             let compiler = Compiler::new(ledger, function);
             let check = |Need { id, when }| {
                 Ok(Check { rule: id.to_owned(), code: None, when: Some(compiler.condition(&when)?), if_refused: None })
@@ -62,7 +63,7 @@ impl<'a> Plan<'a> {
             let needs = needs(function).into_iter().map(check).collect::<Result<Vec<_>>>()?;
             Ok(postcard::to_stdvec(&(compiler.checks()?, compiler.triggers(errata)?, needs))?)
         };
-        let checks = Function::all().map(encoded).collect::<Result<Vec<_>>>()?;
+        let checks = in_parallel(&Vec::from_iter(Function::all()), encoded).into_iter().collect::<Result<Vec<_>>>()?;
         let functions = Function::all().zip(checks.iter().map(Vec::as_slice)).collect();
         Ok(postcard::to_stdvec(&Plan { options, devices, functions })?)
     }

@@ -9,7 +9,7 @@ use std::{
 use cl_errata_spec::{Code, Extension, Function, Returns, rules::Ledger};
 use cl_errata_support::project::Project;
 
-use crate::{Breach, Call, Checks, Compiler, Model, Traces, Words, World, evaluate::Evaluator};
+use crate::{Breach, Call, Checks, Compiler, Model, Traces, Words, World, evaluate::holding, packed::Packed};
 
 pub const PLATFORM: usize = 0x10;
 pub const DEVICE: usize = 0x20;
@@ -195,7 +195,7 @@ impl Program {
     pub fn truth(&self, condition: &str, function: &str, arguments: Arguments) -> Option<bool> {
         let call = self.call(function, arguments);
         let holds = |text: &str| {
-            Evaluator::<false>::new(&call).holds(&Compiler::new(&LEDGER, call.function).condition(text).unwrap())
+            !holding(&call, &Packed::new([&Compiler::new(&LEDGER, call.function).condition(text).unwrap()])).is_empty()
         };
         holds(condition).then_some(true).or_else(|| holds(&format!("!({condition})")).then_some(false))
     }

@@ -11,7 +11,7 @@ use proptest::{
 };
 
 use super::fake::{CHECKS, DEVICE, MEMORY, PLATFORM, Program};
-use crate::{Call, evaluate::Evaluator, geometry::rectangles_overlap};
+use crate::{Call, evaluate::Evaluator, geometry::rectangles_overlap, packed::Packed};
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(0xC1E2_2A7A), failure_persistence: None, ..Config::default() }
@@ -112,7 +112,7 @@ proptest! {
         pages.iter().for_each(|words| _ = program.array(words));
         for (function, words, has_succeeded, result) in calls {
             let (call, checks) = (Call::new(&program.model, &program.world, function, &words), &CHECKS[&function]);
-            let holds = |check: &&crate::Check| check.when.as_ref().is_some_and(|when| Evaluator::<true>::new(&call).holds(when));
+            let holds = |check: &&crate::Check| check.when.as_ref().is_some_and(|when| Evaluator::<true>::new(&call, &Packed::new([when])).holds(0));
             let plainly = checks.checks.iter().filter(holds).map(|check| check.rule.clone()).collect_vec();
             prop_assert_eq!(checks.broken_by(&call).into_iter().map(|breach| breach.rule).collect_vec(), plainly);
             checks.checks.iter().for_each(|check| _ = checks.shown_by_refusal(&call, check.code));
