@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Evidence, Job, Settings};
 use crate::{
     case::Tag,
-    judge::{Change, Mismatch, Outcome, Verdict},
+    judge::{Change, Fact, Mismatch, Outcome, Verdict},
 };
 
 /// Further fresh runs before a result is recorded, or is said to differ from the baseline.
@@ -176,6 +176,10 @@ impl<'a> Trial<'a> {
         result.warm_only.take_if(|warm| warm.outcome.is_among(seen) || warm.evidence.is_some() && dies_afresh);
         let is_bad = |warm: &WarmOnly| Change::is_beyond(&[seen, self.job.recorded].concat(), &warm.outcome);
         let needs_replay = result.warm_only.as_ref().is_some_and(is_bad);
+        // Once a driver has accepted a stray write, it is chance whether the worker lives to tell of it.
+        if seen.iter().any(|outcome| self.job.may_be_corrupt(outcome)) {
+            result.outcomes.retain(|outcome| !outcome.transcript.0.iter().any(|fact| matches!(fact, Fact::Error(_))));
+        }
         (result, needs_replay)
     }
 
@@ -262,7 +266,7 @@ mod tests {
     use super::*;
     use crate::{
         case::{Catalogue, Expected},
-        judge::{Answer, Fact, ObservedCall, Outputs, Transcript},
+        judge::{Answer, ObservedCall, Outputs, Transcript},
         spec::Code,
         support::project::Project,
     };
@@ -377,6 +381,28 @@ mod tests {
             told.extend(result.warm_only.map(|warm| format!(", only warm: {}", letter(&warm.outcome))));
             told.extend(needs_replay.then_some(", replayed"));
             assert_eq!((&*made, &*told), (attempts, conclusion), "{row:?}");
+        }
+    }
+
+    #[test]
+    fn a_death_in_our_own_code_counts_unless_a_stray_write_explains_it() {
+        let id = "image-buffer-copy/to-buffer-offset-wraps";
+        let catalogue = Catalogue::load_file_of(&Project::checkout().unwrap(), None, id).unwrap();
+        let (case, settings) = (catalogue.cases().find(|case| case.id == id).unwrap(), Settings::default());
+        let died = Outcome::as_stored(Verdict::Blocked, Transcript(vec![Fact::Error("SIGABRT".into())]));
+        for (code, verdict, kept) in [(0, Verdict::Accepted, 1), (-30, Verdict::Conforms, 2)] {
+            let (answer, expected) = (Answer::Code(Code(code)), Expected::Codes(vec![Code(-30)]));
+            let call = ObservedCall { function: "clEnqueueCopyImageToBuffer".into(), label: None, answer, expected };
+            let facts = vec![Fact::Call { call, outputs: Outputs::Usual, step: None }];
+            let recorded = [Outcome::as_stored(verdict, Transcript(facts))];
+            let mut trial =
+                Trial::new(Job { case, recorded: &recorded, is_borrowed: false, is_flaky: false }, &settings);
+            let mut outcome = &died;
+            while trial.next().is_some() {
+                trial.observe(Attempt { outcome: outcome.clone(), evidence: None, is_first: true });
+                outcome = &recorded[0];
+            }
+            assert_eq!(trial.conclusion().0.outcomes.len(), kept);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use cl_errata_case::case::{Argument, BinaryOp, Blob, Call, Expr, MemoryFunction, Slot, Validity};
+use cl_errata_case::case::{Argument, BinaryOp, Blob, Call, Expr, MemoryFunction, Slot};
 use cl_errata_spec::{self as spec, Function, Kind, Returns, Type};
 
 pub fn constant(name: &str) -> usize {
@@ -122,20 +122,9 @@ pub struct Draft(pub Call);
 impl Draft {
     pub fn of(name: &str) -> Self {
         let function = function(name);
-        Self(Call {
-            function,
-            arguments: function.parameters.iter().map(|parameter| Argument::left_out(parameter.kind, None)).collect(),
-            misuse: Vec::new(),
-            expect: None,
-            covers: Vec::new(),
-            validity: Validity::Valid,
-            result: None,
-            code: None,
-            until: None,
-            label: None,
-            release: if let Returns::Object(kind) = function.returns { Function::releasing(kind) } else { None },
-            despite_missing_extension: false,
-        })
+        let arguments = function.parameters.iter().map(|parameter| Argument::left_out(parameter.kind, None)).collect();
+        let release = if let Returns::Object(kind) = function.returns { Function::releasing(kind) } else { None };
+        Self(Call { release, ..Call::valid(function, arguments) })
     }
 
     pub fn has(&self, parameter: &str) -> bool {

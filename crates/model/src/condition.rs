@@ -75,7 +75,8 @@ facts! {
     0, None => AnswersName HasFailedUserEvent HasOpenUserEvent;
     1, None => Kind Opencl IsCompiledForUniformGroups IsClone IsUserEvent StatusIsSet HasBarrier IsFinished HasEventCallback
         HasPending HasPendingLaunch HasPendingCommand HasHadSubBuffer HasLostSubBuffer HasEnded;
-    2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet ArgIsCloned IsSameText MapIsPending;
+    2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet ArgIsCloned IsSameText MapIsPending
+        ElementSize;
     4, None => RepeatsMapping;
     5, None => OffersFormat;
     7, None => IsMappedForWriting;

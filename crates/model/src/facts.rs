@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     call::Call,
     condition::{Declared, Fact, MadeFrom, NO_OBJECT, RELEASED_OBJECT, kind_number},
+    formats::element_size,
     geometry,
     objects::{Answers, Detail, Event, Kernel, Memory, Object, Program, Setting, lock},
     state::Found,
@@ -47,6 +48,7 @@ pub fn ask(call: &Call, fact: Fact, operands: &[i128; 9]) -> Value {
         Fact::AnswerSize => answer_size()?.ok()?,
         Fact::AnswersName => answer_size()?.map_or_else(|code| (code == INVALID_VALUE).then_some(0), |_| Some(1))?,
         Fact::RectanglesOverlap => geometry::rectangles_overlap(three(0), three(3), three(6))?.into(),
+        Fact::ElementSize => element_size(subject, first)?,
         Fact::ListLength if subject == 0 => 0,
         Fact::ListLength => {
             (0..LONGEST_LIST).map_while(|at| call.world.word(subject, at * first)).position(|word| word == 0)?

@@ -28,6 +28,16 @@ pub struct Source {
     pub options: String,
 }
 
+impl Source {
+    /// By a text that calls these checks, and that begins by setting its line's number.
+    pub fn replace(&mut self, unit: usize, checks: &str, text: &str) {
+        /// The checks are numbered from here, so that none of their lines is taken for the program's.
+        const OWN_LINES: usize = 1 << 23;
+        // Units are linked together, and OpenCL C 1.1 has no `static`.
+        self.text = format!("#line {OWN_LINES}\n{checks}{text}").replace("cl_errata_", &format!("cl_errata_{unit}_"));
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
     /// As the program had it.

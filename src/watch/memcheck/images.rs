@@ -13,23 +13,17 @@ use super::{
     constant, regex,
 };
 
-/// The checks are numbered from here, so that none of their lines is taken for the program's.
-const OWN_LINES: usize = 1 << 23;
-
 pub fn are_used_by(launch: &Launch) -> bool {
     launch.memories.iter().any(|memory| matches!(memory.operand.form, Form::Image { .. }))
 }
 
-/// The source must begin by setting its line's number.
 pub fn add_checks(launch: &Launch, sources: &mut [Source]) {
     static CALL: LazyLock<Regex> = regex!(r"\b((?:read|write)_image(?:f|i|ui))[ \t]*\(");
     let unclamped = u8::from(has_only_unclamped_samplers(launch, sources));
-    for (unit, Source { text, .. }) in sources.iter_mut().enumerate().filter(|(_, it)| CALL.is_match(&it.text)) {
-        let checks =
-            format!("#line {OWN_LINES}\n#define CL_ERRATA_UNCLAMPED {unclamped}\n{}", include_str!("images.cl"));
-        let whole = checks + &CALL.replace_all(text, "cl_errata_$1(__LINE__, ");
-        // Units are linked together, and OpenCL C 1.1 has no `static`.
-        *text = whole.replace("cl_errata_", &format!("cl_errata_{unit}_"));
+    let checks = format!("#define CL_ERRATA_UNCLAMPED {unclamped}\n{}", include_str!("images.cl"));
+    for (unit, source) in sources.iter_mut().enumerate().filter(|(_, it)| CALL.is_match(&it.text)) {
+        let text = CALL.replace_all(&source.text, "cl_errata_$1(__LINE__, ").into_owned();
+        source.replace(unit, &checks, &text);
     }
 }
 

@@ -8,6 +8,7 @@ mod findings;
 mod gaps;
 mod images;
 mod interruption;
+mod members;
 mod message;
 mod nvidia;
 mod oclgrind;

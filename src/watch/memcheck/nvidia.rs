@@ -19,8 +19,8 @@ use serde_json::{Value, json};
 
 use super::{
     access::{Access, Fault, Line, Target, Verb},
-    case_file::{CaseFile, Layout},
-    constant, images,
+    case_file::{self, CaseFile, Layout},
+    constant, images, members,
     ptx::{self, Grid},
     ptx_checks, regex,
     replay::{Extent, Outcome, Replay, STALE_VARIABLES, driver_named, program_named},
@@ -63,16 +63,31 @@ impl Nvidia {
     pub fn replay_images(&self, replay: &Replay) -> Result<Outcome> {
         ensure!(!replay.launch.program.units().is_empty(), "it has images, and its program is a binary");
         ensure!(!replay.launch.has_stale_variables, STALE_VARIABLES);
-        let (folder, mut worker) = replay.worker(on_own_gpu(os::own_executable(), replay.launch), &self.driver)?;
-        let (mut sources, mut case) =
-            (replay.sources(|unit| format!("{} -w", unit.options)), replay.case(&folder, "launch")?);
+        let mut sources = replay.sources(|unit| format!("{} -w", unit.options));
         images::add_checks(replay.launch, &mut sources);
-        case.launch(&sources, Layout::Captured, true)?;
-        let extent = worker.run(case, &|_| false).map(|end| Extent::Images.up_to(end));
-        Ok(Outcome { accesses: images::accesses(&worker.end().standard).collect(), extent })
+        let (end, printed) = self.through_opencl(replay, &sources)?;
+        Ok(Outcome { accesses: images::accesses(&printed).collect(), extent: end.map(|end| Extent::Images.up_to(end)) })
+    }
+
+    /// Gives how it ended, and what it printed.
+    fn through_opencl(&self, replay: &Replay, sources: &[case_file::Source]) -> Result<(Result<End>, String)> {
+        let (folder, mut worker) = replay.worker(on_own_gpu(os::own_executable(), replay.launch), &self.driver)?;
+        let mut case = replay.case(&folder, "launch")?;
+        case.launch(sources, Layout::Captured, true)?;
+        Ok((worker.run(case, &|_| false), worker.end().standard))
     }
 
     pub fn replay(&self, replay: &Replay) -> Result<Outcome> {
+        let mut outcome = self.under_sanitizer(replay)?;
+        let mut sources = replay.sources(|unit| format!("{} -w", unit.options));
+        let is_sound = outcome.accesses.is_empty() && matches!(outcome.extent, Ok(Extent::Whole));
+        if is_sound && members::add_checks(&mut sources) {
+            outcome.accesses.extend(members::accesses(&self.through_opencl(replay, &sources)?.1));
+        }
+        Ok(outcome)
+    }
+
+    fn under_sanitizer(&self, replay: &Replay) -> Result<Outcome> {
         ensure!(!replay.launch.has_stale_variables, STALE_VARIABLES);
         let program = &replay.launch.program;
         if !locked(&self.built_without_lines).contains(program) {

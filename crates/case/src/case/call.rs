@@ -40,6 +40,26 @@ pub enum Validity {
 }
 
 impl Call {
+    /// One whose results are not kept.
+    pub fn valid(function: Function, arguments: Vec<Argument>) -> Self {
+        let (misuse, expect, covers, result, code, until, label, release) = Default::default();
+        let (validity, despite_missing_extension) = (Validity::Valid, false);
+        Self {
+            function,
+            arguments,
+            misuse,
+            expect,
+            covers,
+            validity,
+            result,
+            code,
+            until,
+            label,
+            release,
+            despite_missing_extension,
+        }
+    }
+
     /// What the specification allows a device that claims this version.
     pub fn expected_on(&self, claimed: Version) -> &Expected {
         self.expect.as_ref().map_or(&Expected::Anything, |expect| expect.for_version(claimed))

@@ -159,20 +159,8 @@ impl Script {
     pub fn making_a_context() -> Self {
         let devices = Expr::Array(Type::Handle(Handle::Device), vec![Expr::Device]);
         let values = [Expr::Null, Expr::Number(1), devices, Expr::Null, Expr::Null];
-        let call = Call {
-            function: Function::named("clCreateContext").expect("it is in the signature table"),
-            arguments: values.into_iter().map(Argument::Value).chain([Argument::Errcode]).collect(),
-            misuse: Vec::new(),
-            expect: None,
-            covers: Vec::new(),
-            validity: Validity::Valid,
-            result: None,
-            code: None,
-            until: None,
-            label: None,
-            release: None,
-            despite_missing_extension: false,
-        };
+        let function = Function::named("clCreateContext").expect("it is in the signature table");
+        let call = Call::valid(function, values.into_iter().map(Argument::Value).chain([Argument::Errcode]).collect());
         Self { steps: vec![Step::of(Action::Call(call))], ..Self::default() }
     }
 
