@@ -37,13 +37,14 @@ impl Choice {
     }
 }
 
+/// The fields are compared in this order. The last is mostly empty, and an empty text is slow to compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key {
-    /// The operand that the choice is about, if any.
-    pub operand: &'static str,
-    pub name: &'static str,
     /// Such as an axis.
     pub index: usize,
+    pub name: &'static str,
+    /// The operand that the choice is about, if any.
+    pub operand: &'static str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

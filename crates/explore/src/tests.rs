@@ -8,7 +8,14 @@ use cl_errata_spec::{Extension, Version};
 use cl_errata_support::project::Project;
 use itertools::Itertools;
 
-use crate::{Device, Feature, Generator, Known, Recipe, Style, notation::constant, shrink};
+use crate::{
+    Device, Feature, Generator, Known, Recipe, Style,
+    generate::Operation,
+    notation::constant,
+    program::Note,
+    recipe::{Choice, Move},
+    shrink,
+};
 
 const CLAIMS: Version = Version::new(3, 0, 0);
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| Catalogue::load(&Project::checkout().unwrap(), None).unwrap());
@@ -82,6 +89,24 @@ fn what_is_skipped_stays_out() {
             assert_eq!(functions_of(program.script()).into_iter().find(is_skipped), None);
             assert!(!program.script().has_control());
         }
+    });
+}
+
+#[test]
+fn a_kernel_that_reaches_no_memory_need_not_keep_it() {
+    with_generator(&[], |generator| {
+        let mut is_held_to_keep = |argument_kind| {
+            let given = ["kind of kernel", "event", "released at once", "destructor"].map(|name| (name, 1));
+            let given = given.into_iter().chain([("argument kind", argument_kind)]);
+            let choices = given.map(|(name, value)| Choice::given(name, value)).collect_vec();
+            let play = |(operation, number)| Move { number, operation, choices: choices.clone(), only_creates: false };
+            let moves =
+                [Operation::SetUp, Operation::Build, Operation::Launch].into_iter().zip(1..).map(play).collect();
+            let notes = generator.replay(&Recipe { seed: 0, moves }, Style::Searching).unwrap().notes;
+            notes.iter().any(|note| matches!(note, Note::Promise(it) if it.guarantee == "memory-outlives-release"))
+        };
+        // A value is stored, a pointer is only compared with NULL, and local memory is left alone.
+        assert_eq!([0, 3, 4].map(&mut is_held_to_keep), [true, false, false]);
     });
 }
 

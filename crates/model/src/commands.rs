@@ -24,9 +24,22 @@ pub struct Front {
     /// All of its commands are among these or before them.
     latest: Vec<CommandId>,
     barrier: Option<CommandId>,
+    /// The latest that the program has given the driver cause to submit.
+    flushed: CommandId,
 }
 
 impl Queue {
+    pub fn note_flush(&self) {
+        let mut front = lock(&self.front);
+        front.flushed = front.latest.last().copied().unwrap_or_default();
+    }
+
+    /// With `None`, of its latest command.
+    pub fn may_have_flushed(&self, command: Option<CommandId>) -> bool {
+        let front = lock(&self.front);
+        command.or(front.latest.last().copied()).is_none_or(|command| command <= front.flushed)
+    }
+
     fn is_in_order(&self) -> bool {
         lock(&self.properties).is_none_or(|bits| bits & cl!(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0)
     }
@@ -196,7 +209,11 @@ impl Call<'_> {
             if queue.is_in_order() || self.function.does(HoldsLaterCommands) {
                 front.barrier = Some(id);
             }
+            if blocks {
+                front.flushed = id;
+            }
         });
+        self.flush_awaited_queues(queue);
         id
     }
 
@@ -233,7 +250,17 @@ impl Call<'_> {
         self.found_all(host.settle(self.world, &order, |transfer, _| order.is_before(transfer, &waits)));
     }
 
+    /// A driver may flush the queue of an event that is waited for, by the host or by another queue.
+    fn flush_awaited_queues(&self, own: Option<u64>) {
+        for event in self.awaited_events() {
+            self.with(event, |event| {
+                event.owner.as_ref()?.queue().filter(|queue| Some(queue.serial) != own).map(Queue::note_flush)
+            });
+        }
+    }
+
     pub(crate) fn begin_wait(&self) {
+        self.flush_awaited_queues(None);
         self.settle_transfers(|order| self.waits(order));
     }
 

@@ -74,7 +74,8 @@ macro_rules! facts {
 facts! {
     0, None => AnswersName HasFailedUserEvent HasOpenUserEvent;
     1, None => Kind Opencl IsCompiledForUniformGroups IsClone IsUserEvent StatusIsSet HasBarrier IsFinished HasEventCallback
-        HasPending HasPendingLaunch HasPendingCommand HasHadSubBuffer HasLostSubBuffer HasEnded;
+        HasPending HasPendingLaunch HasPendingCommand HasHadSubBuffer HasLostSubBuffer HasEnded MayBeFlushed
+        HasDestructor HasHadImage;
     2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet ArgIsCloned IsSameText MapIsPending
         ElementSize;
     4, None => RepeatsMapping;
@@ -86,7 +87,7 @@ facts! {
     0, Some(Form::Number) => AnswerSize;
     1, Some(Form::Number) => DeviceCount Properties Type Flags Size Origin HostPtr Width Height Depth ArraySize
         ChannelOrder ChannelType SvmBytesFrom MadeFrom KernelCount LiveKernels ArgCount Status References LiveQueues
-        CommandType LocalBytes RowPitch SlicePitch UnfinishedMappings;
+        CommandType LocalBytes RowPitch SlicePitch UnfinishedMappings HeldSubBuffers BuildCount;
     2, Some(Form::Number) => ListLength ArgKind DeclaredSize ArgAccess ArgImageType ArgPointer MappingsAt
         UnfinishedMappingsAt;
     3, Some(Form::Number) => DeviceInfo BuildInfo FormatCount;

@@ -163,7 +163,8 @@ fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>, place: Option<usi
             // A view of an image, such as a plane, may take its size from it.
             made.format = [0, 0];
         }
-        memory.inspect(|parent| _ = parent.has_had_sub_buffer.fetch_or(made.size.is_some(), Relaxed));
+        memory.inspect(|parent| _ = parent.sub_buffers_made.fetch_add(made.size.is_some().into(), Relaxed));
+        memory.inspect(|parent| _ = parent.has_had_image.fetch_or(made.size.is_none(), Relaxed));
         made.store = memory.map(|parent| parent.store.clone()).unwrap_or_default();
         if made.bytes.is_none() {
             made.store.note_all_written();

@@ -106,6 +106,9 @@ impl Call<'_> {
 
 fn before(call: &Call, command: Option<CommandId>) -> Option<()> {
     let (model, does) = (call.model, |effect| call.function.does(effect));
+    if does(Flushes) {
+        call.subject()?.queue()?.note_flush();
+    }
     if does(Releases) {
         let object = model.release(call.word(0), call.subject()?.kind)?;
         if let Some(mut mappings) = object.mappings() {
@@ -121,7 +124,7 @@ fn before(call: &Call, command: Option<CommandId>) -> Option<()> {
         }
         let sub_buffer = object.memory().filter(|memory| memory.parent != 0 && memory.format == [0, 0]);
         if let Some(parent) = sub_buffer.and(object.owner.as_ref()).and_then(|owner| owner.memory()) {
-            parent.has_lost_sub_buffer.store(true, Relaxed);
+            parent.sub_buffers_lost.fetch_add(1, Relaxed);
         }
         object.kernel().and(object.owner.as_ref())?.program()?.live_kernels.fetch_sub(1, Relaxed);
     } else if does(Links) && call.named("pfn_notify")? != 0 {
@@ -252,7 +255,13 @@ fn begin_build(call: &Call, object: &Object) -> Option<()> {
     if call.function.does(Builds) {
         let others = build.devices.iter().copied().filter(|earlier| !devices.contains(earlier)).collect_vec();
         let options = options.filter(|options| others.is_empty() || build.options.as_ref() == Some(options));
-        *build = Build { devices: [devices, others].concat(), options, latest_options, declarations: None };
+        *build = Build {
+            devices: [devices, others].concat(),
+            options,
+            latest_options,
+            declarations: None,
+            count: build.count + 1,
+        };
     } else {
         (build.options, build.latest_options) = (None, latest_options);
     }

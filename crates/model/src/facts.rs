@@ -96,6 +96,10 @@ fn of_object(call: &Call, fact: Fact, object: &Object, operands @ [first, second
         (Fact::IsFinished, Detail::Queue(queue)) => (!queue.is_unfinished.load(Relaxed)).into(),
         (Fact::HasBarrier, Detail::Queue(queue)) => queue.has_barrier.load(Relaxed).into(),
         (Fact::HasPending, Detail::Queue(queue)) => call.model.has_pending(queue).into(),
+        (Fact::MayBeFlushed, Detail::Queue(_) | Detail::Event(Event::Command(_))) => {
+            object.within(Handle::Queue)?.queue()?.may_have_flushed(object.command()).into()
+        }
+        (Fact::HasDestructor, _) => object.has_destructor.load(Relaxed).into(),
         (Fact::HasEventCallback, Detail::Context(context)) => context.has_event_callback.load(Relaxed).into(),
         (Fact::LiveQueues, Detail::Context(context)) => context.live_queues.load(Relaxed).try_into().ok()?,
         (Fact::IsUserEvent, Detail::Event(event)) => matches!(event, Event::User { .. }).into(),
@@ -157,8 +161,12 @@ fn of_memory(fact: Fact, memory: &Memory) -> Option<usize> {
         Fact::Origin => memory.origin,
         Fact::Parent => memory.parent,
         Fact::HostPtr => memory.host_pointer,
-        Fact::HasHadSubBuffer => memory.has_had_sub_buffer.load(Relaxed).into(),
-        Fact::HasLostSubBuffer => memory.has_lost_sub_buffer.load(Relaxed).into(),
+        Fact::HasHadSubBuffer => (memory.sub_buffers_made.load(Relaxed) > 0).into(),
+        Fact::HasLostSubBuffer => (memory.sub_buffers_lost.load(Relaxed) > 0).into(),
+        Fact::HasHadImage => memory.has_had_image.load(Relaxed).into(),
+        Fact::HeldSubBuffers => {
+            memory.sub_buffers_made.load(Relaxed).saturating_sub(memory.sub_buffers_lost.load(Relaxed))
+        }
         Fact::RowPitch if is_image => memory.pitches[0],
         Fact::SlicePitch if is_image => memory.pitches[1],
         Fact::Width if is_image => memory.extent[0],
@@ -185,6 +193,7 @@ fn of_program(
     };
     Some(match fact {
         Fact::MadeFrom => program.made_from as usize,
+        Fact::BuildCount => lock(&program.build).count,
         Fact::LiveKernels => program.live_kernels.load(Relaxed),
         Fact::IsBuilt => {
             let devices = lock(&program.build).devices.clone();

@@ -94,9 +94,10 @@ pub struct Memory {
     /// Of rows and of slices, as given.
     pub pitches: [usize; 2],
     pub format: [usize; 2],
-    pub has_had_sub_buffer: AtomicBool,
-    /// Whether the program has released one of them for good.
-    pub has_lost_sub_buffer: AtomicBool,
+    pub sub_buffers_made: AtomicUsize,
+    /// Those that the program has released for good.
+    pub sub_buffers_lost: AtomicUsize,
+    pub has_had_image: AtomicBool,
     pub pixel_bytes: Option<usize>,
     /// Where all of it lies.
     pub bytes: Option<(Storage, Rows)>,
@@ -118,6 +119,8 @@ pub struct Program {
 
 #[derive(Clone, Default)]
 pub struct Build {
+    /// Of the calls of `clBuildProgram`.
+    pub count: usize,
     /// The devices that may have an executable.
     pub devices: Vec<usize>,
     /// Of the one `clBuildProgram` that made all its executables.

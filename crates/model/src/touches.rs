@@ -225,8 +225,8 @@ impl Call<'_> {
         let prefixes: &[&str] = match parameter.name.get(..4) {
             Some("src_") => &["src_"],
             Some("dst_") => &["dst_"],
-            _ if is_address => &["host_", "input_", ""],
-            _ => &["buffer_", ""],
+            _ if is_address => &["host_", "input_"],
+            _ => &["buffer_"],
         };
         let three = |list: Option<usize>| self.world.words(list?, 3).collect_array::<3>();
         let memory = if is_address { None } else { Some(self.object(position)?.memory()?) };
@@ -251,7 +251,10 @@ impl Call<'_> {
 
     #[inline(always)]
     fn extent(&self, prefixes: &[&str], suffix: &str) -> Option<usize> {
-        let is_meant = |name: &str| name.strip_suffix(suffix).is_some_and(|prefix| prefixes.contains(&prefix));
+        let is_own = |prefix: &str| {
+            if prefix.is_empty() { !["src_", "dst_"].contains(&prefixes[0]) } else { prefixes.contains(&prefix) }
+        };
+        let is_meant = |name: &str| name.strip_suffix(suffix).is_some_and(is_own);
         Some(self.word(self.function.parameters.iter().position(|it| is_meant(it.name))?))
     }
 

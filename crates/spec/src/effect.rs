@@ -35,6 +35,8 @@ pub enum Effect {
     /// Lets the host use part of a memory object, or of SVM.
     Maps,
     Unmaps,
+    /// Submits its queue's commands to the device.
+    Flushes,
     /// Returns once all of a queue's commands have ended.
     Finishes,
     /// Returns once its events have.

@@ -105,9 +105,9 @@ signatures! {
         context: Value(CONTEXT), pfn_notify: Callback, user_data: Memory
     }
     clRetainCommandQueue [Queue, core(1, 0), Retains] -> Status { command_queue: Value(QUEUE) }
-    clReleaseCommandQueue [Queue, core(1, 0), Releases] -> Status { command_queue: Value(QUEUE) }
+    clReleaseCommandQueue [Queue, core(1, 0), Releases, Flushes] -> Status { command_queue: Value(QUEUE) }
     clGetCommandQueueInfo [Queue, core(1, 0), Queries] -> Status { command_queue: Value(QUEUE) } + query
-    clFlush [Queue, core(1, 0)] -> Status { command_queue: Value(QUEUE) }
+    clFlush [Queue, core(1, 0), Flushes] -> Status { command_queue: Value(QUEUE) }
     clFinish [Queue, core(1, 0), Finishes] -> Status { command_queue: Value(QUEUE) }
     clSetCommandQueueProperty [Queue, core(1, 0), ChangesQueue] -> Status {
         command_queue: Value(QUEUE), properties: Value(ULong), enable: Value(UInt), old_properties: Out(ULong)

@@ -202,7 +202,7 @@ impl Builder<'_> {
     pub fn some_span(&mut self, axis: usize, size: usize, unit: usize) -> Option<(usize, usize)> {
         let last = (size / unit).checked_sub(1)?;
         let skipped = self.choose.amount(("offset", axis), last);
-        let length = last + 1 - skipped - self.choose.amount(("left out", axis), last - skipped);
+        let length = last + 1 - skipped - self.choose.amount(("short of the end", axis), last - skipped);
         Some((skipped * unit, length * unit))
     }
 }

@@ -85,7 +85,7 @@ impl Builder<'_> {
         let design = self.design(true)?;
         let (code, option) = (design.source(), self.choose.pick("option", &OPTIONS));
         let (options, mut source) = (format!("-D BIAS=3 {option}").trim_end().to_owned(), None);
-        let mut slot = match self.choose.pick("route", &[0, 1, 2, 3, 4]) {
+        let mut slot = match self.choose.pick("rebuilt or linked", &[0, 1, 2, 3, 4]) {
             route @ (0 | 1) => {
                 let program = self.program_of("program", &code)?;
                 if route == 1 {

@@ -68,7 +68,8 @@ impl Builder<'_> {
             );
             return Some(());
         }
-        let users = self.pending().filter(|issued| issued.operands.iter().any(|memory| memory.slot == slot));
+        let users =
+            self.pending().filter(|it| !it.may_ignore_operands && it.operands.iter().any(|memory| memory.slot == slot));
         let own = users
             .filter_map(|it| it.event.filter(|event| self.holds(*event)).map(|event| (it.command, it.function, event)));
         let (_, function, event) =

@@ -45,6 +45,8 @@ pub struct Issued {
     pub is_flushed: bool,
     /// The memory objects that it names, or that its kernel is given.
     pub operands: Vec<Memory>,
+    /// Its kernel may never reach them, and a driver that sees so need not keep them.
+    pub may_ignore_operands: bool,
     /// The user events that it waits for, through other commands too.
     pub gates: Vec<usize>,
 }
@@ -174,6 +176,7 @@ impl Builder<'_> {
             event,
             is_flushed: false,
             operands,
+            may_ignore_operands: false,
             gates,
         });
         if let Some(event) = event {
@@ -268,7 +271,12 @@ impl Builder<'_> {
 
     pub fn finish_queue(&mut self, queue: Slot) -> Option<()> {
         self.set_awaited_user_events()?;
-        self.call(Draft::of("clFinish").with("command_queue", queue)).map(drop)
+        let draft = Draft::of("clFinish").with("command_queue", queue);
+        // Some drivers wait only for what the call itself submits.
+        if self.admit(&draft).is_none() {
+            self.serving(|builder| builder.marker(queue))?;
+        }
+        self.call(draft).map(drop)
     }
 
     pub fn wait_for_events(&mut self, events: &[Slot]) -> Option<()> {

@@ -151,12 +151,16 @@ impl Range {
 
 impl Design {
     pub fn chosen(choose: &mut Chooser, has_images: bool, has_bias: bool) -> Self {
-        match choose.pick("task", &[0, 1, 2, 3, 4, 3, 4][..if has_images { 7 } else { 3 }]) {
+        match choose.pick("kind of kernel", &[0, 1, 2, 3, 4, 3, 4][..if has_images { 7 } else { 3 }]) {
             0 => Self::copy(choose, has_bias),
             1 => Self::echo(choose),
             2 => Self::ids(choose),
             task => Self::pixel(choose, task == 4),
         }
+    }
+
+    pub fn may_ignore_memory(&self) -> bool {
+        self.body.is_empty() || self.parameters.iter().any(|it| it.wants == Wants::Optional)
     }
 
     pub fn source(&self) -> String {
@@ -174,7 +178,7 @@ impl Design {
 
     fn copy(choose: &mut Chooser, has_bias: bool) -> Self {
         let ((element, size), range) =
-            (choose.pick("element", &[("uchar4", 4), ("uchar", 1), ("uchar16", 16)]), Range::chosen(choose, 1));
+            (choose.pick("element type", &[("uchar4", 4), ("uchar", 1), ("uchar16", 16)]), Range::chosen(choose, 1));
         let (bytes, pointer) = (size * range.items(), format!("{element}*"));
         let (space, wants) = choose.pick(
             "input",

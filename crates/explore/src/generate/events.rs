@@ -88,7 +88,7 @@ impl Builder<'_> {
     }
 
     pub fn wait(&mut self) -> Option<()> {
-        match self.choose.pick("way", &[0, 1, 2, 3]) {
+        match self.choose.function(&[0, 1, 2, 3]) {
             0 => self.some_queue().and_then(|queue| self.finish_queue(queue.slot)),
             1 => self.some_queue().and_then(|queue| self.flush(queue.slot)),
             2 => {

@@ -259,7 +259,7 @@ impl Builder<'_> {
             self.some_or_new("parent", |object| object.buffer().filter(fits), |it| it.new_buffer(least, needed))?;
         if kind == ImageType::LineBuffer {
             let most = (buffer.size() / format.pixel).min(2048);
-            image.size[0] = most - self.choose.amount(("left out", 0), most - 1);
+            image.size[0] = most - self.choose.amount(("short of the end", 0), most - 1);
         }
         let mut flags = self.some_flags(access, false);
         flags.access = if format.is_writable { flags.access } else { READ_ONLY };

@@ -79,7 +79,7 @@ impl Builder<'_> {
             .some("own program", is_own)
             .or_else(|| self.shared_program().and_then(|it| self.object(it).program()))?;
         self.stage.design = Some(program.design.clone());
-        let is_listed = self.choose.flag("listed", 8);
+        let is_listed = self.choose.flag("made with all its program's kernels", 8);
         let slot = if is_listed {
             let slot = self.variable("kernel", ValueType::Handle(Handle::Kernel));
             let draft = Draft::of("clCreateKernelsInProgram").with("program", program.slot).with("num_kernels", 1);
@@ -244,6 +244,7 @@ impl Builder<'_> {
             draft = Draft::of("clEnqueueTask").with("kernel", kernel.slot);
         }
         self.enqueue(draft, &operands)?;
+        self.state.issued.last_mut()?.may_ignore_operands = kernel.program.design.may_ignore_memory();
         self.run(&kernel);
         self.perhaps_release_at_once(&operands)
     }
