@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     judge::Ending,
-    pool::{self, Patience, Pool, Rig},
+    pool::{self, Evidence, Patience, Pool, Rig},
     support::threads::{locked, side_by_side},
     terminal,
 };
@@ -39,6 +39,7 @@ pub struct Extent {
 pub struct Unrepeated {
     pub seed: u64,
     pub symptom: String,
+    pub evidence: Option<Evidence>,
 }
 
 #[derive(Default)]

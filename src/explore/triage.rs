@@ -72,7 +72,7 @@ struct Trial {
 
 impl Triage<'_, '_> {
     pub fn run(mut self, recipe: &Recipe, first: &Failure) -> Result<()> {
-        let pool = self.search.pool;
+        let (pool, evidence) = (self.search.pool, self.rig.evidence());
         // A hang that outlasts its process ends the search.
         if first.symptom == Symptom::Hang && pool.device.info.kind != DeviceKind::Cpu {
             self.rig.ensure_device_survived()?;
@@ -84,7 +84,8 @@ impl Triage<'_, '_> {
             Some(program) if !may_be_cured || program.recipe == *recipe => self.settle(&mut defects, program, first)?,
             _ => true,
         };
-        let unrepeated = (!is_settled).then(|| Unrepeated { seed: recipe.seed, symptom: first.symptom.to_string() });
+        let unrepeated =
+            (!is_settled).then(|| Unrepeated { seed: recipe.seed, symptom: first.symptom.to_string(), evidence });
         locked(&self.shared.tally).unrepeated.extend(unrepeated);
         self.rig.end_worker();
         Ok(())

@@ -1,15 +1,15 @@
 use std::{collections::BTreeSet, sync::LazyLock};
 
 use cl_errata_case::{
-    case::{Catalogue, Script},
+    case::{Argument, Catalogue, Expr, Script},
     judge::{Ending, Observation, Reading},
 };
-use cl_errata_spec::{Extension, Version};
+use cl_errata_spec::{Effect, Extension, Function, Version};
 use cl_errata_support::project::Project;
 use itertools::Itertools;
 
 use crate::{
-    Device, Feature, Generator, Known, Recipe, Style,
+    Avoidance, Device, Feature, Generator, Known, Recipe, Style,
     generate::Operation,
     notation::constant,
     program::Note,
@@ -107,6 +107,21 @@ fn a_kernel_that_reaches_no_memory_need_not_keep_it() {
         };
         // A value is stored, a pointer is only compared with NULL, and local memory is left alone.
         assert_eq!([0, 3, 4].map(&mut is_held_to_keep), [true, false, false]);
+    });
+}
+
+#[test]
+fn no_program_releases_what_later_ones_share() {
+    with_generator(&[], |generator| {
+        // A shared program is then left unbuilt.
+        generator.avoided.push(Avoidance { function: Function::named("clBuildProgram"), traits: Vec::new() });
+        for program in (0..3000).filter_map(|seed| generator.program(seed, Style::Searching)) {
+            let steps = &program.script().steps;
+            let shared = steps.iter().filter(|step| step.shared_as.is_some()).filter_map(|step| step.call()?.result);
+            let shared = shared.map(|slot| Argument::Value(Expr::Variable(slot))).collect_vec();
+            let mut releases = program.script().calls().filter(|call| call.function.does(Effect::Releases));
+            assert!(releases.all(|call| !shared.contains(&call.arguments[0])), "seed {}", program.recipe.seed);
+        }
     });
 }
 

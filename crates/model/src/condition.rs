@@ -75,7 +75,7 @@ facts! {
     0, None => AnswersName HasFailedUserEvent HasOpenUserEvent;
     1, None => Kind Opencl IsCompiledForUniformGroups IsClone IsUserEvent StatusIsSet HasBarrier IsFinished HasEventCallback
         HasPending HasPendingLaunch HasPendingCommand HasHadSubBuffer HasLostSubBuffer HasEnded MayBeFlushed
-        HasDestructor HasHadImage;
+        HasHadImage;
     2, None => HasDevice IsMappedAt IsBuilt HasKernel ArgIsSet ArgIsCloned IsSameText MapIsPending
         ElementSize;
     4, None => RepeatsMapping;
@@ -83,7 +83,7 @@ facts! {
     7, None => IsMappedForWriting;
     9, None => RectanglesOverlap;
     1, Some(Form::Handle) => Context Queue Parent Program;
-    2, Some(Form::Handle) => Device ArgObject;
+    2, Some(Form::Handle) => Device ArgObject MappedOn;
     0, Some(Form::Number) => AnswerSize;
     1, Some(Form::Number) => DeviceCount Properties Type Flags Size Origin HostPtr Width Height Depth ArraySize
         ChannelOrder ChannelType SvmBytesFrom MadeFrom KernelCount LiveKernels ArgCount Status References LiveQueues

@@ -191,7 +191,8 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
     } else if does(Maps) {
         let (pointer, command) = (call.named("svm_ptr").unwrap_or(result), begun.command?);
         let origin = begun.place.map(|place| Origin { function: call.function, place });
-        let map = call.uses().pop().map(|used| Map { command, origin, touch: used.touch, whole: used.whole });
+        let device = call.object(0).and_then(|queue| Some(queue.first_device()?.handle));
+        let map = call.uses().pop().map(|used| Map { command, device, origin, touch: used.touch, whole: used.whole });
         call.with_mappings(|mappings, handle| mappings.push(Mapping { key: (handle, pointer), map }))?;
     } else if does(Allocates) {
         create::allocation(call, result, begun.place)?;

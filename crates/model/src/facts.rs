@@ -99,7 +99,6 @@ fn of_object(call: &Call, fact: Fact, object: &Object, operands @ [first, second
         (Fact::MayBeFlushed, Detail::Queue(_) | Detail::Event(Event::Command(_))) => {
             object.within(Handle::Queue)?.queue()?.may_have_flushed(object.command()).into()
         }
-        (Fact::HasDestructor, _) => object.has_destructor.load(Relaxed).into(),
         (Fact::HasEventCallback, Detail::Context(context)) => context.has_event_callback.load(Relaxed).into(),
         (Fact::LiveQueues, Detail::Context(context)) => context.live_queues.load(Relaxed).try_into().ok()?,
         (Fact::IsUserEvent, Detail::Event(event)) => matches!(event, Event::User { .. }).into(),
@@ -115,6 +114,9 @@ fn of_object(call: &Call, fact: Fact, object: &Object, operands @ [first, second
         (Fact::RepeatsMapping, Detail::Memory(memory)) => {
             let starts = unfinished_mappings(call, object, |mapping| Some(mapping.map.as_ref()?.touch.rows.start))?;
             (!starts.into_iter().flatten().chain([memory.part(operands, [1; 3])?.start]).all_unique()).into()
+        }
+        (Fact::MappedOn, _) => {
+            object.mappings()?.iter().find(|mapping| mapping.key == (object.handle, first))?.map.as_ref()?.device?
         }
         (Fact::MapIsPending, _) => {
             let (order, mappings) = (lock(&call.model.order), object.mappings()?);

@@ -64,6 +64,8 @@ pub struct Mapping {
 
 pub struct Map {
     pub command: CommandId,
+    /// The handle of its queue's device.
+    pub device: Option<usize>,
     pub origin: Option<Origin>,
     pub touch: Touch,
     /// All of the object that was mapped.

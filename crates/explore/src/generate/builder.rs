@@ -5,7 +5,7 @@ use std::mem;
 use cl_errata_case::case::{
     Action, Block, BlockKind, Case, Expr, Fingerprint, Fixture, Names, Script, Slot, Step, ValueType, Variable,
 };
-use cl_errata_model::{Call, CommandId, Model, Traces};
+use cl_errata_model::{Call, CommandId, Model, Storage, Traces};
 use cl_errata_spec::{Effect, Function, Returns};
 
 use super::{
@@ -51,6 +51,8 @@ pub struct State {
     pub sub_devices: Vec<Slot>,
     pub issued: Vec<Issued>,
     pub mappings: Vec<Mapping>,
+    /// The maps whose unmaps have been enqueued.
+    pub closed_maps: Vec<(Storage, CommandId)>,
     pub loans: Vec<Loan>,
     pub callbacks: Vec<Callback>,
     pub recordings: Vec<Recording>,

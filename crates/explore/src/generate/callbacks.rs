@@ -77,8 +77,9 @@ impl Builder<'_> {
         let early = self.bind("calls", ValueType::Integer, calls);
         let (draft, status) = self.status_query(event);
         self.playing(Part::Observes, |builder| builder.call(draft))?;
-        let fault = format!("a released memory object is destroyed before its {function} has begun");
-        let has_begun = binary(status, BinaryOp::LessOrEqual, "CL_RUNNING");
+        let fault = format!("a released memory object is destroyed before its {function} is submitted");
+        // A driver may be late to report that a submitted command has run.
+        let has_begun = binary(status, BinaryOp::LessOrEqual, "CL_SUBMITTED");
         self.promise(
             Promise { function, guarantee: "memory-outlives-release", fault },
             label,
@@ -123,7 +124,7 @@ impl Builder<'_> {
             Detail::Event(_) | Detail::Kernel(_) | Detail::Other => true,
             _ => false,
         };
-        self.release_all(|object| may_keep(&object.detail))?;
+        self.release_all(|object| !object.is_fixture && may_keep(&object.detail))?;
         self.promise(callback.promise(DESTRUCTOR, "is not called once"), "the destructor is called once", once);
         // A destructor is where the program may take its memory back.
         if let Some(host) = memory.host.filter(|_| memory.parent.is_none() && self.choose.flag("host memory reused", 2))

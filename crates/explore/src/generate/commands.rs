@@ -92,6 +92,7 @@ impl Builder<'_> {
             _ => None,
         };
         chosen.or_else(|| {
+            (!self.state.takes_no_more_queues).then_some(())?;
             let draft = Draft::of("clCreateCommandQueue").with("context", self.held_context()?);
             let slot =
                 self.hoisted(None, |builder| builder.create("queue", draft.with("device", builder.device(0))))?;

@@ -27,8 +27,9 @@ pub struct Mapping {
     /// The variables that hold an image's pitches.
     pitches: [Option<Slot>; 2],
     touch: Touch,
-    /// The map, until the host has looked at what it shows.
-    unvisited: Option<CommandId>,
+    command: CommandId,
+    /// The host has yet to look at what it shows.
+    is_unvisited: bool,
     host_writes: bool,
 }
 
@@ -89,12 +90,14 @@ impl Builder<'_> {
             self.contents.write(touch.storage, touch.rows, &[None]);
         }
         let host_writes = touch.writes && !self.choose.flag("nothing written", 5);
-        self.state.mappings.push(Mapping { memory, pointer, pitches, touch, unvisited: Some(command), host_writes });
+        self.state.mappings.push(Mapping { memory, pointer, pitches, touch, command, is_unvisited: true, host_writes });
     }
 
     pub fn visit_mappings(&mut self) {
         for at in 0..self.state.mappings.len() {
-            if self.state.mappings[at].unvisited.take_if(|command| self.model.has_ended(*command)).is_some() {
+            let mapping = &mut self.state.mappings[at];
+            if mapping.is_unvisited && self.model.has_ended(mapping.command) {
+                mapping.is_unvisited = false;
                 self.visit(&self.state.mappings[at].clone());
             }
         }
@@ -152,11 +155,12 @@ impl Builder<'_> {
         };
         self.enqueue(draft, memory.as_slice())?;
         let ended = self.state.mappings.remove(at);
+        self.state.closed_maps.push((ended.touch.storage, ended.command));
         // Which of the mappings at one pointer has ended is the driver's choice.
         let is_twin = |other: &&mut Mapping| {
             (other.touch.storage, other.touch.rows.start) == (ended.touch.storage, ended.touch.rows.start)
         };
-        self.state.mappings.iter_mut().filter(is_twin).for_each(|twin| twin.unvisited = None);
+        self.state.mappings.iter_mut().filter(is_twin).for_each(|twin| twin.is_unvisited = false);
         Some(())
     }
 
@@ -184,6 +188,12 @@ impl Builder<'_> {
                 }
             })
         };
-        if function.does(Effect::Unmaps) { Some(()) } else { self.end_mappings(is_in_the_way) }
+        if !function.does(Effect::Unmaps) {
+            self.end_mappings(is_in_the_way)?;
+        }
+        // The text leaves open what a map finds behind one that was unmapped before it had run.
+        let is_mapped_again = |(storage, _): &&(Storage, CommandId)| touches.iter().any(|it| it.storage == *storage);
+        let earlier = self.state.closed_maps.iter().filter(is_mapped_again).filter(|_| function.does(Effect::Maps));
+        earlier.map(|(_, command)| *command).collect_vec().into_iter().try_for_each(|map| self.await_command(map))
     }
 }

@@ -21,7 +21,11 @@ impl Builder<'_> {
     pub fn perhaps_spoil(&mut self, valid: &Draft) {
         let is_plain =
             valid.0.until.is_none() && !valid.0.arguments.iter().any(|it| matches!(it, Argument::Callback(_)));
-        if !self.state.may_spoil || !is_plain || !self.choose.detail_flag("spoilt", 5) {
+        if !self.state.may_spoil
+            || !is_plain
+            || has_slices_of_implied_rows(valid)
+            || !self.choose.detail_flag("spoilt", 5)
+        {
             return;
         }
         // A mistake keeps its number when the call's other arguments are shrunk.
@@ -106,4 +110,11 @@ impl Builder<'_> {
         };
         changed.into_iter().filter(|it| it.constant().is_none() || it.constant() != value.constant()).collect()
     }
+}
+
+/// The rules for a slice pitch name the row pitch, and do not say whether 0 counts as given or as worked out.
+fn has_slices_of_implied_rows(Draft(call): &Draft) -> bool {
+    let is_set = |at: usize| call.arguments[at].value().and_then(Expr::constant).is_some_and(|pitch| pitch != 0);
+    let mut slice_pitches = call.function.parameters.iter().positions(|it| it.name.ends_with("slice_pitch"));
+    slice_pitches.any(|at| is_set(at) && !is_set(at - 1))
 }

@@ -223,7 +223,9 @@ impl Builder<'_> {
             .filter_map(|it| it.memory)
             .filter(|other| other.storage == memory.storage)
             .collect_vec();
-        let is_settled = !is_used && mapped.iter().all(|other| other.slot == slot);
+        // The count may be stale, so an unmap need not have lowered it yet.
+        let was_unmapped = self.state.closed_maps.iter().any(|(storage, _)| *storage == memory.storage);
+        let is_settled = !is_used && !was_unmapped && mapped.iter().all(|other| other.slot == slot);
         answers.extend(is_settled.then(|| ("CL_MEM_MAP_COUNT", UInt, mapped.len().expr())));
         let mut all = about("clGetMemObjectInfo", slot, answers);
         if parent.is_some() && (!memory.flags.access.is_empty() || image.is_none() && memory.access != READ_WRITE) {
