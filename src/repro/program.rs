@@ -13,7 +13,7 @@ use super::{
     quote::{self, INDENT},
 };
 use crate::{
-    case::{Action, BinaryOp, BlockKind, CALLBACK_ARGUMENTS, Case, Expected, Expr, Pass, Script, Step, Tag},
+    case::{Action, BinaryOp, CALLBACK_ARGUMENTS, Case, Expected, Expr, Pass, Script, Step, Tag},
     judge::{Line, Outcome, is_cleaned_up},
     spec::{Effect, Role},
     support::files::with_plain_line_ends,
@@ -123,12 +123,10 @@ pub fn c_source_with(case: &Case, recorded: &[Recorded], mut options: Options) -
     let functions =
         scripts.map(|(name, script)| functions_of(name, script, &options, dies_in_set_up, &mut needs)).collect_vec();
 
-    let has_threads =
-        case.script.steps.iter().filter_map(Step::block).any(|it| matches!(it.kind, BlockKind::Threads(_)));
     let varies = |device: &Recorded| device.outcomes.len() > 1 && device.outcomes.iter().any(Outcome::deviates);
-    let is_race = has_threads || options.is_flaky || options.is_focused && recorded.iter().any(varies);
+    let is_race = case.script.has_threads() || options.is_flaky || options.is_focused && recorded.iter().any(varies);
     // Threads race, so a death among them counts at a call under test.
-    let between_calls = match needs.any_death_counts || has_threads {
+    let between_calls = match needs.any_death_counts || case.script.has_threads() {
         true => r#"state->call = "a later step: required no crash or hang", state->status = VIOLATION"#,
         false => r#"state->call = "the set-up: required success", state->status = CANNOT_TELL"#,
     };

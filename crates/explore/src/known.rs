@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use cl_errata_analysis::errata::shows;
 use cl_errata_case::{
-    case::{BlockKind, Case, Catalogue, Step, Validity},
+    case::{Case, Catalogue, Validity},
     judge::Outcome,
     recording::Recording,
 };
@@ -47,14 +47,12 @@ impl<'a> Known<'a> {
             let covered = showing(erratum).into_iter().flat_map(|case| &case.covers).unique();
             broken.extend(covered.filter_map(|id| Some((ledger.get(*id)?, &*erratum.id))));
         }
-        let has_threads = |case: &Case| {
-            case.script.steps.iter().filter_map(Step::block).any(|it| matches!(it.kind, BlockKind::Threads(_)))
-        };
         // A driver whose races are too wild to record has those cases marked to be skipped.
         let is_skipped = |case: &&Case| recording.is_some_and(|recording| recording.marks.skips(&case.id));
         let is_race = |erratum: &&'a Erratum| {
             let own = erratum.cases.iter().chain(&erratum.also_fails).filter_map(|id| cases.get(id).copied());
-            erratum.trigger.is_empty() && own.filter(is_skipped).chain(showing(erratum)).any(has_threads)
+            erratum.trigger.is_empty()
+                && own.filter(is_skipped).chain(showing(erratum)).any(|it| it.script.has_threads())
         };
         let race = catalogue.errata.iter().find(is_race).map(|erratum| &*erratum.id);
         let (mut rules, mut triggers) = (HashMap::new(), HashMap::new());

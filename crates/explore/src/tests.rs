@@ -1,7 +1,7 @@
 use std::{collections::BTreeSet, sync::LazyLock};
 
 use cl_errata_case::{
-    case::{Argument, Catalogue, Expr, Script},
+    case::{Argument, Catalogue, Expr, Pass, Script},
     judge::{Ending, Observation, Reading},
 };
 use cl_errata_spec::{Effect, Extension, Function, Version};
@@ -122,6 +122,25 @@ fn no_program_releases_what_later_ones_share() {
             let mut releases = program.script().calls().filter(|call| call.function.does(Effect::Releases));
             assert!(releases.all(|call| !shared.contains(&call.arguments[0])), "seed {}", program.recipe.seed);
         }
+    });
+}
+
+#[test]
+fn no_misuse_gives_a_slice_pitch_without_its_row_pitch() {
+    with_generator(&[], |generator| {
+        let mut misuses = 0;
+        for program in (0..6000).filter_map(|seed| generator.program(seed, Style::Searching)) {
+            for call in program.script().calls().filter(|call| !call.misuse.is_empty()) {
+                let is_zero = |it: &Argument| it.value().and_then(Expr::constant) == Some(0);
+                let zeros = call.arguments_in(Pass::Misuse).map(is_zero).collect_vec();
+                for at in call.function.parameters.iter().positions(|it| it.name.ends_with("slice_pitch")) {
+                    let is_output = matches!(call.arguments[at], Argument::Out(_));
+                    assert!(is_output || zeros[at] || !zeros[at - 1], "seed {}", program.recipe.seed);
+                    misuses += 1;
+                }
+            }
+        }
+        assert!(misuses > 50, "{misuses}");
     });
 }
 

@@ -145,7 +145,8 @@ impl<'a> Prover<'a> {
         let is_own = |case: &Case| erratum.cases.contains(&case.id) || erratum.workaround_cases.contains(&case.id);
         let passed = self.grid.cases().filter(|(row, _)| newest.iter().any(|column| passes(row.cells[*column])));
         let cases = passed.map(|(_, case)| case).filter(|case| !case.has(Tag::Hazard) && !is_own(case));
-        cases.filter(|case| may_meet(case)).map(|case| &*case.id).collect()
+        // Among threads, a trigger may hold in one run and not in the next.
+        cases.filter(|case| may_meet(case) && !case.script.has_threads()).map(|case| &*case.id).collect()
     }
 
     /// `passed` are those of [`Self::passed_cases`], and only the `wanted` among them were run.

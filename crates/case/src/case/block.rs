@@ -52,6 +52,10 @@ impl Script {
             .collect()
     }
 
+    pub fn has_threads(&self) -> bool {
+        self.steps.iter().filter_map(Step::block).any(|block| matches!(block.kind, BlockKind::Threads(_)))
+    }
+
     /// The index of the block that runs in this callback.
     pub fn block_in(&self, callback: u8) -> Option<usize> {
         self.steps.iter().position(|step| step.block().is_some_and(|it| it.kind == BlockKind::InCallback(callback)))

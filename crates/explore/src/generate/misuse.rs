@@ -21,11 +21,7 @@ impl Builder<'_> {
     pub fn perhaps_spoil(&mut self, valid: &Draft) {
         let is_plain =
             valid.0.until.is_none() && !valid.0.arguments.iter().any(|it| matches!(it, Argument::Callback(_)));
-        if !self.state.may_spoil
-            || !is_plain
-            || has_slices_of_implied_rows(valid)
-            || !self.choose.detail_flag("spoilt", 5)
-        {
+        if !self.state.may_spoil || !is_plain || !self.choose.detail_flag("spoilt", 5) {
             return;
         }
         // A mistake keeps its number when the call's other arguments are shrunk.
@@ -58,7 +54,7 @@ impl Builder<'_> {
     /// With the codes that may come. A rule that only a refusal would show may hold too.
     fn only_rule_broken_by(&mut self, spoilt: &Draft) -> Option<(RuleId, Vec<Code>)> {
         let (known, avoided, function) = (self.setting.known, self.setting.avoided, spoilt.0.function);
-        let rules = &known.rules[&function];
+        let rules = Some(&known.rules[&function]).filter(|_| !has_slices_of_implied_rows(spoilt))?;
         let (rule, others): (RuleId, Vec<_>) = self.probe(spoilt, |call| {
             let broken = rules.holding_in(call).into_iter().exactly_one().ok()?;
             let may_come = |code: &Code| rules.shown_by_refusal(call, Some(*code)).is_some();
