@@ -55,6 +55,7 @@ pub fn ask(call: &Call, fact: Fact, operands: &[i128; 9]) -> Value {
         }
         Fact::IsSameText => (call.world.c_string(subject)? == call.world.c_string(first)?).into(),
         Fact::SvmBytesFrom => svm_bytes_from(call, subject)?,
+        Fact::MappedOn if subject == 0 => mapped_on(&lock(&call.model.allocation_at(first)?.1.mappings), (0, first))?,
         Fact::IsMappedForWriting => {
             let object = call.model.live(subject)?;
             let rows = object.memory()?.part(three(1).map(|at| at as usize), three(4).map(|size| size as usize))?;
@@ -115,9 +116,7 @@ fn of_object(call: &Call, fact: Fact, object: &Object, operands @ [first, second
             let starts = unfinished_mappings(call, object, |mapping| Some(mapping.map.as_ref()?.touch.rows.start))?;
             (!starts.into_iter().flatten().chain([memory.part(operands, [1; 3])?.start]).all_unique()).into()
         }
-        (Fact::MappedOn, _) => {
-            object.mappings()?.iter().find(|mapping| mapping.key == (object.handle, first))?.map.as_ref()?.device?
-        }
+        (Fact::MappedOn, _) => mapped_on(&object.mappings()?, (object.handle, first))?,
         (Fact::MapIsPending, _) => {
             let (order, mappings) = (lock(&call.model.order), object.mappings()?);
             let there = mappings.iter().filter(|mapping| mapping.key == (object.handle, first));
@@ -144,6 +143,10 @@ fn current_handle(call: &Call, owner: &Object) -> Option<usize> {
 
 fn mappings_at(object: &Object, pointer: usize) -> Option<usize> {
     Some(object.mappings()?.iter().filter(|mapping| mapping.key == (object.handle, pointer)).count())
+}
+
+fn mapped_on(mappings: &[Mapping], key: (usize, usize)) -> Option<usize> {
+    mappings.iter().find(|mapping| mapping.key == key)?.map.as_ref()?.device
 }
 
 /// Those that are open, and those whose unmap is not known to have ended.
