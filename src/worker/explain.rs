@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::evaluate::Evaluator;
 use crate::{
-    case::{Argument, BlockKind, Call, Demand, Expr, Notation, Pass, Script, Shape, Slot, ValueType, element_of},
+    case::{Argument, Call, Demand, Expr, Notation, Pass, Script, Shape, Slot, ValueType, element_of},
     judge::Mismatch,
     support::{privacy::without_private_parts, text::quoted},
 };
@@ -67,10 +67,9 @@ fn depends_on_the_machine(script: &Script) -> bool {
         matches!(expr, Expr::Query { name, .. } if !THE_DRIVERS_OWN.contains(&&**name))
             || expr.operands().into_iter().any(reads_a_limit)
     }
-    script.steps.iter().any(|step| {
-        step.inputs(Pass::Misuse).into_iter().skip(step.when.iter().count()).any(reads_a_limit)
-            || step.block().is_some_and(|block| matches!(block.kind, BlockKind::Threads(_)))
-    })
+    let mut inputs =
+        script.steps.iter().flat_map(|step| step.inputs(Pass::Misuse).into_iter().skip(step.when.iter().count()));
+    script.has_threads() || inputs.any(reads_a_limit)
 }
 
 struct Failure {

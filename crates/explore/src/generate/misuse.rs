@@ -53,8 +53,11 @@ impl Builder<'_> {
 
     /// With the codes that may come. A rule that only a refusal would show may hold too.
     fn only_rule_broken_by(&mut self, spoilt: &Draft) -> Option<(RuleId, Vec<Code>)> {
+        if has_slices_of_implied_rows(spoilt) {
+            return None;
+        }
         let (known, avoided, function) = (self.setting.known, self.setting.avoided, spoilt.0.function);
-        let rules = Some(&known.rules[&function]).filter(|_| !has_slices_of_implied_rows(spoilt))?;
+        let rules = &known.rules[&function];
         let (rule, others): (RuleId, Vec<_>) = self.probe(spoilt, |call| {
             let broken = rules.holding_in(call).into_iter().exactly_one().ok()?;
             let may_come = |code: &Code| rules.shown_by_refusal(call, Some(*code)).is_some();
