@@ -8,10 +8,15 @@ use std::{
     path::PathBuf,
     process::{Command, ExitCode},
     sync::atomic::Ordering::Relaxed,
+    thread,
 };
 
 use anyhow::{Context, Result, bail};
-use cl_errata_watch_protocol::plan::{Elsewhere, Options, Plan};
+use cl_errata_watch_protocol::{
+    declaration_cache::DeclarationCache,
+    message::Body,
+    plan::{Elsewhere, Options, Plan},
+};
 use clap::Args;
 use itertools::Itertools;
 use wildmatch::WildMatch;
@@ -32,10 +37,11 @@ use crate::{
         project::Project,
         saving,
         text::{did_you_mean, printable, shell_word},
+        threads::joined,
     },
     terminal,
     watch::{
-        folder::SharedFolder,
+        folder::{self, SharedFolder},
         log::{Level, Log, Silence},
         memcheck::{self, Findings, Memcheck},
         memory,
@@ -86,8 +92,12 @@ pub struct Watch {
 
 impl Watch {
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
-        let (ledger, notes) = (Ledger::load(&project.rules)?, CodeNotes::load()?);
-        let (errata, targets) = (Erratum::load_all(&project.errata)?, self.recorded_targets(project)?);
+        let (ledger, (notes, errata, targets)) = thread::scope(|scope| {
+            let ledger = scope.spawn(|| Ledger::load(&project.rules));
+            let others = (CodeNotes::load(), Erratum::load_all(&project.errata), self.recorded_targets(project));
+            (joined(ledger), others)
+        });
+        let (ledger, notes, errata, targets) = (ledger?, notes?, errata?, targets?);
         let (silence, portability) =
             (self.silence(&ledger, &errata)?, Portability::new(&ledger, &errata, &targets, &self.targets)?);
         // A path that cannot be written is better found before a long run.
@@ -96,8 +106,14 @@ impl Watch {
         }
         let memcheck = self.memcheck.prepare()?;
         let captures = memcheck.as_ref().map(Memcheck::wanted);
-        let options =
-            Options { waits_after_launch: self.sync, may_rebuild: !self.no_rebuild, tells_every_call: false, captures };
+        let cache = folder::declaration_cache();
+        let options = Options {
+            waits_after_launch: self.sync,
+            may_rebuild: !self.no_rebuild,
+            declaration_cache: cache.clone(),
+            tells_every_call: false,
+            captures,
+        };
         let elsewhere = Elsewhere {
             errata: &portability.errata(),
             devices: portability.recorded_devices(),
@@ -105,7 +121,7 @@ impl Watch {
         };
         let (mut folder, mut log) =
             (SharedFolder::new(&Plan::encode(&ledger, elsewhere, options)?)?, Log::new(&ledger, &silence, portability));
-        let ended = self.run(&folder, &mut log)?;
+        let ended = self.run(&folder, &mut log, cache)?;
         let (process, status) = (ended.process_id, ended.status);
 
         let (mut calls, mut processes) = (0, 0);
@@ -218,7 +234,7 @@ impl Watch {
         Ok(silence)
     }
 
-    fn run(&self, folder: &SharedFolder, log: &mut Log) -> Result<Ended> {
+    fn run(&self, folder: &SharedFolder, log: &mut Log, cache: Option<DeclarationCache>) -> Result<Ended> {
         let mut command = Command::new(&self.command[0]);
         folder.inject_into(command.args(&self.command[1..]));
         if self.json.as_deref().is_some_and(saving::is_standard_output) {
@@ -226,6 +242,10 @@ impl Watch {
         }
         let serve = || {
             while let Some((message, _waiting_sender)) = folder.receive() {
+                if let (Body::Declared(key, declarations), Some(cache)) = (&message.body, &cache) {
+                    // Failing to keep them only costs time.
+                    let _ = cache.write(*key, declarations);
+                }
                 log.add(message, folder).as_ref().and_then(report::news).inspect(|line| terminal::tell(line));
             }
         };

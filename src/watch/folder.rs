@@ -8,7 +8,7 @@ use std::{
     hash::{BuildHasher, RandomState},
     io::{self, Read, Write},
     os::unix::{ffi::OsStrExt, fs::PermissionsExt, net::UnixStream},
-    path::{Path, PathBuf},
+    path::{self, Path, PathBuf},
     process::Command,
     rc::Rc,
     sync::Arc,
@@ -19,12 +19,13 @@ use anyhow::{Context, Result, ensure};
 use cl_errata_watch_protocol::{
     BOARD_VARIABLE,
     board::{Board, Gap, Slot},
+    declaration_cache::DeclarationCache,
     message::Message,
 };
 use itertools::Itertools;
 use tempfile::TempDir;
 
-use crate::spec::Code;
+use crate::{os, spec::Code};
 
 static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
 const LIBRARY_FILE: &str = "libcl_errata_watch.so";
@@ -49,6 +50,13 @@ impl Drop for Sender {
     fn drop(&mut self) {
         self.slot.mailbox.answer(self.refusal);
     }
+}
+
+/// `None` if the user has no home.
+pub fn declaration_cache() -> Option<DeclarationCache> {
+    let folder = os::own_folder("XDG_CACHE_HOME", ".cache")?.join("declarations");
+    // The program may change its working directory.
+    Some(DeclarationCache { folder: path::absolute(folder).ok()?, version: crc32fast::hash(LIBRARY) })
 }
 
 impl SharedFolder {

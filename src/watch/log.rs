@@ -174,6 +174,7 @@ impl<'a> Log<'a> {
                 let numbered = self.add_call(call, event, folder)?;
                 self.numbers.entry(process).or_default().insert(number, numbered);
             }
+            Body::Declared(..) => {}
             Body::Remark(remark) => _ = self.remarks.insert(remark),
             Body::ExtensionCall { function, frames } => {
                 let (extension, place) = (Function::named(&function)?.extension()?, self.places.of(&frames));

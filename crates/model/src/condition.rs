@@ -24,7 +24,7 @@ pub fn field(layout: Layout, name: &str) -> Option<(usize, Type)> {
 }
 
 /// How a kernel declares an argument. Conditions add `_arg` to the name, and count on the order.
-#[derive(Clone, Copy, Debug, PartialEq, EnumString, FromRepr, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, FromRepr, IntoStaticStr, Serialize, Deserialize)]
 #[strum(serialize_all = "snake_case")]
 pub enum Declared {
     Value,

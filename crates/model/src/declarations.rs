@@ -16,6 +16,14 @@ use crate::{
 /// No device takes more, so a larger count is a driver's mistake.
 const MOST_ARGUMENTS: usize = 1 << 16;
 
+/// Of each kernel of a program, by its name.
+pub type Declarations = HashMap<String, Arc<[Declaration]>>;
+
+pub fn declarations_of(world: &dyn World, kernel: usize) -> Option<(String, Arc<[Declaration]>)> {
+    let (name, count) = name_and_count(world, kernel);
+    Some((name, declarations(world, kernel, count?)?))
+}
+
 pub fn new_kernel(world: &dyn World, handle: usize, program: Option<&Object>) -> Kernel {
     let (name, arg_count) = name_and_count(world, handle);
     let declared = || {
@@ -84,12 +92,9 @@ pub fn learn_from_copy(call: &Call) -> Option<()> {
     let detail = program.program().filter(|detail| detail.made_from == MadeFrom::Source)?;
     (call.named("pfn_notify")? == 0).then_some(())?;
     let Build { devices, options, .. } = lock(&detail.build).clone();
-    let (options, mut found) = (format!("{} -w -cl-kernel-arg-info", options?), HashMap::new());
+    let options = format!("{} -w -cl-kernel-arg-info", options?);
     let source = world.text("clGetProgramInfo", &[program.handle, cl!(CL_PROGRAM_SOURCE)])?;
-    world.build_privately(program.handle, *devices.first()?, &source, &options, &mut |kernel| {
-        let (name, count) = name_and_count(world, kernel);
-        found.extend(count.and_then(|count| Some((name, declarations(world, kernel, count)?))));
-    });
+    let found = world.build_privately(program.handle, *devices.first()?, &source, &options)?;
     lock(&detail.build).declarations = Some(Arc::new(found));
     Some(())
 }

@@ -59,6 +59,7 @@ pub use call::{Call, Words};
 pub use checks::{Breach, Checks};
 pub use compile::Compiler;
 pub use condition::{Check, Declared, MadeFrom, Node};
+pub use declarations::{Declarations, declarations_of};
 pub use effects::Begun;
 pub use evaluate::Shown;
 pub use facts::Identity;

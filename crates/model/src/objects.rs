@@ -1,7 +1,7 @@
 //! What the model knows of each kind of object.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     iter,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError, Weak,
@@ -10,10 +10,12 @@ use std::{
 };
 
 use cl_errata_spec::{Handle, Version};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     commands::Front,
     condition::{Declared, MadeFrom},
+    declarations::Declarations,
     order::CommandId,
     rows::Rows,
     store::{Mapping, Store},
@@ -128,7 +130,7 @@ pub struct Build {
     /// Of its latest build, compilation or link.
     pub latest_options: Option<String>,
     /// What a private copy told of each kernel.
-    pub declarations: Option<Arc<HashMap<String, Arc<[Declaration]>>>>,
+    pub declarations: Option<Arc<Declarations>>,
 }
 
 #[derive(Default)]
@@ -152,7 +154,7 @@ pub struct Kernel {
 /// An address, and the allocation that held it then.
 pub type Pointee = (usize, Weak<Store>);
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Declaration {
     pub name: String,
     pub type_name: String,

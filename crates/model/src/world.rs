@@ -2,6 +2,8 @@
 
 use cl_errata_spec::Code;
 
+use crate::declarations::Declarations;
+
 /// No answer that the model asks for is longer, a program's source included.
 const LONGEST_ANSWER: usize = 1 << 26;
 /// For drivers that write a little more than they announce.
@@ -25,9 +27,9 @@ pub trait World {
     /// empty) and its length. Gives that length, or `None` if there is no such function to call.
     fn ask(&self, function: &str, question: &[usize], room: usize, answer: &mut [u8]) -> Option<Result<usize, Code>>;
 
-    /// Builds a copy of a program that the caller never sees, and shows each of its kernels. It may decline, as it does
-    /// if the original's kernels describe their arguments.
-    fn build_privately(&self, program: usize, device: usize, source: &str, options: &str, see: &mut dyn FnMut(usize));
+    /// What a copy of a program tells, which the caller never sees. It may decline, as it does if the original's
+    /// kernels describe their arguments.
+    fn build_privately(&self, program: usize, device: usize, source: &str, options: &str) -> Option<Declarations>;
 }
 
 impl dyn World + '_ {

@@ -7,12 +7,13 @@ use std::{
     sync::OnceLock,
 };
 
-use cl_errata_model::{Words, World};
+use cl_errata_model::{Declarations, Words, World};
 use cl_errata_spec::{self as spec, Code, Version};
 use rustc_hash::FxHashMap;
 
 use crate::{
     context_callback::muted,
+    copies::Original,
     entries::{self, Entry, Source},
     frees, memory,
     session::Session,
@@ -96,50 +97,6 @@ impl Driver {
         };
         <dyn World>::listed(self, "clGetDeviceIDs", &[platform, all])?.into_iter().filter_map(of_device).min()
     }
-
-    /// Shows each kernel of a program that is built.
-    fn with_kernels(&self, program: usize, see: &mut dyn FnMut(usize)) {
-        let kernels = <dyn World>::listed(self, "clCreateKernelsInProgram", &[program]);
-        for kernel in kernels.into_iter().flatten().filter(|kernel| *kernel != 0) {
-            see(kernel);
-            // SAFETY: the kernel is ours.
-            unsafe { self.call("clReleaseKernel", &[kernel]) };
-        }
-    }
-
-    fn hides_arguments(&self, program: usize) -> bool {
-        let hides = |kernel| {
-            let mut count = [0; 4];
-            self.ask("clGetKernelInfo", &[kernel, constant("CL_KERNEL_NUM_ARGS")?], 4, &mut count)?.ok()?;
-            (count != [0; 4]).then_some(())?;
-            self.ask("clGetKernelArgInfo", &[kernel, 0, constant("CL_KERNEL_ARG_TYPE_NAME")?], 0, &mut [])?.err()
-        };
-        let mut does_hide = false;
-        self.with_kernels(program, &mut |kernel| does_hide = does_hide || hides(kernel).is_some());
-        does_hide
-    }
-
-    fn build_copy(
-        &self,
-        program: usize,
-        device: usize,
-        source: &str,
-        options: &str,
-        see: &mut dyn FnMut(usize),
-    ) -> Option<()> {
-        let (source, options, mut context) = (CString::new(source).ok()?, CString::new(options).ok()?, [0; 8]);
-        self.ask("clGetProgramInfo", &[program, constant("CL_PROGRAM_CONTEXT")?], 8, &mut context)?.ok()?;
-        let (context, source, options) = (usize::from_ne_bytes(context), source.as_ptr(), options.as_ptr() as usize);
-        // SAFETY: the context and the device are live, each list has the length given, and the copy is ours.
-        unsafe {
-            let copy = self.call("clCreateProgramWithSource", &[context, 1, &raw const source as usize]);
-            let copy = copy.filter(|copy| *copy != 0)?;
-            if self.call("clBuildProgram", &[copy, 1, &raw const device as usize, options])? as i32 == 0 {
-                self.with_kernels(copy, see);
-            }
-            self.call("clReleaseProgram", &[copy]).map(drop)
-        }
-    }
 }
 
 impl World for Driver {
@@ -165,13 +122,12 @@ impl World for Driver {
         Some(if code == Code::SUCCESS { Ok(length) } else { Err(code) })
     }
 
-    fn build_privately(&self, program: usize, device: usize, source: &str, options: &str, see: &mut dyn FnMut(usize)) {
-        if Session::started().is_some_and(|session| session.plan.options.may_rebuild) {
-            muted(|| self.hides_arguments(program).then(|| self.build_copy(program, device, source, options, see)));
-        }
+    fn build_privately(&self, program: usize, device: usize, source: &str, options: &str) -> Option<Declarations> {
+        let session = Session::started().filter(|session| session.plan.options.may_rebuild)?;
+        muted(|| Original { driver: self, program, device, source, options }.declarations(session))
     }
 }
 
-fn constant(name: &str) -> Option<usize> {
+pub fn constant(name: &str) -> Option<usize> {
     spec::constant(name).map(|value| value as usize)
 }

@@ -7,6 +7,7 @@
 mod callers;
 mod capture;
 mod context_callback;
+mod copies;
 mod driver;
 mod elf;
 mod entries;

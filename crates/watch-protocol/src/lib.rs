@@ -4,6 +4,7 @@
 
 pub mod board;
 pub mod capture;
+pub mod declaration_cache;
 pub mod mailbox;
 pub mod message;
 pub mod plan;

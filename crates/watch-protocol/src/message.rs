@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use cl_errata_model::{Breach, Excess, Identity, Mistake};
+use cl_errata_model::{Breach, Declarations, Excess, Identity, Mistake};
 use cl_errata_spec::{Code, Function};
 use serde::{Deserialize, Serialize};
 
-use crate::capture::Omission;
+use crate::{capture::Omission, declaration_cache::Key};
 
 /// NVIDIA's, which any call may give once the context is lost.
 pub const CATCH_ALL: Code = Code(-9999);
@@ -36,6 +36,8 @@ pub enum Body {
     ExtensionCall { function: String, frames: Vec<Frame> },
     /// It has no number either.
     Remark(Remark),
+    /// What a private copy has told, for the cache. Nor has this a number.
+    Declared(Key, Declarations),
     /// What the driver then answered: a code, or `None` for a NULL from a function that has none.
     Answer(Option<Code>),
 }

@@ -6,13 +6,14 @@ use cl_errata_spec::{Function, errata::Erratum, rules::Ledger};
 use cl_errata_support::threads::in_parallel;
 use serde::{Deserialize, Serialize};
 
-use crate::capture::Wanted;
+use crate::{capture::Wanted, declaration_cache::DeclarationCache};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Options {
     pub waits_after_launch: bool,
     /// Whether a private copy of a program may be built, to learn how its kernels declare their arguments.
     pub may_rebuild: bool,
+    pub declaration_cache: Option<DeclarationCache>,
     /// For the cross-check: tell repeats too, and let the listener refuse the call in the driver's place.
     pub tells_every_call: bool,
     pub captures: Option<Wanted>,

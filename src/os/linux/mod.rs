@@ -28,8 +28,13 @@ pub const LIBRARY_CACHE: Option<&str> = Some("/etc/ld.so.cache");
 
 /// Where `scripts/install-drivers` registers the drivers that it installs without root.
 pub fn own_vendors_folder() -> Option<PathBuf> {
-    let data = env::var_os("XDG_DATA_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    Some(data.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join("cl-errata/vendors"))
+    Some(own_folder("XDG_DATA_HOME", ".local/share")?.join("vendors"))
+}
+
+/// In one of XDG's base directories.
+pub fn own_folder(variable: &str, in_home: &str) -> Option<PathBuf> {
+    let base = env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
+    Some(base.or_else(|| Some(env::home_dir()?.join(in_home)))?.join("cl-errata"))
 }
 
 /// Linux has only `.icd` and `.lay` files.

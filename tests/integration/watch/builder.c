@@ -14,7 +14,7 @@ static void write_header(const char *type) {
 }
 
 int main(int count, char **arguments) {
-    const char *source = "#include \"type.h\"\nkernel void take(TYPE value) {}";
+    const char *source = count > 2 ? arguments[2] : "#include \"type.h\"\nkernel void take(TYPE value) {}";
     clGetPlatformIDs(1, &platform, NULL);
     clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
     context = clCreateContext(NULL, 1, &device, count_notice, &notices, NULL);

@@ -118,6 +118,23 @@ fn the_private_build_is_timely_and_silent() {
 }
 
 #[test]
+fn a_later_run_finds_the_same_with_no_private_build() {
+    let mut bench = Bench::new();
+    bench.compile("builder.c", &["-o", "builder", "-lOpenCL"]);
+    bench.library("talker.c", "talker.so", &["-ldl"]);
+    bench.0.set("LD_PRELOAD", bench.0.path("talker.so"));
+    bench.0.set("XDG_CACHE_HOME", bench.0.path("cache"));
+    let builds = |flags: &str, mistake: &str| {
+        let flags = format!("POCL_EXTRA_BUILD_FLAGS={flags}");
+        let ran = bench.watch(&["env", &flags, "./builder", "mistake", "kernel void take(TYPE value) {}"]);
+        ran.exits(0).says(mistake).says("1 error").stdout.matches("build ").count()
+    };
+    assert_eq!(builds("-DTYPE=int", "(int value), arg_size = 8"), 2);
+    assert_eq!(builds("-DTYPE=int", "(int value), arg_size = 8"), 1);
+    assert_eq!(builds("-DTYPE=long", "(long value), arg_size = 4"), 2);
+}
+
+#[test]
 fn an_inner_watch_takes_over() {
     let bench = Bench::new();
     let nested = |step| bench.watch(&["--strict", PROGRAM, "watch", "./program", step]);

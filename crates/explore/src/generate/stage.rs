@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cl_errata_case::case::{Argument, BinaryOp, Call, Expr, Slot};
-use cl_errata_model::{Words, World};
+use cl_errata_model::{Declarations, Words, World};
 use cl_errata_spec::{Code, Type};
 
 use super::design::Design;
@@ -142,5 +142,7 @@ impl World for Stage<'_> {
         Some(Ok(bytes.len()))
     }
 
-    fn build_privately(&self, _: usize, _: usize, _: &str, _: &str, _: &mut dyn FnMut(usize)) {}
+    fn build_privately(&self, _: usize, _: usize, _: &str, _: &str) -> Option<Declarations> {
+        None
+    }
 }

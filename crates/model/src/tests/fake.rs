@@ -9,7 +9,10 @@ use std::{
 use cl_errata_spec::{Code, Extension, Function, Returns, rules::Ledger};
 use cl_errata_support::project::Project;
 
-use crate::{Breach, Call, Checks, Compiler, Model, Traces, Words, World, evaluate::holding, packed::Packed};
+use crate::{
+    Breach, Call, Checks, Compiler, Declarations, Model, Traces, Words, World, declarations_of, evaluate::holding,
+    packed::Packed,
+};
 
 pub const PLATFORM: usize = 0x10;
 pub const DEVICE: usize = 0x20;
@@ -102,10 +105,10 @@ impl World for FakeWorld {
         Some(bytes.inspect(|bytes| answer[..room].copy_from_slice(&bytes[..room])).map(|bytes| bytes.len()))
     }
 
-    fn build_privately(&self, _: usize, _: usize, _: &str, options: &str, see: &mut dyn FnMut(usize)) {
+    fn build_privately(&self, _: usize, _: usize, _: &str, options: &str) -> Option<Declarations> {
         assert!(options.ends_with("-cl-kernel-arg-info"));
         self.private_builds.set(self.private_builds.get() + 1);
-        see(Self::PRIVATE_KERNEL);
+        Some(declarations_of(self, Self::PRIVATE_KERNEL).into_iter().collect())
     }
 }
 
