@@ -1,32 +1,51 @@
-//! What `watch` adds to a call, to memory and to real programs, on each CPU driver. Run by scripts/benchmark;
-//! docs/watch.md and docs/memory-mistakes.md have the figures.
+//! What `watch` adds to a call, to memory and to real programs, on each CPU driver or on the devices named. Run by
+//! scripts/benchmark; docs/memory-mistakes.md has the figures.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use std::time::Instant;
+use std::{
+    fs,
+    time::{Duration, Instant},
+};
 
-use support::{Ran, Sandbox, checkout};
+use itertools::Itertools;
+use support::{PROGRAM, Ran, Sandbox, checkout};
 
-const PROGRAMS: [&str; 6] = [
-    "clblast_test_xgemm",
+const PROGRAMS: [&str; 9] = [
+    "clblast_test_xaxpy -q",
     "clblast_test_xgemv -q",
-    "clpeak --transfer-bandwidth",
+    "clblast_test_xgemm -q",
+    "clpeak",
     "clpeak --kernel-latency",
+    "/usr/bin/python3 opencv.py",
+    "/usr/bin/python3 -m pytest pyopencl/test_wrapper.py pyopencl/test_enqueue_copy.py pyopencl/test_clmath.py",
     "ffmpeg -v error -init_hw_device opencl=cl -filter_hw_device cl -f lavfi -i testsrc=duration=4:size=640x480 -vf \
      format=yuv420p,hwupload,unsharp_opencl,avgblur_opencl,hwdownload,format=yuv420p -f null -",
     "hashcat --force --potfile-disable --quiet -m 0 -a 3 95ebc3c7b3b9f1d2c40fec14415d3cb8 ?l?l?l?l?l",
 ];
-const RUNS: usize = 5;
+const PYOPENCL_TESTS: &str = "/usr/share/doc/python-pyopencl-doc/examples";
+const LEAST_ROUNDS: usize = 3;
+const LEAST_TIME: Duration = Duration::from_secs(60);
 
 fn main() {
     let selectors: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
     let chosen: Vec<&str> = selectors.iter().flat_map(|selector| ["--device", selector]).collect();
     let listed = Sandbox::new().run(&[&["devices", "--verbose"], &chosen[..]].concat()).exits(0).stdout;
-    for device in listed.lines().collect::<Vec<_>>().chunks(3).filter(|device| device[0].ends_with("(CPU)")) {
+    for device in listed
+        .lines()
+        .collect::<Vec<_>>()
+        .chunks(3)
+        .filter(|device| !selectors.is_empty() || device[0].ends_with("(CPU)"))
+    {
         let mut sandbox = Sandbox::new();
         sandbox.set("OCL_ICD_VENDORS", device[1].trim_start_matches("  library: "));
         sandbox.set("RUSTICL_ENABLE", "llvmpipe");
+        sandbox.set("OPENCV_OPENCL_DEVICE", ":ALL:");
+        // The drivers' caches of kernels start empty too.
+        sandbox.set("XDG_CACHE_HOME", sandbox.path("cache"));
+        sandbox.write("opencv.py", include_str!("watch_opencv.py"));
+        sandbox.command_for("cp").args(["-r", PYOPENCL_TESTS, "pyopencl"]).output().unwrap();
         let source = checkout().join("benches/watch_calls.c");
         Ran::of(sandbox.command_for("cc").arg(source).args(["-O2", "-o", "calls", "-lOpenCL"])).exits(0);
         let plain = Ran::of(&mut sandbox.command_for(sandbox.path("calls"))).exits(0).stdout;
@@ -45,23 +64,36 @@ fn main() {
     }
 }
 
-/// The least of several runs each, by turns. The first ones also fill the driver's cache of kernels.
+/// A machine's speed drifts by more than is to be measured, so each watched run is held against a plain one beside it.
 fn compare(sandbox: &Sandbox, program: &str) {
     let words: Vec<&str> = program.split(' ').collect();
-    let (name, mut least) = (words[..words.len().min(2)].join(" "), [f64::MAX; 2]);
+    let name = words[..words.len().min(3)].join(" ");
+    // This also fills the driver's cache of kernels.
     if !sandbox.command_for("env").args(&words).output().unwrap().status.success() {
         return println!("  {name}: is not installed, or fails on this driver");
     }
-    for is_watched in [true, false].repeat(RUNS) {
+    let seconds = |before: &[&str]| {
         let start = Instant::now();
-        match is_watched {
-            true => sandbox.run(&[&["watch", "--"], &words[..]].concat()).exits(0),
-            false => Ran::of(sandbox.command_for("env").args(&words)).exits(0),
-        };
-        let least = &mut least[usize::from(is_watched)];
-        *least = least.min(start.elapsed().as_secs_f64());
+        Ran::of(sandbox.command_for("env").args(before).args(&words)).exits(0);
+        start.elapsed().as_secs_f64()
+    };
+    let watched = || seconds(&[PROGRAM, "watch", "--"]);
+    watched();
+    let (start, mut rounds) = (Instant::now(), Vec::new());
+    while rounds.len() < LEAST_ROUNDS || start.elapsed() < LEAST_TIME {
+        let _ = fs::remove_dir_all(sandbox.path("cache/cl-errata"));
+        let (first, plain, later) = (watched(), seconds(&[]), watched());
+        rounds.push([plain, (first / plain - 1.0) * 100.0, (later / plain - 1.0) * 100.0]);
     }
-    println!("  {name}: {:.2} s, and {:+.1}% when watched", least[0], (least[1] / least[0] - 1.0) * 100.0);
+    let quartiles = |column: usize| {
+        let sorted: Vec<_> = rounds.iter().map(|round| round[column]).sorted_by(f64::total_cmp).collect();
+        [1, 2, 3].map(|quarters| sorted[sorted.len() * quarters / 4])
+    };
+    let ([_, plain, _], [_, first, _], [low, later, high]) = (quartiles(0), quartiles(1), quartiles(2));
+    println!(
+        "  {name}: {plain:.2} s; watched {later:+.0}% ({low:+.0} to {high:+.0}), and {first:+.0}% the first time; {} rounds",
+        rounds.len()
+    );
 }
 
 /// In microseconds.

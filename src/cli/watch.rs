@@ -3,7 +3,6 @@
 use std::{
     ffi::OsString,
     io,
-    mem::ManuallyDrop,
     os::fd::{AsFd, AsRawFd},
     path::PathBuf,
     process::{Command, ExitCode},
@@ -23,8 +22,7 @@ use wildmatch::WildMatch;
 
 use super::sources::Sources;
 use crate::{
-    analysis::{grid::Grid, look_up::Topic, targets::Target},
-    case::Catalogue,
+    analysis::look_up::Topic,
     flags::{Folders, Snapshots},
     os,
     run::selector,
@@ -92,9 +90,15 @@ pub struct Watch {
 
 impl Watch {
     pub fn execute(self, project: &Project) -> Result<ExitCode> {
+        let folders = Folders { cases: None, snapshots: Snapshots { folder: self.snapshots.folder.clone() } };
+        let sources = Sources { folders, pending: false };
+        // Without a book, an answer takes every case, even where there is no recording.
+        let has_recordings = self.snapshots.folder.is_none() || !self.snapshots.open(project).ids()?.is_empty();
+        let answers = has_recordings.then(|| sources.answers(project)).transpose()?;
         let (ledger, (notes, errata, targets)) = thread::scope(|scope| {
             let ledger = scope.spawn(|| Ledger::load(&project.rules));
-            let others = (CodeNotes::load(), Erratum::load_all(&project.errata), self.recorded_targets(project));
+            let targets = answers.as_ref().map_or(Ok(Vec::new()), |answers| answers.to(Topic::Targets));
+            let others = (CodeNotes::load(), Erratum::load_all(&project.errata), targets);
             (joined(ledger), others)
         });
         let (ledger, notes, errata, targets) = (ledger?, notes?, errata?, targets?);
@@ -166,6 +170,11 @@ impl Watch {
         let memcheck = memcheck.map(|memcheck| memcheck.replay(project, &mut log));
         unchecked.extend(memcheck.iter().flat_map(Findings::unchecked));
         let command = self.command.iter().map(|word| shell_word(&word.to_string_lossy())).join(" ");
+        let functions = log.findings.values().map(|finding| finding.rule.id.function).unique();
+        let reactions = functions
+            .filter_map(|it| Some(answers.as_ref()?.to(Topic::Reactions(it.name.to_owned())).map(|all| (it, all))));
+        // The findings of a long run are told, even if the recordings cannot be.
+        let (reactions, mut errors): (_, Vec<_>) = reactions.partition_result();
         let report = Report {
             log: &log,
             calls,
@@ -178,7 +187,7 @@ impl Watch {
             unchecked,
             inner_calls,
             notes: &notes,
-            recordings: None,
+            reactions,
         };
         let is_portable = self.targets.is_empty() || log.portability.risks.is_empty();
         let is_whole = calls + inner_calls > 0 && report.unchecked.is_empty() && inner_failures == 0;
@@ -192,18 +201,13 @@ impl Watch {
             outer.inner_failures.fetch_add((!is_clean).into(), Relaxed);
         }
         let fails = self.strict && !is_clean || report.has_failed_on_leaks();
-        self.tell(report, project)?;
+        terminal::tell(report.text());
+        if let Some(path) = &self.json {
+            saving::write_atomically(path, format!("{:#}\n", report.json()))?;
+        }
+        errors.pop().map_or(Ok(()), Err)?;
         memcheck::end_if_interrupted();
         Ok(ExitCode::from(if fails && status.success() { 1 } else { program::end_like(status) }))
-    }
-
-    fn recorded_targets(&self, project: &Project) -> Result<Vec<Target>> {
-        // Without a book, the answer takes every case, even where there is no recording.
-        if self.snapshots.folder.is_some() && self.snapshots.open(project).ids()?.is_empty() {
-            return Ok(Vec::new());
-        }
-        let folders = Folders { cases: None, snapshots: Snapshots { folder: self.snapshots.folder.clone() } };
-        Sources { folders, pending: false }.answers(project)?.to(Topic::Targets)
     }
 
     fn silence(&self, ledger: &Ledger, errata: &[Erratum]) -> Result<Silence> {
@@ -251,30 +255,5 @@ impl Watch {
         };
         program::run(command, folder.bell.as_raw_fd(), serve)
             .with_context(|| format!("cannot start `{}`", self.command[0].display()))
-    }
-
-    fn tell(&self, report: Report, project: &Project) -> Result<()> {
-        let write = |report: Report| {
-            terminal::tell(report.text());
-            let json = |path: &PathBuf| saving::write_atomically(path, format!("{:#}\n", report.json()));
-            self.json.as_ref().map_or(Ok(()), json)
-        };
-        let store = self.snapshots.open(project);
-        let has_mistake = report.log.findings.values().any(|finding| finding.level != Level::Note);
-        // Loading the cases is most of the time that the command itself takes.
-        if !has_mistake || store.ids().is_ok_and(|ids| ids.is_empty()) {
-            return write(report);
-        }
-        let load = || {
-            let catalogue = Catalogue::load(project, None)?;
-            let recordings = store.recordings(&catalogue)?;
-            anyhow::Ok((catalogue, recordings))
-        };
-        // The process is about to end, and freeing these would only delay that.
-        match load().map(ManuallyDrop::new) {
-            Ok(loaded) => write(Report { recordings: Some(&Grid::new(&loaded.0, &loaded.1)), ..report }),
-            // The findings of a long run are worth more than the recordings.
-            Err(error) => write(report).and(Err(error)),
-        }
     }
 }

@@ -1,5 +1,7 @@
 //! What `watch` prints, and its JSON.
 
+use std::collections::HashMap;
+
 use cl_errata_watch_protocol::message::{CATCH_ALL, Remark};
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -8,12 +10,15 @@ use super::{
     log::{Failure, Fault, Finding, Level, Log, News},
     memcheck::Findings,
     memory::MemoryError,
-    other_drivers::{self, Reaction},
+    other_drivers,
     portability::{Risk, Suspect},
 };
 use crate::{
-    analysis::{evidence::grouped, grid::Grid},
-    spec::code_notes::CodeNotes,
+    analysis::{
+        evidence::grouped,
+        reactions::{DeviceReactions, Reaction, Reactions},
+    },
+    spec::{Function, code_notes::CodeNotes},
     support::text::{counted, printable, wrapped},
     terminal::{BOLD, RED, YELLOW},
 };
@@ -40,8 +45,8 @@ pub struct Report<'a> {
     /// Those that a `watch` under this one has checked.
     pub inner_calls: u64,
     pub notes: &'a CodeNotes,
-    /// `None` if there is nothing to look up in them.
-    pub recordings: Option<&'a Grid<'a>>,
+    /// To the mistakes of each function that has a finding, if there are recordings.
+    pub reactions: HashMap<Function, Reactions>,
 }
 
 /// One line, for while the program runs.
@@ -230,7 +235,7 @@ impl Report<'_> {
             &format!("{} {here}", finding.device.as_ref().map_or("the driver".to_owned(), ToString::to_string)),
         ));
         let (reactions, own) = (self.reactions(finding), finding.answer.as_ref().map(Reaction::of));
-        match (other_drivers::unanimous(&reactions), &other_drivers::in_words(&reactions)[..]) {
+        match (other_drivers::unanimous(reactions), &other_drivers::in_words(reactions)[..]) {
             (Some(all), _) if Some(all) == own.as_ref() => lines.push(field("elsewhere", "all drivers agree")),
             (Some(all), _) => {
                 lines.push(field("elsewhere", &format!("every driver that was tried {}", all.in_words())))
@@ -244,9 +249,13 @@ impl Report<'_> {
         lines.join("\n")
     }
 
-    fn reactions(&self, finding: &Finding) -> Vec<other_drivers::DeviceReactions<'_>> {
-        let reactions = |grid| other_drivers::reactions(grid, finding.rule.id, finding.uses_released_handle);
-        self.recordings.map(reactions).unwrap_or_default()
+    fn reactions(&self, finding: &Finding) -> &[DeviceReactions] {
+        let of_mistake =
+            self.reactions.get(&finding.rule.id.function).and_then(|all| match finding.uses_released_handle {
+                true => Some(&all.to_released_handle),
+                false => all.to_breaches.get(&finding.rule.id.to_string()),
+            });
+        of_mistake.map_or(&[], Vec::as_slice)
     }
 
     fn fault(&self, fault: &Fault) -> String {
@@ -370,7 +379,7 @@ impl Report<'_> {
                 "call": finding.rule.id.function.name,
                 "code": finding.answer.as_ref().and_then(|answer| answer.code()),
                 "count": finding.count,
-                "elsewhere": self.reactions(finding),
+                "elsewhere": other_drivers::json(self.reactions(finding)),
                 "says": says(finding),
                 "values": finding.values,
                 "released_handle": finding.uses_released_handle,

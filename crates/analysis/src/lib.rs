@@ -18,6 +18,7 @@ pub mod paraphrase;
 mod partition;
 pub mod pitfalls;
 pub mod profile;
+pub mod reactions;
 pub mod releases;
 pub mod rule_link;
 pub mod score;

@@ -1,4 +1,4 @@
-//! The answers that `explain`, `findings` and `run --list` need, each as a few bytes.
+//! The answers that `explain`, `findings`, `watch` and `run --list` need, each as a few bytes.
 //!
 //! Working one out takes every case and every recording. So a build works out all of them into a [`Book`], and the
 //! program does it again only for files that are not those it was built from.
@@ -22,6 +22,7 @@ use crate::{
     findings::{Findings, Overview},
     grid::Grid,
     pitfalls::{self, Pitfall},
+    reactions::Reactions,
     spec::{Code, Function},
     targets::Target,
 };
@@ -35,6 +36,8 @@ pub enum Topic {
     Code(Code, Returner),
     /// The function's [`Pitfall`]s.
     Function(String),
+    /// The [`Reactions`] to the function's mistakes.
+    Reactions(String),
     /// Every [`Entry`](errata_sheet::Entry).
     Errata,
     /// The recording's [`Overview`].
@@ -63,6 +66,10 @@ impl<'a> Answerer<'a> {
             Topic::Function(name) => {
                 let all = self.pitfalls.get_or_init(|| pitfalls::all(self.grid));
                 postcard::to_stdvec(Function::named(name).and_then(|it| all.get(&it)).map_or(&[][..], Vec::as_slice))
+            }
+            Topic::Reactions(name) => {
+                let function = Function::named(name).with_context(|| format!("unknown function `{name}`"))?;
+                postcard::to_stdvec(&Reactions::of(self.grid, function))
             }
             Topic::Errata => {
                 let findings = self.grid.for_each_column(|column| Findings::of(self.grid, column));
@@ -98,7 +105,8 @@ impl<'a> Answerer<'a> {
             [Returner::Any, Returner::Another, Returner::Function(function.to_owned())]
                 .map(|from| Topic::Code(code, from))
         };
-        let functions = Function::all().map(|function| Topic::Function(function.name.to_owned()));
+        let functions = Function::all()
+            .flat_map(|function| [Topic::Function, Topic::Reactions].map(|topic| topic(function.name.to_owned())));
         let findings = self.grid.subjects.iter().map(|subject| Topic::Findings(subject.id.to_owned()));
         let plain = [Topic::Cases, Topic::Targets, Topic::Errata, Topic::Code(book::UNSEEN, Returner::Another)];
         self.codes().pairs().flat_map(of_code).chain(functions).chain(findings).chain(plain).sorted().dedup().collect()

@@ -24,7 +24,12 @@ fn the_book_has_the_answer_to_every_question_until_a_file_changes() {
     let answerer = Answerer::new(&grid);
     let from = Function::all().map(|function| Returner::Function(function.name.to_owned())).chain([Returner::Any]);
     let codes = from.cartesian_product([0, -5, -30, -36, -64, -1001, -9999, 7]);
-    let others = [Topic::Cases, Topic::Function("clFinish".into()), Topic::Findings(recordings[0].id.clone())];
+    let others = [
+        Topic::Cases,
+        Topic::Function("clFinish".into()),
+        Topic::Reactions("clFinish".into()),
+        Topic::Findings(recordings[0].id.clone()),
+    ];
     for topic in codes.map(|(from, code)| Topic::Code(Code(code), from)).chain(others) {
         assert!(book.answer(&topic).unwrap() == answerer.answer(&topic).unwrap(), "{topic:?}");
     }
