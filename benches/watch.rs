@@ -42,8 +42,6 @@ fn main() {
         sandbox.set("OCL_ICD_VENDORS", device[1].trim_start_matches("  library: "));
         sandbox.set("RUSTICL_ENABLE", "llvmpipe");
         sandbox.set("OPENCV_OPENCL_DEVICE", ":ALL:");
-        // The drivers' caches of kernels start empty too.
-        sandbox.set("XDG_CACHE_HOME", sandbox.path("cache"));
         sandbox.write("opencv.py", include_str!("watch_opencv.py"));
         sandbox.command_for("cp").args(["-r", PYOPENCL_TESTS, "pyopencl"]).output().unwrap();
         let source = checkout().join("benches/watch_calls.c");
@@ -60,6 +58,8 @@ fn main() {
             let [plain, watched] = [plain, watched].map(|kilobytes| kilobytes.trim().parse::<f64>().unwrap() / 1024.0);
             println!("  {rounds} rounds: {plain:.1} MB at most, and {:.1} MB more when watched", watched - plain);
         }
+        // The drivers' caches of kernels start empty too.
+        sandbox.set("XDG_CACHE_HOME", sandbox.path("cache"));
         PROGRAMS.into_iter().for_each(|program| compare(&sandbox, program));
     }
 }

@@ -95,13 +95,12 @@ impl Watch {
         // Without a book, an answer takes every case, even where there is no recording.
         let has_recordings = self.snapshots.folder.is_none() || !self.snapshots.open(project).ids()?.is_empty();
         let answers = has_recordings.then(|| sources.answers(project)).transpose()?;
-        let (ledger, (notes, errata, targets)) = thread::scope(|scope| {
+        let (notes, errata, ledger) = thread::scope(|scope| {
             let ledger = scope.spawn(|| Ledger::load(&project.rules));
-            let targets = answers.as_ref().map_or(Ok(Vec::new()), |answers| answers.to(Topic::Targets));
-            let others = (CodeNotes::load(), Erratum::load_all(&project.errata), targets);
-            (joined(ledger), others)
+            (CodeNotes::load(), Erratum::load_all(&project.errata), joined(ledger))
         });
-        let (ledger, notes, errata, targets) = (ledger?, notes?, errata?, targets?);
+        let (ledger, notes, errata) = (ledger?, notes?, errata?);
+        let targets = answers.as_ref().map_or(Ok(Vec::new()), |answers| answers.to(Topic::Targets))?;
         let (silence, portability) =
             (self.silence(&ledger, &errata)?, Portability::new(&ledger, &errata, &targets, &self.targets)?);
         // A path that cannot be written is better found before a long run.
