@@ -3,7 +3,6 @@
 use std::{
     cell::RefCell,
     ffi::{CStr, OsStr, c_char, c_int, c_void},
-    hash::{DefaultHasher, Hash, Hasher},
     mem,
     os::unix::ffi::OsStrExt,
     path::{self, Path, PathBuf},
@@ -11,7 +10,7 @@ use std::{
     sync::OnceLock,
 };
 
-use cl_errata_watch_protocol::message::Frame;
+use cl_errata_watch_protocol::{hash, message::Frame};
 
 use crate::python;
 
@@ -71,11 +70,6 @@ impl Walk {
 }
 
 pub fn callers() -> Callers {
-    let hash = |line: python::Line| {
-        let mut hasher = DefaultHasher::new();
-        line.hash(&mut hasher);
-        hasher.finish()
-    };
     Callers { addresses: return_addresses(), python: python::line().map(hash) }
 }
 

@@ -27,7 +27,7 @@ use self::{
 };
 use crate::{
     callers::{Callers, callers, frames},
-    driver::Driver,
+    driver::{Driver, constant},
     session::{Session, Topic},
 };
 
@@ -53,10 +53,6 @@ pub struct Capture {
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn constant(name: &str) -> usize {
-    cl_errata_spec::constant(name).expect("it is in the registry") as usize
 }
 
 impl Capturer {

@@ -39,7 +39,7 @@ impl Original<'_> {
     }
 
     fn key(&self) -> Option<Key> {
-        let answer = |query| <dyn World>::bytes(self.driver, "clGetDeviceInfo", &[self.device, constant(query)?]);
+        let answer = |query| <dyn World>::bytes(self.driver, "clGetDeviceInfo", &[self.device, constant(query)]);
         Key::of(self.source, self.options, env::vars_os(), DEVICE_QUERIES.map(answer))
     }
 
@@ -56,9 +56,9 @@ impl Original<'_> {
     fn hides_arguments(&self) -> bool {
         let hides = |kernel| {
             let mut count = [0; 4];
-            self.driver.ask("clGetKernelInfo", &[kernel, constant("CL_KERNEL_NUM_ARGS")?], 4, &mut count)?.ok()?;
+            self.driver.ask("clGetKernelInfo", &[kernel, constant("CL_KERNEL_NUM_ARGS")], 4, &mut count)?.ok()?;
             (count != [0; 4]).then_some(())?;
-            self.driver.ask("clGetKernelArgInfo", &[kernel, 0, constant("CL_KERNEL_ARG_TYPE_NAME")?], 0, &mut [])?.err()
+            self.driver.ask("clGetKernelArgInfo", &[kernel, 0, constant("CL_KERNEL_ARG_TYPE_NAME")], 0, &mut [])?.err()
         };
         let mut does_hide = false;
         self.with_kernels(self.program, |kernel| does_hide = does_hide || hides(kernel).is_some());
@@ -68,7 +68,7 @@ impl Original<'_> {
     fn build_copy(&self) -> Option<Declarations> {
         let (source, options) = (CString::new(self.source).ok()?, CString::new(self.options).ok()?);
         let context =
-            <dyn World>::number(self.driver, "clGetProgramInfo", &[self.program, constant("CL_PROGRAM_CONTEXT")?])?;
+            <dyn World>::number(self.driver, "clGetProgramInfo", &[self.program, constant("CL_PROGRAM_CONTEXT")])?;
         let (source, options, mut found) = (source.as_ptr(), options.as_ptr() as usize, Declarations::new());
         // SAFETY: the context and the device are live, each list has the length given, and the copy is ours.
         unsafe {

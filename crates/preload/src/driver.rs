@@ -87,7 +87,7 @@ impl Driver {
     pub fn revision(&self, platform: usize, extension: &str) -> Option<Version> {
         /// A `cl_name_version`.
         const RECORD: usize = 68;
-        let (all, query) = (constant("CL_DEVICE_TYPE_ALL")?, constant("CL_DEVICE_EXTENSIONS_WITH_VERSION")?);
+        let (all, query) = (constant("CL_DEVICE_TYPE_ALL"), constant("CL_DEVICE_EXTENSIONS_WITH_VERSION"));
         let of_device = |device| {
             let mut answer = vec![0; self.ask("clGetDeviceInfo", &[device, query], 0, &mut [])?.ok()?];
             self.ask("clGetDeviceInfo", &[device, query], answer.len(), &mut answer)?.ok()?;
@@ -128,6 +128,6 @@ impl World for Driver {
     }
 }
 
-pub fn constant(name: &str) -> Option<usize> {
-    spec::constant(name).map(|value| value as usize)
+pub fn constant(name: &str) -> usize {
+    spec::constant(name).expect("it is in the registry") as usize
 }

@@ -2,18 +2,14 @@
 //!
 //! The command writes it and the library reads it. A file that is missing or damaged only costs a build.
 
-use std::{
-    collections::BTreeMap,
-    ffi::OsString,
-    fs,
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
-    path::PathBuf,
-};
+use std::{collections::BTreeMap, ffi::OsString, fs, hash::Hash, path::PathBuf};
 
 use anyhow::Result;
 use cl_errata_model::Declarations;
 use cl_errata_support::saving::write_atomically;
 use serde::{Deserialize, Serialize};
+
+use crate::hash;
 
 /// A new entry takes the place of any other with its file's number, so the folder never needs pruning.
 const MOST_FILES: u64 = 1 << 14;
@@ -47,10 +43,6 @@ fn may_include(source: &str) -> bool {
 
 fn may_name_a_file(options: &str) -> bool {
     ["-include", "-imacros", "@"].iter().any(|sign| options.contains(sign))
-}
-
-fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -103,12 +103,17 @@ fn names_are_bound_as_they_are_unwatched() {
     assert_eq!(bench.watch(&["./prober"]).exits(0).stdout, format!("{absent}hook: on\n"));
 }
 
-#[test]
-fn the_private_build_is_timely_and_silent() {
+fn with_builds_printed() -> Bench {
     let mut bench = Bench::new();
     bench.compile("builder.c", &["-o", "builder", "-lOpenCL"]);
     bench.library("talker.c", "talker.so", &["-ldl"]);
     bench.0.set("LD_PRELOAD", bench.0.path("talker.so"));
+    bench
+}
+
+#[test]
+fn the_private_build_is_timely_and_silent() {
+    let bench = with_builds_printed();
     let ran = bench.watch(&["--strict", "./builder", "valid"]).exits(0);
     assert_eq!(ran.stdout, "build -I .\nbuild -I . -w -cl-kernel-arg-info\n1 notices\n");
     bench.watch(&["--strict", "./builder", "mistake"]).exits(1).says("(int value), arg_size = 8");
@@ -119,10 +124,7 @@ fn the_private_build_is_timely_and_silent() {
 
 #[test]
 fn a_later_run_finds_the_same_with_no_private_build() {
-    let mut bench = Bench::new();
-    bench.compile("builder.c", &["-o", "builder", "-lOpenCL"]);
-    bench.library("talker.c", "talker.so", &["-ldl"]);
-    bench.0.set("LD_PRELOAD", bench.0.path("talker.so"));
+    let mut bench = with_builds_printed();
     bench.0.set("XDG_CACHE_HOME", bench.0.path("cache"));
     let builds = |flags: &str, mistake: &str| {
         let flags = format!("POCL_EXTRA_BUILD_FLAGS={flags}");

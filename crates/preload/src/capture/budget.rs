@@ -1,14 +1,12 @@
 //! Which launches are worth capturing, and how much room they may take.
 
-use std::{
-    collections::HashMap,
-    fs,
-    hash::{DefaultHasher, Hash, Hasher},
-    path::PathBuf,
-};
+use std::{collections::HashMap, fs, path::PathBuf};
 
 use cl_errata_model::{Argument, Passed, WorkSize};
-use cl_errata_watch_protocol::capture::{CONTENTS, MOST_BYTES_OF_A_LAUNCH, Memory, Omission};
+use cl_errata_watch_protocol::{
+    capture::{CONTENTS, MOST_BYTES_OF_A_LAUNCH, Memory, Omission},
+    hash,
+};
 
 use super::contents::Mapping;
 
@@ -51,12 +49,6 @@ struct Kept {
     mapping: Mapping,
     description: PathBuf,
     bytes: usize,
-}
-
-pub fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 impl Shape {

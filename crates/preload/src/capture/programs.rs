@@ -8,9 +8,12 @@ use std::{
 
 use cl_errata_model::{Call, Launched, World};
 use cl_errata_spec::Effect;
-use cl_errata_watch_protocol::capture::{Program, Unit};
+use cl_errata_watch_protocol::{
+    capture::{Program, Unit},
+    hash,
+};
 
-use super::{budget::hash, constant, locked};
+use super::{constant, locked};
 
 /// By handle. An entry stays until the address is reused, since kernels keep a released program alive.
 #[derive(Default)]
