@@ -1,20 +1,21 @@
 //! `cl-errata watch`
 
 use std::{
+    borrow::Cow,
     ffi::OsString,
     io,
     os::fd::{AsFd, AsRawFd},
     path::PathBuf,
     process::{Command, ExitCode},
     sync::atomic::Ordering::Relaxed,
-    thread,
 };
 
 use anyhow::{Context, Result, bail};
+use cl_errata_model::Table;
 use cl_errata_watch_protocol::{
     declaration_cache::DeclarationCache,
-    message::Body,
-    plan::{Elsewhere, Options, Plan},
+    message::{Body, Message},
+    plan::{Options, Plan},
 };
 use clap::Args;
 use itertools::Itertools;
@@ -22,7 +23,7 @@ use wildmatch::WildMatch;
 
 use super::sources::Sources;
 use crate::{
-    analysis::look_up::Topic,
+    analysis::{look_up::Topic, targets::Target},
     flags::{Folders, Snapshots},
     os,
     run::selector,
@@ -35,7 +36,6 @@ use crate::{
         project::Project,
         saving,
         text::{did_you_mean, printable, shell_word},
-        threads::joined,
     },
     terminal,
     watch::{
@@ -44,7 +44,7 @@ use crate::{
         memcheck::{self, Findings, Memcheck},
         memory,
         portability::{self, Portability},
-        program::{self, Ended},
+        program::{self, Running},
         report::{self, Report},
         unchecked,
     },
@@ -95,14 +95,15 @@ impl Watch {
         // Without a book, an answer takes every case, even where there is no recording.
         let has_recordings = self.snapshots.folder.is_none() || !self.snapshots.open(project).ids()?.is_empty();
         let answers = has_recordings.then(|| sources.answers(project)).transpose()?;
-        let (notes, errata, ledger) = thread::scope(|scope| {
-            let ledger = scope.spawn(|| Ledger::load(&project.rules));
-            (CodeNotes::load(), Erratum::load_all(&project.errata), joined(ledger))
-        });
-        let (ledger, notes, errata) = (ledger?, notes?, errata?);
         let targets = answers.as_ref().map_or(Ok(Vec::new()), |answers| answers.to(Topic::Targets))?;
-        let (silence, portability) =
-            (self.silence(&ledger, &errata)?, Portability::new(&ledger, &errata, &targets, &self.targets)?);
+        let conditions = match &answers {
+            Some(answers) => Cow::Borrowed(answers.to(Topic::Conditions)?),
+            None => {
+                let (ledger, errata) = (Ledger::load(&project.rules)?, Erratum::load_all(&project.errata)?);
+                Table::encode(&ledger, &errata.iter().collect_vec())?.into()
+            }
+        };
+        let (silence, chosen) = (self.silence(project)?, Target::choose(&targets, &self.targets)?);
         // A path that cannot be written is better found before a long run.
         if let Some(path) = self.json.as_ref().filter(|path| !saving::is_standard_output(path)) {
             saving::write_atomically(path, "").and_then(|()| saving::discard(path))?;
@@ -117,14 +118,20 @@ impl Watch {
             tells_every_call: false,
             captures,
         };
-        let elsewhere = Elsewhere {
-            errata: &portability.errata(),
-            devices: portability.recorded_devices(),
-            needs: portability::needs,
-        };
-        let (mut folder, mut log) =
-            (SharedFolder::new(&Plan::encode(&ledger, elsewhere, options)?)?, Log::new(&ledger, &silence, portability));
-        let ended = self.run(&folder, &mut log, cache)?;
+        let plan = Plan { options, devices: portability::recorded_devices(&chosen), conditions: &conditions };
+        let mut folder = SharedFolder::new(&plan.encode()?)?;
+        let running = self.start(&folder)?;
+        // Only its findings need these, so the program does not wait for them.
+        let (ledger, errata) = (Ledger::load(&project.rules)?, Erratum::load_all(&project.errata)?);
+        let notes = CodeNotes::load()?;
+        let portability = Portability::new(&ledger, &errata, &targets, chosen, !self.targets.is_empty());
+        let mut log = Log::new(&ledger, &silence, portability);
+        let ended = program::wait(running, folder.bell.as_raw_fd(), || {
+            while let Some((messages, _waiting_sender)) = folder.receive() {
+                deal_with(messages, &folder, &mut log, cache.as_ref());
+            }
+        });
+        deal_with(folder.last_messages(), &folder, &mut log, cache.as_ref());
         let (process, status) = (ended.process_id, ended.status);
 
         let (mut calls, mut processes) = (0, 0);
@@ -209,22 +216,17 @@ impl Watch {
         Ok(ExitCode::from(if fails && status.success() { 1 } else { program::end_like(status) }))
     }
 
-    fn silence(&self, ledger: &Ledger, errata: &[Erratum]) -> Result<Silence> {
-        let others = || {
-            errata
-                .iter()
-                .map(|erratum| &*erratum.id)
-                .chain(portability::NEEDS)
-                .chain(memory::KINDS)
-                .chain([memcheck::KIND])
-                .map(str::to_owned)
-        };
-        let ids = || ledger.rules().map(|rule| rule.id.to_string()).chain(others());
-        let mut silence = Silence::default();
+    fn silence(&self, project: &Project) -> Result<Silence> {
+        let (mut silence, mut ids) = (Silence::default(), Vec::new());
+        if !self.ignore.is_empty() {
+            ids.extend(Ledger::load(&project.rules)?.rules().map(|rule| rule.id.to_string()));
+            ids.extend(Erratum::load_all(&project.errata)?.into_iter().map(|erratum| erratum.id));
+            ids.extend(portability::NEEDS.into_iter().chain(memory::KINDS).chain([memcheck::KIND]).map(str::to_owned));
+        }
         for rule in &self.ignore {
             let patterns = [WildMatch::new(rule), WildMatch::new(&format!("{rule}/*"))];
-            if !ids().any(|id| patterns.iter().any(|pattern| pattern.matches(&id))) {
-                bail!("--ignore `{}` matches no rule{}", printable(rule), did_you_mean(rule, ids()));
+            if !ids.iter().any(|id| patterns.iter().any(|pattern| pattern.matches(id))) {
+                bail!("--ignore `{}` matches no rule{}", printable(rule), did_you_mean(rule, &ids));
             }
             silence.rules.extend(patterns);
         }
@@ -237,22 +239,22 @@ impl Watch {
         Ok(silence)
     }
 
-    fn run(&self, folder: &SharedFolder, log: &mut Log, cache: Option<DeclarationCache>) -> Result<Ended> {
+    fn start(&self, folder: &SharedFolder) -> Result<Running> {
         let mut command = Command::new(&self.command[0]);
         folder.inject_into(command.args(&self.command[1..]));
         if self.json.as_deref().is_some_and(saving::is_standard_output) {
             command.stdout(io::stderr().as_fd().try_clone_to_owned()?);
         }
-        let serve = || {
-            while let Some((message, _waiting_sender)) = folder.receive() {
-                if let (Body::Declared(key, declarations), Some(cache)) = (&message.body, &cache) {
-                    // Failing to keep them only costs time.
-                    let _ = cache.write(*key, declarations);
-                }
-                log.add(message, folder).as_ref().and_then(report::news).inspect(|line| terminal::tell(line));
-            }
-        };
-        program::run(command, folder.bell.as_raw_fd(), serve)
-            .with_context(|| format!("cannot start `{}`", self.command[0].display()))
+        program::start(command).with_context(|| format!("cannot start `{}`", self.command[0].display()))
+    }
+}
+
+fn deal_with(messages: Vec<Message>, folder: &SharedFolder, log: &mut Log, cache: Option<&DeclarationCache>) {
+    for message in messages {
+        if let (Body::Declared(key, declarations), Some(cache)) = (&message.body, cache) {
+            // Failing to keep them only costs time.
+            let _ = cache.write(*key, declarations);
+        }
+        log.add(message, folder).as_ref().and_then(report::news).inspect(|line| terminal::tell(line));
     }
 }

@@ -110,8 +110,8 @@ impl SharedFolder {
         Board::open(Path::new(&env::var_os(BOARD_VARIABLE)?))
     }
 
-    /// The next message that is waiting.
-    pub fn receive(&self) -> Option<(Message, Sender)> {
+    /// The messages of the next process that is waiting. It waits for the last.
+    pub fn receive(&self) -> Option<(Vec<Message>, Sender)> {
         // One ring at a time, as each may stand for a message.
         let _ = (&self.bell).read(&mut [0]);
         let mut processes = self.processes.borrow_mut();
@@ -119,10 +119,20 @@ impl SharedFolder {
         processes.extend(new.map(|slot| (Rc::new(slot), Vec::new())));
         processes.iter_mut().find_map(|(slot, bytes)| {
             let sender = slot.mailbox.receive(bytes).then(|| Sender { slot: slot.clone(), refusal: None })?;
-            let message = Message::decode(&std::mem::take(bytes));
-            message.is_none().then(|| self.board.note(Gap::LostMessage));
-            Some((message?, sender))
+            let mut rest = &std::mem::take(bytes)[..];
+            let messages = Message::decode_all(&mut rest);
+            (!rest.is_empty()).then(|| self.board.note(Gap::LostMessage));
+            Some((messages, sender))
         })
+    }
+
+    /// For the end: the messages that no urgent one has taken along.
+    pub fn last_messages(&self) -> Vec<Message> {
+        let of_process = |(slot, bytes): &mut (Rc<Slot>, Vec<u8>)| {
+            bytes.extend(slot.mailbox.contents());
+            Message::decode_all(&mut &std::mem::take(bytes)[..])
+        };
+        self.processes.borrow_mut().iter_mut().flat_map(of_process).collect()
     }
 
     pub fn tally(&self, process: usize) -> Option<Rc<Slot>> {

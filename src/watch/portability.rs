@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use cl_errata_model::{Breach, Excess, Identity, RecordedDevice};
-use cl_errata_watch_protocol::{board::Slot, plan::Need};
+use cl_errata_model::{Breach, Excess, Identity, LOCAL_MEMORY, RecordedDevice, VERSION};
+use cl_errata_watch_protocol::board::Slot;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
@@ -13,19 +13,15 @@ use crate::{
     analysis::targets::Target,
     device::{DeviceInfo, DeviceKind},
     spec::{
-        self, Effect, Function, Returns, Type, Version,
+        self, Effect, Function, Returns, Type,
         errata::{Erratum, Symptom},
         rules::Ledger,
     },
 };
 
-const LOCAL_MEMORY: &str = "local-memory";
-const VERSION: &str = "opencl-version";
 const EXTENSION: &str = "extension";
 /// What a call can need of a device that no rule states.
 pub const NEEDS: [&str; 3] = [LOCAL_MEMORY, VERSION, EXTENSION];
-/// A larger group was fitted to a CPU, or else is told itself. Its local memory would shrink with it.
-const LARGEST_GPU_GROUP: usize = 1024;
 /// These describe the machine that was recorded, and not its driver.
 const CORE_COUNTS: [&str; 2] = ["CL_DEVICE_MAX_COMPUTE_UNITS", "CL_DEVICE_PARTITION_MAX_SUB_DEVICES"];
 
@@ -82,21 +78,13 @@ pub struct Portability<'a> {
     pub risks: IndexMap<(String, String, Place), Risk<'a>>,
 }
 
-/// The conditions of the needs that the model can evaluate.
-pub fn needs(function: Function) -> Vec<Need> {
-    let has_kernel =
-        function.does(Effect::Launches) && function.does(Effect::Enqueues) && function.position("kernel").is_some();
-    let fits_gpus = match function.position("local_work_size") {
-        Some(_) => format!(" && (!has_local_size || product(axis, work_dim, local_size(axis)) <= {LARGEST_GPU_GROUP})"),
-        None => String::new(),
+pub fn recorded_devices(chosen: &[&Target]) -> Vec<RecordedDevice> {
+    let recorded = |Target { device, limits, .. }: &Target| {
+        let limits = limits.iter().filter(|(name, _)| !CORE_COUNTS.contains(&name.as_str()));
+        let answers = limits.filter_map(|(name, answer)| Some((spec::constant(name)? as usize, answer.clone())));
+        RecordedDevice { claims: device.claims(), extensions: device.extensions.clone(), answers: answers.collect() }
     };
-    let local = has_kernel.then(|| format!("kernel.local_bytes > queue_device.CL_DEVICE_LOCAL_MEM_SIZE{fits_gpus}"));
-    let is_later = function.since() > Version::FIRST && function.takes_handle_first();
-    let version = is_later.then(|| format!("{}.opencl < {}", function.parameters[0].name, function.since().0));
-    [(LOCAL_MEMORY, local), (VERSION, version)]
-        .into_iter()
-        .filter_map(|(id, when)| Some(Need { id, when: when? }))
-        .collect()
+    chosen.iter().copied().map(recorded).collect()
 }
 
 impl<'a> Portability<'a> {
@@ -104,29 +92,11 @@ impl<'a> Portability<'a> {
         ledger: &'a Ledger,
         errata: &'a [Erratum],
         all: &'a [Target],
-        selectors: &[String],
-    ) -> anyhow::Result<Self> {
-        let (chosen, is_users_choice) = (Target::choose(all, selectors)?, !selectors.is_empty());
+        chosen: Vec<&'a Target>,
+        is_users_choice: bool,
+    ) -> Self {
         let (met, unmade, risks) = Default::default();
-        Ok(Self { ledger, errata, all, chosen, is_users_choice, met, unmade, risks })
-    }
-
-    /// The program may turn out to run on any recorded driver.
-    pub fn errata(&self) -> Vec<&'a Erratum> {
-        self.errata.iter().filter(|it| self.all.iter().any(|target| target.errata.contains_key(&it.id))).collect()
-    }
-
-    pub fn recorded_devices(&self) -> Vec<RecordedDevice> {
-        let recorded = |Target { device, limits, .. }: &Target| {
-            let limits = limits.iter().filter(|(name, _)| !CORE_COUNTS.contains(&name.as_str()));
-            let answers = limits.filter_map(|(name, answer)| Some((spec::constant(name)? as usize, answer.clone())));
-            RecordedDevice {
-                claims: device.claims(),
-                extensions: device.extensions.clone(),
-                answers: answers.collect(),
-            }
-        };
-        self.chosen.iter().copied().map(recorded).collect()
+        Self { ledger, errata, all, chosen, is_users_choice, met, unmade, risks }
     }
 
     /// Remembers the trigger, if the driver that the process runs on has the erratum.

@@ -25,12 +25,22 @@ pub struct Ended {
     pub survivors: Vec<(u32, String)>,
 }
 
-/// Calls `serve` whenever `bell` can be read, and once more at the end.
-pub fn run(mut command: Command, bell: RawFd, mut serve: impl FnMut()) -> io::Result<Ended> {
-    // A shell's `exec` may have left the command children of its own.
+pub struct Running {
+    process_id: u32,
+    relay: Relay,
+    /// A shell's `exec` may have left the command children of its own.
+    strangers: Vec<(u32, String)>,
+}
+
+pub fn start(mut command: Command) -> io::Result<Running> {
     let (strangers, relay) = (children(), Relay::start(&mut command)?);
     adopt_orphans(true);
-    let (process_id, mut status) = (command.spawn()?.id(), None);
+    Ok(Running { process_id: command.spawn()?.id(), relay, strangers })
+}
+
+/// Calls `serve` whenever `bell` can be read, and once more at the end.
+pub fn wait(Running { process_id, relay, strangers }: Running, bell: RawFd, mut serve: impl FnMut()) -> Ended {
+    let mut status = None;
     // SAFETY: it only opens a descriptor. Without one, before Linux 5.3, the end is noticed at the next tick.
     let end = unsafe { libc::syscall(libc::SYS_pidfd_open, process_id, 0) } as RawFd;
     // SAFETY: it is open, and nothing else owns it.
@@ -53,7 +63,7 @@ pub fn run(mut command: Command, bell: RawFd, mut serve: impl FnMut()) -> io::Re
         if survivors.is_empty() || ended.elapsed() > GRACE {
             adopt_orphans(false);
             signals::allow_stop();
-            return Ok(Ended { process_id, status, survivors });
+            return Ended { process_id, status, survivors };
         }
         wait_for_input([bell], TICK);
     }

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::{
     call::Call,
     condition::Declared,
-    objects::{Declaration, Object, Setting, lock},
+    objects::{Declaration, Object},
+    settings::Setting,
+    shape::Name,
 };
 
 /// The most work-items in a group that we choose, where the program leaves that to the driver.
@@ -90,8 +92,8 @@ impl Call<'_> {
     }
 
     pub fn launched(&self) -> Option<Launched> {
-        let (kernel, queue) = (self.object(self.function.position("kernel")?)?, self.object(0)?);
-        let properties = *lock(&queue.queue()?.properties);
+        let (kernel, queue) = (self.object(self.shape.position(Name::Kernel)?)?, self.object(0)?);
+        let properties = queue.queue()?.properties();
         Some(Launched {
             program: kernel.within(Handle::Program)?.handle,
             context: queue.within(Handle::Context)?.handle,
@@ -101,21 +103,21 @@ impl Call<'_> {
     }
 
     pub fn work_size(&self) -> Option<WorkSize> {
-        let Some(dimensions) = self.named("work_dim") else {
+        let Some(dimensions) = self.named(Name::WorkDim) else {
             return Some(WorkSize { offset: vec![0], global: vec![1], local: Some(vec![1]) });
         };
         let list = |name| {
             let words = self.world.words(self.named(name)?, dimensions.min(3)).collect_vec();
             (words.len() == dimensions).then_some(words)
         };
-        let global = list("global_work_size")?;
-        let offset = list("global_work_offset").unwrap_or_else(|| vec![0; dimensions]);
-        Some(WorkSize { offset, global, local: list("local_work_size") })
+        let global = list(Name::GlobalWorkSize)?;
+        let offset = list(Name::GlobalWorkOffset).unwrap_or_else(|| vec![0; dimensions]);
+        Some(WorkSize { offset, global, local: list(Name::LocalWorkSize) })
     }
 
     /// The size of the launch's groups. If the program gives none, it is one that a GPU's driver might choose.
     pub fn group_size(&self, size: &WorkSize, device: usize) -> Vec<usize> {
-        let kernel = self.named("kernel").unwrap_or(0);
+        let kernel = self.named(Name::Kernel).unwrap_or(0);
         let required = || {
             let question = [kernel, device, cl!(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)];
             let answer = self.world.bytes("clGetKernelWorkGroupInfo", &question)?;
@@ -143,14 +145,14 @@ impl Call<'_> {
         remembered: impl Fn(usize) -> Option<Passed>,
     ) -> Result<(Vec<Argument>, Vec<(usize, Operand)>), String> {
         let kernel = self.kernel().filter(|kernel| kernel.arg_count.is_some()).ok_or("0")?;
-        let (settings, mut memories) = (lock(&kernel.settings).clone(), Vec::new());
+        let mut memories = Vec::new();
         let argument = |(index, setting): (usize, Setting)| {
             let declared = kernel.declarations.get(index);
             let name = declared.map(|declared| declared.name.clone()).filter(|name| !name.is_empty());
             let value = self.passed(setting, declared, || remembered(index), &mut memories);
             value.map(|value| Argument { name: name.clone(), value }).ok_or_else(|| name.unwrap_or(index.to_string()))
         };
-        let arguments = settings.into_iter().enumerate().map(argument).try_collect()?;
+        let arguments = kernel.settings.iter().enumerate().map(argument).try_collect()?;
         Ok((arguments, memories))
     }
 

@@ -50,10 +50,12 @@ impl Default for Asked {
 }
 
 impl Asked {
+    #[inline]
     fn place(&self, query: usize) -> Option<(&AtomicU64, u64)> {
         Some((self.0.get(query.checked_sub(QUERIES.start)? / 64)?, 1 << (query % 64)))
     }
 
+    #[inline]
     pub fn has(&self, query: usize) -> bool {
         self.place(query).is_some_and(|(word, bit)| word.load(Relaxed) & bit != 0)
     }

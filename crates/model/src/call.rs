@@ -1,69 +1,74 @@
 //! One call, with its arguments and the objects that they name.
 
 use std::{
-    cell::{OnceCell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
-use cl_errata_spec::{Code, Function, Kind, MAX_PARAMETERS, Role, Type};
-use itertools::Itertools;
+use cl_errata_spec::{Code, Function, Kind, MAX_PARAMETERS};
+use elsa::FrozenMap;
+use rustc_hash::FxBuildHasher;
 
 use crate::{
     condition::field,
     mistakes::Mistake,
-    objects::{Kernel, Object},
+    objects::{Kernel, Object, lock},
+    order::CommandIds,
+    shape::{Name, Positions, Shape},
     state::{Found, Model},
     world::World,
 };
-
-/// Enough for the handles of any call, its lists aside.
-const HANDLES_KEPT: usize = 10;
 
 /// A word for each parameter. Those beyond the function's, and the bits beyond a parameter's type, may hold anything.
 pub type Words = [usize; MAX_PARAMETERS];
 
 pub struct Call<'c> {
     pub function: Function,
+    pub(crate) shape: &'c Shape,
     pub(crate) model: &'c Model<'c>,
     pub(crate) world: &'c dyn World,
-    /// The words as numbers of their parameters' types.
-    pub(crate) arguments: [i128; MAX_PARAMETERS],
-    /// Conditions ask about the same few handles many times.
-    handles: [OnceCell<(usize, Found)>; HANDLES_KEPT],
+    pub words: &'c Words,
+    /// What the arguments name, by position.
+    objects: [Option<Arc<Object>>; MAX_PARAMETERS],
+    /// Those that were found in other ways, as in a list, by their handles.
+    others: FrozenMap<usize, Arc<Object>, FxBuildHasher>,
     answer_length: OnceCell<Option<Result<usize, Code>>>,
+    /// What a wait or a `clFinish` has found pending.
+    pub(crate) awaited: Cell<CommandIds>,
     pub(crate) mistakes: RefCell<Vec<Mistake>>,
 }
 
 impl<'c> Call<'c> {
-    pub fn new(model: &'c Model, world: &'c dyn World, function: Function, words: &Words) -> Self {
-        let mut arguments = [0; MAX_PARAMETERS];
-        for ((argument, word), parameter) in arguments.iter_mut().zip(words).zip(function.parameters) {
-            *argument = parameter.kind.passed_as().decode(*word as u64);
-        }
-        let (handles, answer_length, mistakes) = Default::default();
-        let call = Self { function, model, world, arguments, handles, answer_length, mistakes };
-        // Before a long list can take their places.
-        call.handle_parameters().for_each(|position| _ = call.object(position));
-        call
+    #[inline]
+    pub fn new(model: &'c Model, world: &'c dyn World, shape: &'c Shape, words: &'c Words) -> Self {
+        let mut objects = [const { None }; _];
+        let table = lock(&model.table);
+        shape.handles.for_each(|position| objects[position] = table.live(words[position]));
+        drop(table);
+        let (function, (others, answer_length, awaited, mistakes)) = (shape.function, Default::default());
+        Self { function, shape, model, world, words, objects, others, answer_length, awaited, mistakes }
     }
 
-    pub(crate) fn handle_parameters(&self) -> impl Iterator<Item = usize> {
-        self.function.parameters.iter().positions(|parameter| matches!(parameter.kind, Kind::Value(Type::Handle(_))))
-    }
-
+    /// Without the bits beyond its type.
+    #[inline]
     pub(crate) fn word(&self, position: usize) -> usize {
-        self.arguments[position] as usize
+        self.words[position] & usize::MAX >> self.shape.unused_bits[position]
+    }
+
+    #[inline]
+    pub(crate) fn first(&self, positions: Positions) -> Option<usize> {
+        Some(self.word(positions.first()?))
     }
 
     /// `None` if the function has no such parameter.
     #[inline]
-    pub fn named(&self, parameter: &str) -> Option<usize> {
-        Some(self.word(self.function.position(parameter)?))
+    pub fn named(&self, parameter: Name) -> Option<usize> {
+        Some(self.word(self.shape.position(parameter)?))
     }
 
     /// Of the struct that this parameter points to.
-    pub(crate) fn field(&self, parameter: &str, name: &str) -> Option<usize> {
-        let position = self.function.position(parameter)?;
+    pub(crate) fn field(&self, parameter: Name, name: &str) -> Option<usize> {
+        let position = self.shape.position(parameter)?;
         let Kind::Struct(layout) = self.function.parameters[position].kind else { return None };
         let (offset, field) = field(layout, name)?;
         self.world.read(self.word(position).checked_add(offset)?, field.size())
@@ -71,46 +76,48 @@ impl<'c> Call<'c> {
 
     /// As much of a counted list as can be read.
     #[inline]
-    pub fn list(&self, parameter: &'static str) -> Option<impl Iterator<Item = usize>> {
-        let count = self
-            .function
-            .parameters
-            .iter()
-            .position(|count| matches!(count.kind, Kind::Count(of) if of == parameter))?;
-        Some(self.world.words(self.named(parameter)?, self.word(count)))
+    pub fn list(&self, parameter: Name) -> Option<impl Iterator<Item = usize>> {
+        self.list_at(self.shape.position(parameter)?)
+    }
+
+    #[inline]
+    pub(crate) fn list_at(&self, position: usize) -> Option<impl Iterator<Item = usize>> {
+        Some(self.world.words(self.word(position), self.first(self.shape.counts[position])?))
     }
 
     #[inline]
     pub fn blocks(&self) -> bool {
-        self.function.position_of(Role::Blocking).is_some_and(|position| self.arguments[position] != 0)
-    }
-
-    /// `None` if the call has looked at too many handles to keep this one.
-    fn found(&self, handle: usize) -> Option<&Found> {
-        let slot = self.handles.iter().find(|slot| slot.get().is_none_or(|(kept, _)| *kept == handle))?;
-        Some(&slot.get_or_init(|| (handle, self.model.find(handle))).1)
+        self.first(self.shape.blocking).is_some_and(|blocks| blocks != 0)
     }
 
     /// The object that an argument names.
+    #[inline]
     pub(crate) fn object(&self, position: usize) -> Option<&Arc<Object>> {
-        if let Found::Live(object) = self.found(self.word(position))? { Some(object) } else { None }
+        self.objects[position].as_ref()
     }
 
+    #[inline]
     pub(crate) fn kernel(&self) -> Option<&Kernel> {
-        self.object(self.function.position("kernel")?)?.kernel()
+        self.object(self.shape.position(Name::Kernel)?)?.kernel()
+    }
+
+    /// What it gives stays alive as long as the call.
+    pub(crate) fn live(&self, handle: usize) -> Option<&Object> {
+        match self.shape.handles.into_iter().find(|position| self.words[*position] == handle) {
+            Some(position) => self.objects[position].as_deref(),
+            None => (self.own_device(handle).or_else(|| self.others.get(&handle)))
+                .or_else(|| Some(self.others.insert(handle, self.model.live(handle)?))),
+        }
+    }
+
+    /// The first argument keeps its devices, which most conditions ask about.
+    fn own_device(&self, handle: usize) -> Option<&Object> {
+        self.object(0)?.devices()?.iter().map(Arc::as_ref).find(|device| device.handle == handle)
     }
 
     #[inline(always)]
     pub(crate) fn with<T>(&self, handle: usize, read: impl FnOnce(&Object) -> Option<T>) -> Option<T> {
-        let unkept;
-        read(match self.found(handle) {
-            Some(Found::Live(object)) => object,
-            Some(_) => return None,
-            None => {
-                unkept = self.model.live(handle)?;
-                &unkept
-            }
-        })
+        read(self.live(handle)?)
     }
 
     /// Whether the program may pass it. This also looks at what an unknown handle points to.
@@ -127,8 +134,12 @@ impl<'c> Call<'c> {
     /// Repeats a call whose last three parameters are room, answer and length, for the length alone.
     pub(crate) fn answer_length(&self) -> Option<Result<usize, Code>> {
         *self.answer_length.get_or_init(|| {
-            let words = self.arguments.map(|argument| argument as usize);
-            self.world.ask(self.function.name, &words[..self.function.parameters.len().checked_sub(3)?], 0, &mut [])
+            self.world.ask(
+                self.function.name,
+                &self.words[..self.function.parameters.len().checked_sub(3)?],
+                0,
+                &mut [],
+            )
         })
     }
 }

@@ -6,17 +6,32 @@ use serde::{Deserialize, Serialize};
 use crate::{
     call::Call,
     condition::Check,
-    evaluate::{Evaluator, Shown, holding},
-    optimise,
-    packed::Packed,
+    evaluate::{Evaluator, Places},
+    interpret::{self, Shown},
+    limits::Supposition,
+    native::{self, Native},
+    shape::Name,
 };
 
 /// A function's rules, or its errata's triggers, ready to be evaluated.
 pub struct Checks {
+    native: Option<Native>,
     pub(crate) checks: Vec<Check>,
-    /// The conditions for before the call, and their places among the checks.
-    quick: Packed,
-    places: Vec<usize>,
+}
+
+/// What the conditions for before a call come to.
+#[derive(Clone, Copy, Default)]
+pub struct Verdict {
+    pub(crate) holding: Places,
+    pub(crate) met_limit: Places,
+}
+
+impl Verdict {
+    /// Nothing holds, here or on any other device.
+    #[inline]
+    pub fn is_void(self) -> bool {
+        self.holding | self.met_limit == 0
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,20 +51,44 @@ impl Breach {
 
 impl Checks {
     pub fn new(checks: Vec<Check>) -> Self {
-        let (places, conditions): (Vec<_>, Vec<_>) =
-            checks.iter().enumerate().filter_map(|(at, check)| Some((at, check.when.as_ref()?))).unzip();
-        Self { quick: Packed::new(&optimise::quickened(conditions.into_iter())), places, checks }
+        Self { native: None, checks }
+    }
+
+    pub(crate) fn native_if_found(checks: Vec<Check>, find: fn(u64) -> Option<Native>) -> Self {
+        Self { native: find(native::fingerprint(&checks)), checks }
     }
 
     /// Ask before [`Call::begin`].
-    pub fn broken_by(&self, call: &Call) -> Vec<Breach> {
-        // What the driver is asked, such as an event's status, may have changed by this second time.
-        self.holding_in(call).into_iter().filter_map(|check| check.describe(call)).collect()
+    #[inline]
+    pub fn judge(&self, call: &Call) -> Verdict {
+        if self.checks.is_empty() { Verdict::default() } else { self.judge_supposing(call, None, Places::MAX) }
     }
 
-    /// The same, without the cost of describing them.
+    #[inline]
+    pub(crate) fn judge_supposing(&self, call: &Call, supposition: Option<Supposition>, wanted: Places) -> Verdict {
+        let evaluator = &Evaluator::new(call, supposition);
+        let holding = self.native.map_or_else(|| self.interpret(evaluator, wanted), |native| native(evaluator, wanted));
+        Verdict { holding, met_limit: evaluator.met_limit.get() }
+    }
+
+    fn interpret(&self, evaluator: &Evaluator, wanted: Places) -> Places {
+        let holds = |(place, check): (usize, &Check)| {
+            evaluator.condition(place, wanted, || interpret::value(evaluator, check.when.as_ref()?))
+        };
+        self.checks.iter().enumerate().map(holds).sum()
+    }
+
+    pub(crate) fn at(&self, places: Places) -> impl Iterator<Item = &Check> {
+        let up_to_last = self.checks.iter().take((Places::BITS - places.leading_zeros()) as usize);
+        up_to_last.enumerate().filter(move |(place, _)| places >> place & 1 != 0).map(|(_, check)| check)
+    }
+
+    pub fn holding(&self, verdict: Verdict) -> impl Iterator<Item = &Check> {
+        self.at(verdict.holding)
+    }
+
     pub fn holding_in(&self, call: &Call) -> Vec<&Check> {
-        holding(call, &self.quick).into_iter().map(|at| &self.checks[self.places[at]]).collect()
+        self.holding(self.judge(call)).collect()
     }
 
     /// For a call that broke no rule beforehand, and failed with this code. Ask before [`Call::end`].
@@ -67,10 +106,9 @@ impl Check {
 
 #[cold]
 fn breach(call: &Call, check: &Check, is_after_call: bool) -> Option<Breach> {
-    let packed = Packed::new([if is_after_call { &check.if_refused } else { &check.when }.as_ref()?]);
-    let mut evaluator = Evaluator::<true>::new(call, &packed);
-    evaluator.holds(0).then_some(())?;
-    Some(Breach { rule: check.rule.clone(), values: with_names(call, evaluator.values), is_after_call })
+    let condition = if is_after_call { &check.if_refused } else { &check.when }.as_ref()?;
+    let values = interpret::reasons(&Evaluator::new(call, None), condition)?;
+    Some(Breach { rule: check.rule.clone(), values: with_names(call, values), is_after_call })
 }
 
 /// A program knows its kernels and their arguments by name.
@@ -78,7 +116,7 @@ pub fn with_names(call: &Call, mut values: Vec<Shown>) -> Vec<Shown> {
     let Some(kernel) = call.kernel() else { return values };
     let named = |label: &str, text| Shown { label: label.to_owned(), text: Some(text), ..Shown::default() };
     let told = values.iter().find(|value| value.label == "arg_index").map(|index| index.number as usize);
-    if let Some(index) = call.named("arg_index").or(told) {
+    if let Some(index) = call.named(Name::ArgIndex).or(told) {
         let declared = kernel.declarations.get(index).map(|one| format!(" ({} {})", one.type_name, one.name));
         values.insert(0, named("arg_index", format!("{index}{}", declared.unwrap_or_default())));
     }

@@ -2,15 +2,18 @@
 
 use std::{iter, sync::atomic::Ordering::Relaxed};
 
-use cl_errata_spec::{Effect::*, Handle, Kind, Parameter, Role, Type, Version};
+use cl_errata_spec::{Effect::*, Handle, Version};
 use itertools::Itertools;
+use smallvec::smallvec;
 
 use crate::{
     call::Call,
     memory_checks::mapped_range,
     mistakes::Origin,
-    objects::{Detail, Event, Object, Queue, Setting, lock},
-    order::{Command, CommandId, Gate, Marks, Order, Waits},
+    objects::{Detail, Event, Object, Queue, lock},
+    order::{Command, CommandId, CommandIds, Gate, Kept, Marks, Order, Waits},
+    settings::Setting,
+    shape::Name,
     state::Model,
     touches::{Manner, Touch, Use},
 };
@@ -22,16 +25,21 @@ const MOST_RECORDED: usize = 256;
 #[derive(Default)]
 pub struct Front {
     /// All of its commands are among these or before them.
-    latest: Vec<CommandId>,
+    latest: CommandIds,
     barrier: Option<CommandId>,
     /// The latest that the program has given the driver cause to submit.
     flushed: CommandId,
 }
 
+impl Front {
+    fn flush(&mut self) {
+        self.flushed = self.flushed.max(self.latest.last().copied().unwrap_or_default());
+    }
+}
+
 impl Queue {
     pub fn note_flush(&self) {
-        let mut front = lock(&self.front);
-        front.flushed = front.latest.last().copied().unwrap_or_default();
+        lock(&self.front).flush();
     }
 
     /// With `None`, of its latest command.
@@ -40,8 +48,13 @@ impl Queue {
         command.or(front.latest.last().copied()).is_none_or(|command| command <= front.flushed)
     }
 
+    #[inline]
+    pub fn properties(&self) -> Option<usize> {
+        self.first_properties.filter(|_| !self.has_changed_properties.load(Relaxed))
+    }
+
     fn is_in_order(&self) -> bool {
-        lock(&self.properties).is_none_or(|bits| bits & cl!(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0)
+        self.properties().is_none_or(|bits| bits & cl!(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0)
     }
 }
 
@@ -72,34 +85,38 @@ impl Call<'_> {
     /// that is before another may be left out. Ask before [`Call::begin`].
     pub fn unordered_with(&self, touches: &[Touch]) -> Vec<CommandId> {
         let order = lock(&self.model.order);
-        let waits = if self.function.does(Enqueues) { self.waits(&order) } else { Waits::default() };
+        let waits = if self.function.does(Enqueues) { self.waits(&order, self.queue()) } else { Waits::default() };
         let accesses = touches.iter().flat_map(|touch| order.unordered(touch, &waits));
         accesses.map(|access| access.command).sorted().dedup().collect()
     }
 
     /// The user events that are not set, and that this command or wait would wait for. Ask before [`Call::begin`].
     pub fn open_user_events(&self) -> Vec<usize> {
-        self.waits(&lock(&self.model.order)).open_gates().map(|gate| gate.handle).collect()
+        self.waits(&lock(&self.model.order), self.queue()).open_gates().map(|gate| gate.handle).collect()
     }
 
     /// The queue that the call enqueues to or finishes. A command buffer has its own, unless it is given others.
-    fn with_queue<T>(&self, read: impl FnOnce(&Object, &Queue) -> T) -> Option<T> {
+    #[inline]
+    fn queue_object(&self) -> Option<&Object> {
         (self.function.does(Enqueues) || self.function.does(Finishes)).then_some(())?;
-        let given = self
-            .function
-            .extension()
-            .and_then(|_| self.list("queues"))
-            .and_then(|queues| queues.at_most_one().unwrap_or(Some(0)));
-        self.with(given.or_else(|| Some(self.word(self.handle_parameters().next()?)))?, |object| {
-            let object = object.within(Handle::Queue)?;
-            Some(read(object, object.queue()?))
-        })
+        let object = match self.list(Name::Queues).map(Itertools::at_most_one) {
+            Some(Ok(Some(given))) => self.live(given)?,
+            Some(Err(_)) => return None,
+            _ => self.object(self.shape.handles.first()?)?,
+        };
+        object.within(Handle::Queue)
     }
 
+    #[inline]
+    fn queue(&self) -> Option<&Queue> {
+        self.queue_object()?.queue()
+    }
+
+    #[inline]
     fn awaited_events(&self) -> impl Iterator<Item = usize> {
-        let list =
-            self.function.parameters.iter().find(|it| matches!(it.kind, Kind::List(Type::Handle(Handle::Event))));
-        list.and_then(|list| self.list(list.name)).into_iter().flatten()
+        let list = self.shape.awaited_events.first();
+        let (start, count) = list.and_then(|at| Some((self.word(at), self.first(self.shape.counts[at])?))).unzip();
+        self.world.words(start.unwrap_or(0), count.unwrap_or(0))
     }
 
     fn waits_for_whole_queue(&self, queue: &Queue) -> bool {
@@ -107,16 +124,16 @@ impl Call<'_> {
         queue.is_in_order() || does(Finishes) || does(Orders) && self.awaited_events().next().is_none()
     }
 
-    fn waits(&self, order: &Order) -> Waits {
+    fn waits(&self, order: &Order, queue: Option<&Queue>) -> Waits {
         let mut waits = Waits::default();
-        self.with_queue(|_, queue| {
+        if let Some(queue) = queue {
             let front = lock(&queue.front);
             match self.waits_for_whole_queue(queue) {
-                true => waits.commands.extend(&front.latest),
+                true => waits.commands.extend_from_slice(&front.latest),
                 false => waits.commands.extend(front.barrier),
             }
             waits.in_order_queue = queue.is_in_order().then_some(queue.serial);
-        });
+        }
         for handle in self.awaited_events() {
             let followed = self.with(handle, |event| {
                 match event.event()? {
@@ -134,71 +151,62 @@ impl Call<'_> {
     }
 
     fn takes_semaphores(&self) -> bool {
-        self.function.parameters.iter().any(|it| matches!(it.kind, Kind::List(Type::Handle(Handle::Declared(_)))))
+        self.shape.semaphores.first().is_some()
     }
 
     /// Whether the program may learn from the command itself how far its queue has come.
     fn may_signal(&self, uses: &[Use]) -> bool {
-        let has_callback =
-            |(at, parameter): (_, &Parameter)| matches!(parameter.kind, Kind::Callback) && self.word(at) != 0;
         self.takes_semaphores()
             || uses.iter().any(|used| used.manner == Manner::Other || used.may_use_atomics())
-            || self.function.parameters.iter().enumerate().any(has_callback)
+            || self.shape.callbacks.into_iter().any(|callback| self.word(callback) != 0)
     }
 
     /// Each object that the call names, the kernel's arguments, and their owners.
-    fn kept(&self) -> Vec<usize> {
-        let mut kept = Vec::with_capacity(24);
-        let mut keep = |handle| {
-            self.with(handle, |object| {
-                let owners = iter::successors(Some(object), |object| object.owner.as_deref());
-                kept.extend(owners.map(|object| object.handle));
-                Some(())
-            });
+    fn kept(&self) -> Kept {
+        let mut kept = Kept::new();
+        let mut keep = |object: Option<&Object>| {
+            iter::successors(object, |object| object.owner.as_deref()).for_each(|object| kept.push(object.handle));
         };
-        for (position, parameter) in self.function.parameters.iter().enumerate() {
-            match parameter.kind {
-                Kind::Value(Type::Handle(_)) => keep(self.word(position)),
-                Kind::List(Type::Handle(_)) => self.list(parameter.name).into_iter().flatten().for_each(&mut keep),
-                _ => continue,
-            }
-            if parameter.kind == Kind::Value(Type::Handle(Handle::Kernel))
-                && let Some(kernel) = self.object(position).and_then(|object| object.kernel())
-            {
-                for setting in lock(&kernel.settings).iter() {
-                    if let Setting::Value(8, Some(handle)) = setting {
-                        keep(*handle);
-                    }
+        self.shape.handles.for_each(|position| keep(self.object(position).map(|object| &**object)));
+        for list in self.shape.handle_lists.filter_map(|position| self.list_at(position)) {
+            list.for_each(|handle| keep(self.live(handle)));
+        }
+        for kernel in self.shape.handles.filter_map(|position| self.object(position)?.kernel()) {
+            for setting in kernel.settings.iter() {
+                if let Setting::Value(8, Some(handle)) = setting {
+                    keep(self.live(handle));
                 }
             }
         }
         kept
     }
 
-    /// `clFinish` counts as a marker that is then waited for.
+    #[inline(never)]
     pub(crate) fn begin_command(&self, origin: Option<Origin>, launch: Option<u64>) -> CommandId {
-        let (uses, kept, queue) = (self.uses(), self.kept(), self.with_queue(|_, queue| queue.serial));
-        let blocks = self.blocks() || self.function.does(Finishes);
+        let (mut uses, kept, own_queue) = (self.uses(), self.kept(), self.queue());
+        let (blocks, queue) = (self.blocks(), own_queue.map(|queue| queue.serial));
         let (launches, may_signal) = (self.function.does(Launches), self.may_signal(&uses));
-        let on_host = uses.iter().filter(|used| !blocks && used.is_on_host()).cloned().collect_vec();
         let mut order = lock(&self.model.order);
         if queue.is_none() {
             order.excuse_all();
         }
-        let (id, waits) = (order.next_id(), self.waits(&order));
-        let command = Command { waits, origin, queue, blocks, launches, kept, launch, marks: Marks::default() };
+        let (id, waits) = (order.next_id(), self.waits(&order, own_queue));
+        let command =
+            Box::new(Command { waits, origin, queue, blocks, launches, kept, launch, marks: Marks::default() });
         self.check_command(&order, id, &command, &uses);
         self.note_writes(&uses);
-        if let Some(pointer) = self.named("mapped_ptr") {
+        if let Some(pointer) = self.named(Name::MappedPtr) {
             order.excuse_users_of(mapped_range(pointer, &uses));
         }
-        order.add(command, uses);
+        if !may_signal && queue.is_some() {
+            self.watch_host(&order, id, &command, &uses);
+        }
+        order.add(command, uses.drain(..));
         if may_signal || queue.is_none() {
             order.excuse([id]);
         }
-        on_host.iter().for_each(|used| _ = self.watch_host(&order, id, used));
-        self.with_queue(|_, queue| {
-            queue.is_unfinished.store(!self.function.does(Finishes), Relaxed);
+        if let Some(queue) = own_queue {
+            queue.is_unfinished.store(true, Relaxed);
             let mut front = lock(&queue.front);
             if self.waits_for_whole_queue(queue) {
                 front.latest.clear();
@@ -212,16 +220,16 @@ impl Call<'_> {
             if blocks {
                 front.flushed = id;
             }
-        });
+        }
         self.flush_awaited_queues(queue);
         id
     }
 
     /// For a call that the driver accepted.
     pub(crate) fn end_command(&self, id: CommandId, place: Option<usize>) {
-        let event = self.function.event_output().and_then(|position| self.world.word(self.word(position), 0));
+        let event = self.first(self.shape.event_output).and_then(|output| self.world.word(output, 0));
         if let Some(handle) = event.filter(|handle| *handle != 0) {
-            let queue = self.with_queue(|queue, _| self.model.live(queue.handle)).flatten();
+            let queue = self.queue_object().and_then(|queue| self.model.live(queue.handle));
             let detail = Detail::Event(Event::Command(id));
             self.model.add(Object { place, ..Object::new(handle, Handle::Event, queue, detail) }, true);
             lock(&self.model.order).keep(id, handle);
@@ -231,23 +239,21 @@ impl Call<'_> {
             order.free_host_memory(id);
             // Today's text makes no exception for older versions.
             order.excuse([id]);
-        } else if self.blocks() || self.function.does(Finishes) {
-            self.note_end(id);
+        } else if self.blocks() {
+            self.note_end(smallvec![id]);
         }
     }
 
     /// Before OpenCL 3.0, a blocking write to a memory object promised only to have taken its data.
     fn may_return_early(&self) -> bool {
-        let is_written = |it: &Parameter| it.kind != Kind::Memory && it.role == Some(Role::Written);
-        self.function.parameters.iter().any(is_written)
+        self.shape.written_objects.first().is_some()
             && self.object(0).and_then(|queue| queue.version()).is_some_and(|version| version < Version::new(3, 0, 0))
     }
 
     /// What is waited for must have stayed as it was until now.
-    fn settle_transfers(&self, waits: impl FnOnce(&Order) -> Waits) {
-        let order = lock(&self.model.order);
-        let (waits, mut host) = (waits(&order), lock(&self.model.host_memory));
-        self.found_all(host.settle(self.world, &order, |transfer, _| order.is_before(transfer, &waits)));
+    fn settle_transfers(&self, order: &Order, waits: &Waits) {
+        let mut host = lock(&self.model.host_memory);
+        self.found_all(host.settle(self.world, order, |transfer, _| order.is_before(transfer, waits)));
     }
 
     /// A driver may flush the queue of an event that is waited for, by the host or by another queue.
@@ -259,16 +265,29 @@ impl Call<'_> {
         }
     }
 
+    /// For `clFinish` too.
+    #[inline(never)]
     pub(crate) fn begin_wait(&self) {
         self.flush_awaited_queues(None);
-        self.settle_transfers(|order| self.waits(order));
+        let (mut order, queue) = (lock(&self.model.order), self.queue());
+        let waits = self.waits(&order, queue);
+        if let Some(queue) = queue {
+            queue.is_unfinished.store(false, Relaxed);
+            let mut front = lock(&queue.front);
+            front.flush();
+            front.latest.clone_from(&waits.commands);
+        } else if self.function.does(Finishes) {
+            order.excuse_all();
+        }
+        self.settle_transfers(&order, &waits);
+        self.awaited.set(waits.commands);
     }
 
     /// A status query has shown this.
     pub(crate) fn note_status(&self, id: CommandId, status: i32) {
         if status == 0 {
-            self.settle_transfers(|_| Waits { commands: vec![id], ..Waits::default() });
-            return self.note_end(id);
+            self.settle_transfers(&lock(&self.model.order), &Waits { commands: smallvec![id], ..Waits::default() });
+            return self.note_end(smallvec![id]);
         }
         let mut order = lock(&self.model.order);
         if status < 0 {
@@ -282,7 +301,7 @@ impl Call<'_> {
     pub(crate) fn record(&self) -> Option<()> {
         let uses = self.uses();
         self.note_writes(&uses);
-        if self.function.does(Launches) && self.named("mutable_handle")? != 0 {
+        if self.function.does(Launches) && self.named(Name::MutableHandle)? != 0 {
             // Any arguments may take the place of these.
             self.model.first_followed.store(u64::MAX, Relaxed);
             return None;
@@ -298,13 +317,13 @@ impl Call<'_> {
     }
 
     pub(crate) fn end_wait(&self) {
-        self.awaited_events()
-            .filter_map(|event| self.with(event, Object::command))
-            .for_each(|command| self.note_end(command));
+        self.note_end(self.awaited.take());
     }
 
-    fn note_end(&self, id: CommandId) {
-        let ended = lock(&self.model.order).end(id);
-        ended.iter().filter_map(|(_, command)| command.launch).for_each(|it| self.model.traces.launches.end(it));
+    fn note_end(&self, commands: CommandIds) {
+        let launches = &self.model.traces.launches;
+        if !commands.is_empty() {
+            lock(&self.model.order).end(commands, |command| command.launch.into_iter().for_each(|it| launches.end(it)));
+        }
     }
 }

@@ -13,6 +13,7 @@ use itertools::Itertools;
 use crate::condition::{
     Check, Declared, Fact, Fold, Form, MAX_LOOPS, MadeFrom, NO_OBJECT, Node, Op, RELEASED_OBJECT, field, kind_number,
 };
+use crate::evaluate::Places;
 
 const DEEPEST_DEFINITION: usize = 32;
 /// The families of rules whose conditions hold for an extension's function too. The others are written for the core.
@@ -32,7 +33,7 @@ const SHARED_FAMILIES: [&str; 10] = [
 /// For one function's conditions.
 pub struct Compiler<'a> {
     ledger: &'a Ledger,
-    function: Function,
+    pub(crate) function: Function,
     local: Definitions,
 }
 
@@ -111,7 +112,7 @@ impl<'a> Compiler<'a> {
         }
         let rules = self.ledger.of(self.function).filter(|rule| rule.extension.is_none() && !rule.id.is_guarantee());
         let check = |rule: &Rule| self.check(rule).with_context(|| format!("in the condition of {}", rule.id));
-        rules.map(check).flatten_ok().collect()
+        self.listed(rules.map(check).flatten_ok())
     }
 
     /// Of those errata that this function can set off.
@@ -119,9 +120,20 @@ impl<'a> Compiler<'a> {
         let trigger = |erratum: &Erratum, text| {
             let when = self.condition(text);
             let place = || format!("in {}, under {}, in trigger.{}", erratum.file, erratum.id, self.function);
-            Ok(Check { rule: erratum.id.clone(), code: None, when: Some(when.with_context(place)?), if_refused: None })
+            Ok(Check::before_call(&erratum.id, when.with_context(place)?))
         };
-        errata.iter().filter_map(|erratum| Some(trigger(erratum, erratum.trigger.get(self.function.name)?))).collect()
+        self.listed(errata.iter().filter_map(|it| Some(trigger(it, it.trigger.get(self.function.name)?))))
+    }
+
+    /// A function's rules, its errata's triggers, and what else it needs of a device.
+    pub fn all(&self, errata: &[&Erratum]) -> Result<[Vec<Check>; 3]> {
+        Ok([self.checks()?, self.triggers(errata)?, self.needs()?])
+    }
+
+    fn listed(&self, checks: impl Iterator<Item = Result<Check>>) -> Result<Vec<Check>> {
+        let (checks, most): (Vec<_>, _) = (checks.try_collect()?, Places::BITS as usize);
+        ensure!(checks.len() <= most, "{} may have at most {most} rules, and as many triggers", self.function);
+        Ok(checks)
     }
 
     fn check(&self, rule: &Rule) -> Result<Option<Check>> {
@@ -132,7 +144,7 @@ impl<'a> Compiler<'a> {
         // What a later version allows is no mistake there. What it forbids is still worth a warning on an earlier one.
         let while_it_binds = |when| {
             let Some(until) = rule.until else { return when };
-            let claimed = Node::new(Op::Fact(Fact::Opencl), [Node::new(Op::Argument(0), [])]);
+            let claimed = Node::new(Op::Fact(Fact::Opencl), [self.argument(0)]);
             Node::binary(BinaryOp::And, when, Node::binary(BinaryOp::Less, claimed, Node::number(until.0)))
         };
         let (when, if_refused) = (when?.map(while_it_binds), if_refused?);
@@ -188,10 +200,14 @@ impl<'a> Compiler<'a> {
         Ok(Term::new(Node::number(number.with_context(|| format!("unknown name `{name}`"))?), name))
     }
 
+    fn argument(&self, position: usize) -> Node {
+        let passed_as = self.function.parameters[position].kind.passed_as();
+        Node::new(Op::Argument(position, if let Type::Handle(_) = passed_as { Type::Pointer } else { passed_as }), [])
+    }
+
     fn parameter(&self, position: usize) -> Term {
         let parameter = &self.function.parameters[position];
-        let term =
-            Term::shown(Node::new(Op::Argument(position), []), parameter.name.to_owned(), form_of(parameter.kind));
+        let term = Term::shown(self.argument(position), parameter.name.to_owned(), form_of(parameter.kind));
         Term { parameter: Some(position), ..term }
     }
 

@@ -2,18 +2,18 @@
 
 use cl_errata_spec::{Code, Handle, Layout, Type, operator::BinaryOp};
 use serde::{Deserialize, Serialize};
-use strum::{EnumString, FromRepr, IntoEnumIterator, IntoStaticStr};
+use strum::{EnumString, FromRepr, IntoDiscriminant, IntoStaticStr};
 
 /// The `kind` of NULL, or of what is plainly no object.
 pub const NO_OBJECT: usize = 0;
 pub const RELEASED_OBJECT: usize = 1;
-pub const KINDS: usize = 12;
 /// How deep `any` and its like may nest.
 pub const MAX_LOOPS: usize = 4;
 
 /// The `kind` of a live object. Extensions' handles share the last.
+#[inline]
 pub fn kind_number(kind: Handle) -> usize {
-    Handle::iter().position(|core| core == kind).map_or(KINDS - 1, |position| RELEASED_OBJECT + 1 + position)
+    RELEASED_OBJECT + 1 + kind.discriminant() as usize
 }
 
 /// The offset and the type of a struct's field.
@@ -48,7 +48,7 @@ pub enum MadeFrom {
 }
 
 /// How a finding tells a value.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub enum Form {
     Number,
     Handle,
@@ -59,8 +59,9 @@ pub enum Form {
 macro_rules! facts {
     ($($operands:literal, $form:expr => $($fact:ident)*;)*) => {
         /// What a condition can ask of the model.
-        #[derive(Clone, Copy, Debug, PartialEq, EnumString, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Hash, EnumString, FromRepr, Serialize, Deserialize)]
         #[strum(serialize_all = "snake_case")]
+        #[repr(u8)]
         pub enum Fact { $($($fact,)*)* }
 
         impl Fact {
@@ -94,7 +95,7 @@ facts! {
     4, Some(Form::Number) => GroupInfo;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, EnumString, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "snake_case")]
 pub enum Fold {
     Any,
@@ -103,18 +104,27 @@ pub enum Fold {
     Product,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+impl Fold {
+    /// The result that one round can decide alone.
+    #[inline]
+    pub(crate) fn early_result(self) -> Option<i128> {
+        matches!(self, Self::Any | Self::All).then_some((self == Self::Any).into())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Node {
     pub(crate) op: Op,
     pub(crate) operands: Vec<Node>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Op<Value = i128, Small = usize, Text = String> {
-    Number(Value),
-    Argument(Small),
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
+pub enum Op {
+    Number(i128),
+    /// By its position. A handle counts as a pointer.
+    Argument(usize, Type),
     /// The index of the loop at this depth.
-    Index(Small),
+    Index(usize),
     Binary(BinaryOp),
     /// The first operand if it is known, and else the second.
     OrElse,
@@ -123,49 +133,20 @@ pub enum Op<Value = i128, Small = usize, Text = String> {
     /// A value, and those to look for it among.
     Among,
     /// So many bytes, at an address and an offset.
-    Read(Small),
+    Read(usize),
     Fact(Fact),
     /// Of a device.
-    HasExtension(Text),
+    HasExtension(String),
     /// Of a string, or of a program's latest options.
-    HasOption(Text),
+    HasOption(String),
     /// Of a program.
-    SourceHas(Text),
+    SourceHas(String),
     /// What one of those three looks for. It has no value of its own.
-    Text(Text),
+    Text(String),
     /// Count, body; and the loop's depth.
-    Each(Fold, Small),
-    /// A value that is computed once in a call, and its place among those.
-    Kept(Small),
-    /// Another device's answer to this query; and this device's own, which counts if the program has asked for it.
-    Recorded(Small),
+    Each(Fold, usize),
     /// A value that a finding tells, and its index if it is an element. `$N` in the label stands for a loop's index.
-    Shown(Text, Form),
-}
-
-impl Op {
-    /// For a number that fits 32 bits.
-    pub(crate) fn narrowed(&self, mut place_of: impl FnMut(&String) -> u16) -> Op<i32, u16, u16> {
-        match self {
-            Self::Number(value) => Op::Number(*value as i32),
-            Self::Argument(position) => Op::Argument(*position as u16),
-            Self::Index(depth) => Op::Index(*depth as u16),
-            Self::Binary(operator) => Op::Binary(*operator),
-            Self::OrElse => Op::OrElse,
-            Self::If => Op::If,
-            Self::Among => Op::Among,
-            Self::Read(bytes) => Op::Read(*bytes as u16),
-            Self::Fact(fact) => Op::Fact(*fact),
-            Self::HasExtension(name) => Op::HasExtension(place_of(name)),
-            Self::HasOption(pattern) => Op::HasOption(place_of(pattern)),
-            Self::SourceHas(pattern) => Op::SourceHas(place_of(pattern)),
-            Self::Text(text) => Op::Text(place_of(text)),
-            Self::Each(fold, depth) => Op::Each(*fold, *depth as u16),
-            Self::Kept(slot) => Op::Kept(*slot as u16),
-            Self::Recorded(query) => Op::Recorded(*query as u16),
-            Self::Shown(label, form) => Op::Shown(place_of(label), *form),
-        }
-    }
+    Shown(String, Form),
 }
 
 impl Node {
@@ -184,6 +165,15 @@ impl Node {
     pub(crate) fn binary(op: BinaryOp, left: Self, right: Self) -> Self {
         Self::new(Op::Binary(op), [left, right])
     }
+
+    /// Its position, if it is just a parameter.
+    pub(crate) fn parameter(&self) -> Option<usize> {
+        match self.op {
+            Op::Argument(position, _) => Some(position),
+            Op::Shown(..) => self.operands[0].parameter(),
+            _ => None,
+        }
+    }
 }
 
 /// A rule's conditions or an erratum's trigger, for one function.
@@ -197,4 +187,10 @@ pub struct Check {
     pub when: Option<Node>,
     /// Evaluated after the call, if the driver answered with `code`.
     pub if_refused: Option<Node>,
+}
+
+impl Check {
+    pub(crate) fn before_call(id: &str, when: Node) -> Self {
+        Self { rule: id.to_owned(), code: None, when: Some(when), if_refused: None }
+    }
 }

@@ -10,8 +10,10 @@ use crate::{
     condition::MadeFrom,
     declarations,
     formats::element_size,
-    objects::{Answers, Build, Context, Detail, Device, Event, Kernel, Memory, Object, Program, Queue, Setting, lock},
+    objects::{Build, Context, Detail, Device, Event, Kernel, Memory, Object, Program, Queue, lock},
     rows::Rows,
+    settings::Setting,
+    shape::Name,
     store::{Sort, Store},
     touches::Storage,
     world,
@@ -26,12 +28,13 @@ pub fn object(call: &Call, kind: Handle, handle: usize, place: Option<usize>) {
         return;
     }
     // A command buffer belongs to its queue, if it has just one.
-    let queues = call.list("queues").map(|queues| queues.exactly_one().unwrap_or(0));
-    let mut owner = call.model.live(queues.unwrap_or(call.word(0))).filter(|_| kind != Handle::Context);
+    let queues = call.list(Name::Queues).map(|queues| queues.exactly_one().unwrap_or(0));
+    let owner = queues.map_or_else(|| call.object(0).cloned(), |queue| call.model.live(queue));
+    let mut owner = owner.filter(|_| kind != Handle::Context);
     let detail = match kind {
         Handle::Context => Some(Detail::Context(context(call, handle))),
         Handle::Queue => Some(Detail::Queue(queue(call))),
-        Handle::Mem => memory_object(call, &mut owner, place).map(|memory| Detail::Memory(memory.into())),
+        Handle::Mem => memory_object(call, &mut owner, place).map(Detail::Memory),
         Handle::Program => program(call, owner.as_deref()).map(|program| Detail::Program(program.into())),
         Handle::Kernel => kernel(call, handle, &mut owner).map(|kernel| Detail::Kernel(kernel.into())),
         _ if call.function.does(Effect::OpensUserEvent) => {
@@ -41,7 +44,7 @@ pub fn object(call: &Call, kind: Handle, handle: usize, place: Option<usize>) {
         _ => queues.map(|_| Detail::Recording(Mutex::default())),
     };
     call.model.add(Object { place, ..Object::new(handle, kind, owner, detail.unwrap_or(Detail::None)) }, true);
-    if kind == Handle::Program && call.named("pfn_notify").is_some_and(|callback| callback != 0) {
+    if kind == Handle::Program && call.named(Name::PfnNotify).is_some_and(|callback| callback != 0) {
         call.model.doubt(handle);
     }
 }
@@ -59,7 +62,7 @@ pub fn listed(call: &Call, place: Option<usize>) -> Option<()> {
         return None;
     };
     for handle in call.world.words(list, count.min(room)).filter(|handle| *handle != 0) {
-        match (kind, call.named("in_device")) {
+        match (kind, call.named(Name::InDevice)) {
             (Handle::Platform, _) => drop(call.model.add(Object::new(handle, kind, None, Detail::None), false)),
             (Handle::Device, None) => drop(device(call, handle)),
             (Handle::Device, parent) => drop(add_device(call, handle, parent, place)),
@@ -80,7 +83,7 @@ fn device(call: &Call, handle: usize) -> Arc<Object> {
 
 fn add_device(call: &Call, handle: usize, parent: Option<usize>, place: Option<usize>) -> Arc<Object> {
     let claim = call.world.text("clGetDeviceInfo", &[handle, cl!(CL_DEVICE_VERSION)]).unwrap_or_default();
-    let detail = Detail::Device(Device { version: Version::claimed_in(&claim), answers: Answers::default() });
+    let detail = Detail::Device(Device { version: Version::claimed_in(&claim), answers: Box::default() });
     let owner = parent.and_then(|parent| call.model.live(parent));
     let device =
         call.model.add(Object { place, ..Object::new(handle, Handle::Device, owner, detail) }, parent.is_some());
@@ -96,7 +99,7 @@ fn known_devices(call: &Call, handles: impl Iterator<Item = usize>) -> Option<Ve
 fn context(call: &Call, handle: usize) -> Context {
     let answer = call.world.bytes("clGetContextInfo", &[handle, cl!(CL_CONTEXT_DEVICES)]).unwrap_or_default();
     let listed = world::elements(&answer).filter(|handle| *handle != 0).collect_vec();
-    let devices = match call.list("devices") {
+    let devices = match call.list(Name::Devices) {
         Some(given) => known_devices(call, given).unwrap_or_default(),
         None => listed.iter().map(|handle| device(call, *handle)).collect(),
     };
@@ -117,42 +120,47 @@ fn queue(call: &Call) -> Queue {
         if call.world.word(given, 2 * at)? == 0 { Some(0) } else { call.world.word(given, 2 * at + 1) }
     };
     let is_list = given != 0 && call.function.parameters[2].kind == Kind::Properties;
-    let properties = Mutex::new(if is_list { in_list() } else { Some(given) });
-    Queue { device: known_device(call, call.word(1)), properties, serial: call.model.serial(), ..Queue::default() }
+    let first_properties = if is_list { in_list() } else { Some(given) };
+    Queue {
+        device: known_device(call, call.word(1)),
+        first_properties,
+        serial: call.model.serial(),
+        ..Queue::default()
+    }
 }
 
 /// Makes the parent the owner, if there is one.
-fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>, place: Option<usize>) -> Option<Memory> {
-    let (flags, host_pointer) = (call.named("flags")?, call.named("host_ptr").unwrap_or(0));
-    let mut made =
-        Memory { memory_type: cl!(CL_MEM_OBJECT_BUFFER), flags: Some(flags), host_pointer, ..Memory::default() };
-    if call.named("image_format").is_some() {
-        let field = |name| call.field("image_format", name);
+fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>, place: Option<usize>) -> Option<Box<Memory>> {
+    let (flags, host_pointer) = (call.named(Name::Flags)?, call.named(Name::HostPtr).unwrap_or(0));
+    let mut made = Box::<Memory>::default();
+    (made.memory_type, made.flags, made.host_pointer) = (cl!(CL_MEM_OBJECT_BUFFER), Some(flags), host_pointer);
+    if call.named(Name::ImageFormat).is_some() {
+        let field = |name| call.field(Name::ImageFormat, name);
         made.format = [field("image_channel_order")?, field("image_channel_data_type")?];
         made.pixel_bytes = element_size(made.format[0], made.format[1]);
     }
-    if call.named("image_desc").is_some() {
-        let field = |name| call.field("image_desc", name);
+    if call.named(Name::ImageDesc).is_some() {
+        let field = |name| call.field(Name::ImageDesc, name);
         (made.memory_type, made.parent) = (field("image_type")?, field("buffer")?);
         made.extent =
             [field("image_width")?, field("image_height")?, field("image_depth")?, field("image_array_size")?];
         // With mipmaps, an origin also holds a level.
         (field("num_mip_levels")? <= 1).then_some(())?;
-    } else if let Some(width) = call.named("image_width") {
-        let depth = call.named("image_depth");
+    } else if let Some(width) = call.named(Name::ImageWidth) {
+        let depth = call.named(Name::ImageDepth);
         made.memory_type = if depth.is_some() { cl!(CL_MEM_OBJECT_IMAGE3D) } else { cl!(CL_MEM_OBJECT_IMAGE2D) };
-        made.extent = [width, call.named("image_height")?, depth.unwrap_or(0), 0];
-    } else if let Some(parent) = call.named("buffer") {
-        let field = |name| call.field("buffer_create_info", name);
+        made.extent = [width, call.named(Name::ImageHeight)?, depth.unwrap_or(0), 0];
+    } else if let Some(parent) = call.named(Name::Buffer) {
+        let field = |name| call.field(Name::BufferCreateInfo, name);
         (made.parent, made.origin, made.size) = (parent, field("origin")?, field("size"));
-    } else if call.named("pipe_packet_size").is_some() {
+    } else if call.named(Name::PipePacketSize).is_some() {
         made.memory_type = cl!(CL_MEM_OBJECT_PIPE);
     } else {
         // Imported memory may bring its own size.
-        made.size = Some(call.named("size").filter(|size| *size != 0)?);
+        made.size = Some(call.named(Name::Size).filter(|size| *size != 0)?);
     }
-    let pitch = |name| call.field("image_desc", name).or_else(|| call.named(name)).unwrap_or(0);
-    made.pitches = ["image_row_pitch", "image_slice_pitch"].map(pitch);
+    let pitch = |name: Name| call.field(Name::ImageDesc, name.into()).or_else(|| call.named(name)).unwrap_or(0);
+    made.pitches = [Name::ImageRowPitch, Name::ImageSlicePitch].map(pitch);
     made.bytes = bytes(call, &made);
     if made.parent != 0 {
         let parent = call.model.live(made.parent);
@@ -171,7 +179,7 @@ fn memory_object(call: &Call, owner: &mut Option<Arc<Object>>, place: Option<usi
         }
         *owner = parent.or(owner.take());
     } else {
-        made.store = store(call, &made, flags, place).into();
+        *Arc::get_mut(&mut made.store)? = store(call, &made, flags, place);
     }
     // Intel's extension lifts the restrictions that a parent's flags impose.
     made.flags = made.flags.filter(|flags| flags & cl!(CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL) == 0);
@@ -207,7 +215,7 @@ fn store(call: &Call, made: &Memory, flags: usize, place: Option<usize>) -> Stor
     let size = made.bytes.map_or(0, |(_, rows)| rows.bytes());
     // An image's pitches may spread it over more.
     let host_end = made.size.map_or(usize::MAX, |size| made.host_pointer.saturating_add(size));
-    let store = Store {
+    let mut store = Store {
         sort: if made.size.is_some() { Sort::Buffer } else { Sort::Image },
         size,
         place,
@@ -216,7 +224,8 @@ fn store(call: &Call, made: &Memory, flags: usize, place: Option<usize>) -> Stor
         ..Store::default()
     };
     // Properties and a vendor's flags may bring contents, or another way to write.
-    let has_properties = call.named("properties").and_then(|list| call.world.word(list, 0)).is_some_and(|it| it != 0);
+    let has_properties =
+        call.named(Name::Properties).and_then(|list| call.world.word(list, 0)).is_some_and(|it| it != 0);
     if size > 0 && made.host_pointer == 0 && !has_properties && flags & !(ACCESS | HOST_ACCESS | HOST_MEMORY) == 0 {
         store.start_unwritten();
     }
@@ -224,14 +233,14 @@ fn store(call: &Call, made: &Memory, flags: usize, place: Option<usize>) -> Stor
 }
 
 pub fn allocation(call: &Call, address: usize, place: Option<usize>) -> Option<()> {
-    let sort = match call.named("flags") {
+    let sort = match call.named(Name::Flags) {
         Some(flags) if flags & cl!(CL_MEM_SVM_ATOMICS) != 0 => Sort::AtomicSvm,
         Some(flags) if flags & cl!(CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0 => Sort::FineSvm,
         Some(_) => Sort::CoarseSvm,
-        None if call.named("device").is_none() => Sort::HostUsm,
+        None if call.named(Name::Device).is_none() => Sort::HostUsm,
         None => Sort::OtherUsm,
     };
-    let store = Store { sort, size: call.named("size")?, place, ..Store::default() };
+    let store = Store { sort, size: call.named(Name::Size)?, place, ..Store::default() };
     call.model.free(address);
     call.model.traces.count(place, 1);
     lock(&call.model.svm).insert(address, store.into());
@@ -247,9 +256,9 @@ fn program(call: &Call, context: Option<&Object>) -> Option<Program> {
         (Effect::Links, MadeFrom::Link),
     ];
     let (_, made_from) = ways.into_iter().find(|(effect, _)| call.function.does(*effect))?;
-    let devices = known_devices(call, call.list("device_list").into_iter().flatten())?;
+    let devices = known_devices(call, call.list(Name::DeviceList).into_iter().flatten())?;
     let all = if devices.is_empty() { context?.devices()? } else { &devices };
-    let options = call.named("options").and_then(|options| call.world.c_string(options)).unwrap_or_default();
+    let options = call.named(Name::Options).and_then(|options| call.world.c_string(options)).unwrap_or_default();
     let is_built =
         made_from == MadeFrom::BuiltIn || made_from == MadeFrom::Link && !options.contains("-create-library");
     let built = all.iter().map(|device| device.handle).filter(|_| is_built).collect();
@@ -259,21 +268,15 @@ fn program(call: &Call, context: Option<&Object>) -> Option<Program> {
 
 /// A clone's owner is its original's program.
 fn kernel(call: &Call, handle: usize, owner: &mut Option<Arc<Object>>) -> Option<Kernel> {
-    let kernel = if call.named("source_kernel").is_some() {
+    let kernel = if call.named(Name::SourceKernel).is_some() {
         let original = owner.take()?;
         *owner = original.owner.clone();
-        let Kernel { local_bytes, name, names, arg_count, declarations, settings, indirect, .. } = original.kernel()?;
-        let (name, declarations, settings) = (name.clone(), declarations.clone(), lock(settings).clone());
-        let cloned = Some(settings.iter().map(|setting| (!matches!(setting, Setting::Unset)).into()).collect());
+        let Kernel { description, settings, indirect, .. } = original.kernel()?;
         Kernel {
-            local_bytes: *local_bytes,
-            name,
-            arg_count: *arg_count,
-            declarations,
-            settings: settings.into(),
-            names: names.clone(),
+            description: description.clone(),
+            settings: settings.clone(),
             indirect: lock(indirect).clone().into(),
-            cloned,
+            cloned: Some(settings.iter().map(|setting| (setting != Setting::Unset).into()).collect()),
             ..Kernel::default()
         }
     } else {

@@ -1,15 +1,13 @@
 //! Learns how a kernel declares its arguments.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use crate::{
     call::Call,
     condition::{Declared, MadeFrom},
-    objects::{Build, Declaration, Kernel, Object, Setting, lock},
-    touches::Names,
+    objects::{Build, Declaration, Description, Kernel, Object, lock},
+    settings::Settings,
+    shape::Name,
     world::World,
 };
 
@@ -20,25 +18,30 @@ const MOST_ARGUMENTS: usize = 1 << 16;
 pub type Declarations = HashMap<String, Arc<[Declaration]>>;
 
 pub fn declarations_of(world: &dyn World, kernel: usize) -> Option<(String, Arc<[Declaration]>)> {
-    let (name, count) = name_and_count(world, kernel);
-    Some((name, declarations(world, kernel, count?)?))
+    Some((name(world, kernel), declarations(world, kernel, arg_count(world, kernel)?)?))
 }
 
 pub fn new_kernel(world: &dyn World, handle: usize, program: Option<&Object>) -> Kernel {
-    let (name, arg_count) = name_and_count(world, handle);
+    let (name, build) = (name(world, handle), program.and_then(|program| Some(&program.program()?.build)));
+    let known = build.and_then(|build| lock(build).kernels.get(&name).cloned());
+    let description = known.unwrap_or_else(|| {
+        let description = Arc::new(describe(world, handle, name.clone(), program));
+        build.filter(|_| !name.is_empty()).map(|build| lock(build).kernels.insert(name, description.clone()));
+        description
+    });
+    Kernel { settings: Settings::unset(description.arg_count.unwrap_or(0)), description, ..Kernel::default() }
+}
+
+fn describe(world: &dyn World, kernel: usize, name: String, program: Option<&Object>) -> Description {
+    let arg_count = arg_count(world, kernel);
     let declared = || {
         let (program, count) = (program.filter(|program| program.can_describe_kernels())?, arg_count?);
-        let in_copy = || {
-            let build = lock(&program.program()?.build);
-            build.declarations.as_ref()?.get(&name).filter(|all| all.len() == count).cloned()
-        };
-        declarations(world, handle, count).or_else(in_copy)
+        let in_copy =
+            || lock(&program.program()?.build).declarations.get(&name).filter(|all| all.len() == count).cloned();
+        declarations(world, kernel, count).or_else(in_copy)
     };
-    let settings = Mutex::new(vec![Setting::Unset; arg_count.unwrap_or(0)]);
-    let local_bytes = program.and_then(|program| local_bytes(world, handle, program)).unwrap_or(0);
-    let declarations = declared().unwrap_or_default();
-    let names = Names { kernel: name.clone(), declarations: declarations.clone() }.into();
-    Kernel { local_bytes, declarations, name, names, arg_count, settings, ..Kernel::default() }
+    let local_bytes = program.and_then(|program| local_bytes(world, kernel, program)).unwrap_or(0);
+    Description { declarations: declared().unwrap_or_default(), name, arg_count, local_bytes }
 }
 
 fn local_bytes(world: &dyn World, kernel: usize, program: &Object) -> Option<usize> {
@@ -48,10 +51,12 @@ fn local_bytes(world: &dyn World, kernel: usize, program: &Object) -> Option<usi
     Some(bytes - bytes % 16)
 }
 
-fn name_and_count(world: &dyn World, kernel: usize) -> (String, Option<usize>) {
-    let name = world.text("clGetKernelInfo", &[kernel, cl!(CL_KERNEL_FUNCTION_NAME)]).unwrap_or_default();
-    let count = world.number("clGetKernelInfo", &[kernel, cl!(CL_KERNEL_NUM_ARGS)]);
-    (name, count.filter(|count| *count <= MOST_ARGUMENTS))
+fn name(world: &dyn World, kernel: usize) -> String {
+    world.text("clGetKernelInfo", &[kernel, cl!(CL_KERNEL_FUNCTION_NAME)]).unwrap_or_default()
+}
+
+fn arg_count(world: &dyn World, kernel: usize) -> Option<usize> {
+    world.number("clGetKernelInfo", &[kernel, cl!(CL_KERNEL_NUM_ARGS)]).filter(|count| *count <= MOST_ARGUMENTS)
 }
 
 fn declarations(world: &dyn World, kernel: usize, count: usize) -> Option<Arc<[Declaration]>> {
@@ -90,12 +95,12 @@ fn declarations(world: &dyn World, kernel: usize, count: usize) -> Option<Arc<[D
 pub fn learn_from_copy(call: &Call) -> Option<()> {
     let (world, program) = (call.world, call.object(0).filter(|program| program.can_describe_kernels())?);
     let detail = program.program().filter(|detail| detail.made_from == MadeFrom::Source)?;
-    (call.named("pfn_notify")? == 0).then_some(())?;
+    (call.named(Name::PfnNotify)? == 0).then_some(())?;
     let Build { devices, options, .. } = lock(&detail.build).clone();
     let options = format!("{} -w -cl-kernel-arg-info", options?);
     let source = world.text("clGetProgramInfo", &[program.handle, cl!(CL_PROGRAM_SOURCE)])?;
     let found = world.build_privately(program.handle, *devices.first()?, &source, &options)?;
-    lock(&detail.build).declarations = Some(Arc::new(found));
+    lock(&detail.build).declarations = found;
     Some(())
 }
 

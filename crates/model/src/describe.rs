@@ -3,11 +3,14 @@
 use std::fmt::{self, Write};
 
 use cl_errata_spec::Type;
+use itoa::Buffer;
 
 use crate::{
     call::Call,
     condition::Declared,
-    objects::{Declaration, Kernel, Object, Setting, lock},
+    objects::{Declaration, Kernel, Object},
+    settings::Setting,
+    shape::Name,
     state::Found,
 };
 
@@ -36,9 +39,9 @@ fn object(object: &Object) -> String {
 pub fn launch(call: &Call) -> String {
     let kernel = call.kernel();
     let mut text = kernel.map_or_else(|| "an unknown kernel".to_owned(), |kernel| arguments(call, kernel));
-    let dimensions = call.named("work_dim").unwrap_or(0).min(8);
+    let dimensions = call.named(Name::WorkDim).unwrap_or(0).min(8);
     for (label, list) in
-        [("global size", "global_work_size"), ("local size", "local_work_size"), ("offset", "global_work_offset")]
+        [("global size", Name::GlobalWorkSize), ("local size", Name::LocalWorkSize), ("offset", Name::GlobalWorkOffset)]
     {
         for (axis, size) in call.world.words(call.named(list).unwrap_or(0), dimensions).enumerate() {
             let _ = if axis == 0 { write!(text, ", {label} {size}") } else { write!(text, " x {size}") };
@@ -50,14 +53,14 @@ pub fn launch(call: &Call) -> String {
 fn arguments(call: &Call, kernel: &Kernel) -> String {
     let mut text = String::with_capacity(1000);
     text.extend([&kernel.name, "("]);
-    for (index, setting) in lock(&kernel.settings).iter().enumerate() {
+    for (index, setting) in kernel.settings.iter().enumerate() {
         let declared = kernel.declarations.get(index);
         text.push_str(if index > 0 { ", " } else { "" });
         if let Some(Declaration { type_name, name, .. }) = declared {
-            text.extend([type_name, " ", name, " = "]);
+            [type_name, " ", name, " = "].into_iter().for_each(|part| text.push_str(part));
         }
         let is_buffer = declared.is_some_and(|declared| declared.kind == Some(Declared::Buffer));
-        let _ = match *setting {
+        let _ = match setting {
             Setting::Unset => write!(text, "not set"),
             Setting::Unknown => write!(text, "unknown"),
             Setting::Pointer(0) => write!(text, "NULL"),
@@ -76,9 +79,9 @@ fn value(text: &mut String, call: &Call, declared: Option<&Declaration>, size: u
     match type_name {
         "float" => write!(text, "{}", f32::from_bits(bits as u32)),
         "double" => write!(text, "{}", f64::from_bits(bits as u64)),
-        "char" | "short" | "int" | "long" => write!(text, "{}", (bits << unused) as isize >> unused),
+        "char" | "short" | "int" | "long" => text.write_str(Buffer::new().format((bits << unused) as isize >> unused)),
         _ if size > 8 => write!(text, "{size} bytes"),
-        _ if size < 8 || kind == Some(Declared::Value) => write!(text, "{bits}"),
+        _ if size < 8 || kind == Some(Declared::Value) => text.write_str(Buffer::new().format(bits)),
         _ if bits == 0 => write!(text, "{}", if kind.is_some() { "NULL" } else { "0x0" }),
         _ => text.write_str(&found(&call.model.find(bits)).unwrap_or_else(|| format!("{bits:#x}"))),
     }

@@ -15,8 +15,10 @@ use crate::{
     call::Call,
     create, declarations, describe,
     mistakes::Origin,
-    objects::{Build, Event, Object, Setting, lock},
+    objects::{Build, Event, Object, lock},
     order::CommandId,
+    settings::Setting,
+    shape::Name,
     state::Found,
     store::{Map, Mapping},
 };
@@ -38,6 +40,7 @@ impl Begun {
 
 impl Call<'_> {
     /// Whether [`Call::begin`] has a use for a place.
+    #[inline]
     pub fn takes_place(&self) -> bool {
         let does = |effect| self.function.does(effect);
         let makes = matches!(self.function.returns, Returns::Object(_)) || does(Allocates);
@@ -45,7 +48,7 @@ impl Call<'_> {
             || does(Enqueues)
             || does(Frees)
             || does(Lists) && self.function.family != Family::Platform
-            || self.named("in_device").is_some()
+            || self.named(Name::InDevice).is_some()
     }
 
     /// `place` is the caller's own number for where the call was made. With one, a command is checked for
@@ -55,7 +58,7 @@ impl Call<'_> {
         let launch = place.filter(|_| does(Launches) && does(Enqueues));
         let launch = launch.map(|place| launches.begin(self.word(0), place, &describe::launch(self)));
         let origin = place.map(|place| Origin { function: self.function, place });
-        let command = (does(Enqueues) || does(Finishes)).then(|| self.begin_command(origin, launch));
+        let command = does(Enqueues).then(|| self.begin_command(origin, launch));
         if let Some(origin) = origin.filter(|_| does(Frees) && !does(Enqueues)) {
             self.check_free(origin);
         }
@@ -80,7 +83,7 @@ impl Call<'_> {
 
     /// The mappings of the memory that a map or an unmap names, and its handle, which is 0 for SVM.
     fn with_mappings<T>(&self, change: impl FnOnce(&mut Vec<Mapping>, usize) -> T) -> Option<T> {
-        match self.named("svm_ptr") {
+        match self.named(Name::SvmPtr) {
             Some(address) => Some(change(&mut lock(&self.model.allocation_at(address)?.1.mappings), 0)),
             None => Some(change(&mut *self.object(1)?.mappings()?, self.word(1))),
         }
@@ -88,7 +91,7 @@ impl Call<'_> {
 
     /// Those, and the index of the one that this unmap ends.
     pub(crate) fn with_mapping<T>(&self, change: impl FnOnce(&mut Vec<Mapping>, usize) -> T) -> Option<T> {
-        let pointer = self.named("svm_ptr").or_else(|| self.named("mapped_ptr"))?;
+        let pointer = self.named(Name::SvmPtr).or_else(|| self.named(Name::MappedPtr))?;
         self.with_mappings(|mappings, handle| {
             // Of two maps at one address, ending the one for writing can never cause a finding.
             let same = mappings.iter().positions(|mapping| mapping.key == (handle, pointer));
@@ -127,7 +130,7 @@ fn before(call: &Call, command: Option<CommandId>) -> Option<()> {
             parent.sub_buffers_lost.fetch_add(1, Relaxed);
         }
         object.kernel().and(object.owner.as_ref())?.program()?.live_kernels.fetch_sub(1, Relaxed);
-    } else if does(Links) && call.named("pfn_notify")? != 0 {
+    } else if does(Links) && call.named(Name::PfnNotify)? != 0 {
         // A callback may be given the new object before the call returns, and after the program has released it.
         model.forget_releases();
     } else if does(SetsEventCallback) {
@@ -137,7 +140,7 @@ fn before(call: &Call, command: Option<CommandId>) -> Option<()> {
         event.within(Handle::Context)?.context()?.has_event_callback.store(true, Relaxed);
     } else if does(SetsDestructor) {
         call.object(0)?.has_destructor.store(true, Relaxed);
-    } else if does(Waits) {
+    } else if does(Waits) || does(Finishes) {
         call.begin_wait();
     } else if does(Builds) || does(Compiles) {
         begin_build(call, call.object(0)?)?;
@@ -148,14 +151,14 @@ fn before(call: &Call, command: Option<CommandId>) -> Option<()> {
         unmaps.push((mapping, command?));
     } else if does(Frees) && !does(Enqueues) {
         model.free(call.word(1));
-    } else if does(Frees) && call.named("pfn_free_func")? != 0 {
+    } else if does(Frees) && call.named(Name::PfnFreeFunc)? != 0 {
         // Freeing is then left to the callback, which is given the queue.
         model.doubt(call.word(0));
     } else if does(Frees) {
         // They stay valid for the commands before this one, which the model cannot follow.
         model.has_unseen_svm.store(true, Relaxed);
-        call.list("svm_pointers")?.for_each(|freed| model.free(freed));
-    } else if does(SetsUserEvent) && call.arguments[1] < 0 {
+        call.list(Name::SvmPointers)?.for_each(|freed| model.free(freed));
+    } else if does(SetsUserEvent) && (call.word(1) as i32) < 0 {
         model.has_failed_user_event.store(true, Relaxed);
         lock(&model.order).excuse_all();
     }
@@ -168,7 +171,8 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
     let set = |setting| {
         let (kernel, index) = (call.object(0)?.kernel()?, call.word(1));
         kernel.cloned.as_ref().and_then(|cloned| cloned.get(index)).inspect(|cloned| cloned.store(false, Relaxed));
-        lock(&kernel.settings).get_mut(index).map(|old| *old = setting)
+        kernel.settings.set(index, setting);
+        Some(())
     };
     if let Returns::Object(kind) = call.function.returns {
         create::object(call, kind, result, begun.place);
@@ -189,7 +193,7 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
     } else if does(Records) {
         call.record()?;
     } else if does(Maps) {
-        let (pointer, command) = (call.named("svm_ptr").unwrap_or(result), begun.command?);
+        let (pointer, command) = (call.named(Name::SvmPtr).unwrap_or(result), begun.command?);
         let origin = begun.place.map(|place| Origin { function: call.function, place });
         let device = call.object(0).and_then(|queue| Some(queue.first_device()?.handle));
         let map = call.uses().pop().map(|used| Map { command, device, origin, touch: used.touch, whole: used.whole });
@@ -201,10 +205,11 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
         model.open_user_events.fetch_sub(usize::from(!is_set.swap(true, Relaxed)), Relaxed);
         call.check_deferred();
     } else if does(ChangesQueue) {
-        *lock(&call.object(0)?.queue()?.properties) = None;
+        call.object(0)?.queue()?.has_changed_properties.store(true, Relaxed);
     } else if does(HoldsLaterCommands) {
         call.object(0)?.queue()?.has_barrier.store(true, Relaxed);
     } else if does(Finishes) {
+        call.end_wait();
         call.object(0)?.queue()?.has_barrier.store(false, Relaxed);
     } else if does(Waits) {
         call.end_wait();
@@ -240,14 +245,14 @@ fn after_failure(call: &Call, begun: Begun, result: usize) -> Option<()> {
 
 /// From here on a callback may make kernels, so the devices count as built until the driver says otherwise.
 fn begin_build(call: &Call, object: &Object) -> Option<()> {
-    if call.named("pfn_notify")? != 0 {
+    if call.named(Name::PfnNotify)? != 0 {
         call.model.doubt(object.handle);
     }
-    let mut devices = call.list("device_list")?.collect_vec();
+    let mut devices = call.list(Name::DeviceList)?.collect_vec();
     if devices.is_empty() {
         devices = object.devices()?.iter().map(|device| device.handle).collect();
     }
-    let options = match call.named("options")? {
+    let options = match call.named(Name::Options)? {
         0 => Some(String::new()),
         address => call.world.c_string(address),
     };
@@ -260,8 +265,8 @@ fn begin_build(call: &Call, object: &Object) -> Option<()> {
             devices: [devices, others].concat(),
             options,
             latest_options,
-            declarations: None,
             count: build.count + 1,
+            ..Build::default()
         };
     } else {
         (build.options, build.latest_options) = (None, latest_options);
@@ -275,17 +280,17 @@ fn set_exec_info(call: &Call) -> Option<()> {
     const CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL: usize = 0x4203;
     let mut indirect = lock(&call.kernel()?.indirect);
     let pointees = indirect.get_or_insert_default();
-    if [cl!(CL_KERNEL_EXEC_INFO_SVM_PTRS), CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL].contains(&call.named("param_name")?) {
+    if [cl!(CL_KERNEL_EXEC_INFO_SVM_PTRS), CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL].contains(&call.named(Name::ParamName)?) {
         let addresses =
-            call.world.words(call.named("param_value")?, MOST_POINTERS.min(call.named("param_value_size")? / 8));
+            call.world.words(call.named(Name::ParamValue)?, MOST_POINTERS.min(call.named(Name::ParamValueSize)? / 8));
         *pointees = addresses.filter_map(|at| Some((at, Arc::downgrade(&call.model.allocation_at(at)?.1)))).collect();
     }
     Some(())
 }
 
 fn after_query(call: &Call) -> Option<Code> {
-    let answer = call.named("param_value")?;
-    let name = call.named("param_name")?;
+    let answer = call.named(Name::ParamValue)?;
+    let name = call.named(Name::ParamName)?;
     if answer != 0 {
         call.model.asked.note(name);
     }
@@ -297,7 +302,7 @@ fn after_query(call: &Call) -> Option<Code> {
     } else if (cl!(CL_PROFILING_COMMAND_QUEUED)..=cl!(CL_PROFILING_COMMAND_COMPLETE)).contains(&name) {
         // Only a complete command has its times.
         lock(&call.model.order).excuse(call.object(0)?.command());
-    } else if call.named("param_value_size")? >= 8 {
+    } else if call.named(Name::ParamValueSize)? >= 8 {
         // The driver still has an object that it hands out, whatever keeps it.
         let handle = call.world.word(answer, 0)?;
         match call.model.find(handle) {

@@ -15,9 +15,13 @@ impl Model<'_> {
 
 impl Call<'_> {
     /// Those of this device that a build's source enables, or that the type of a launch's argument needs.
+    #[inline]
     pub fn extensions_assumed(&self) -> Option<Vec<String>> {
         let (builds, launches) = (self.function.builds(), self.function.does(Effect::Launches));
-        ((builds || launches) && !self.model.has_asked_for_extensions()).then_some(())?;
+        ((builds || launches) && !self.model.has_asked_for_extensions()).then(|| self.extensions_used(launches))?
+    }
+
+    fn extensions_used(&self, launches: bool) -> Option<Vec<String>> {
         let mut used = if launches {
             let kernel = self.object(1)?.kernel()?;
             let takes_doubles = kernel.declarations.iter().any(|declared| is_double(&declared.type_name));

@@ -1,6 +1,7 @@
 //! Answers what conditions ask, from the model or from the driver.
 
 use std::{
+    borrow::Cow,
     fmt,
     sync::{Arc, atomic::Ordering::Relaxed},
 };
@@ -14,7 +15,8 @@ use crate::{
     condition::{Declared, Fact, MadeFrom, NO_OBJECT, RELEASED_OBJECT, kind_number},
     formats::element_size,
     geometry,
-    objects::{Answers, Detail, Event, Kernel, Memory, Object, Program, Setting, lock},
+    objects::{Detail, Event, Kernel, Memory, Object, Program, lock},
+    settings::Setting,
     state::Found,
     store::Mapping,
     words,
@@ -23,13 +25,18 @@ use crate::{
 
 /// `None` where it is unknown.
 pub type Value = Option<i128>;
+/// Of a fact, and zeros after them.
+pub type Operands = [i128; 9];
 
 const LONGEST_LIST: usize = 4096;
 const INVALID_VALUE: Code = Code(-30);
 
+/// `known` is the first operand's object, if that is at hand.
 #[inline(always)]
-pub fn ask(call: &Call, fact: Fact, operands: &[i128; 9]) -> Value {
-    let [subject, first, second, third, fourth, ..] = operands.map(|operand| operand as usize);
+pub fn ask(call: &Call, fact: Fact, known: Option<&Object>, operands: &Operands) -> Value {
+    let nth = |at: usize| operands[at] as usize;
+    let (subject, first, second, third, fourth) = (nth(0), nth(1), nth(2), nth(3), nth(4));
+    let object = || known.or_else(|| call.live(subject));
     let three = |from: usize| [operands[from], operands[from + 1], operands[from + 2]];
     let answer_size = || call.function.does(Effect::Queries).then(|| call.answer_length())?;
     let formats = || {
@@ -41,7 +48,10 @@ pub fn ask(call: &Call, fact: Fact, operands: &[i128; 9]) -> Value {
         call.world.number("clGetEventInfo", &[subject, name])
     };
     let number = match fact {
-        Fact::Kind => kind(call, subject)?,
+        Fact::Kind => match object().filter(|object| !object.is_released.load(Relaxed)) {
+            Some(held) => kind_number(held.kind),
+            None => kind(call, subject)?,
+        },
         Fact::HasFailedUserEvent => call.model.has_failed_user_event().into(),
         Fact::HasOpenUserEvent => call.model.has_open_user_event().into(),
         Fact::References => call.model.references(subject)?,
@@ -67,19 +77,19 @@ pub fn ask(call: &Call, fact: Fact, operands: &[i128; 9]) -> Value {
         Fact::FormatCount => formats()?.len(),
         Fact::Status => return Some((event_info(cl!(CL_EVENT_COMMAND_EXECUTION_STATUS))? as i32).into()),
         Fact::CommandType => event_info(cl!(CL_EVENT_COMMAND_TYPE))?,
-        _ => call.with(subject, |object| of_object(call, fact, object, [first, second, third]))?,
+        _ => of_object(call, fact, object()?, [first, second, third])?,
     };
     Some(number as i128)
 }
 
+#[cold]
 fn kind(call: &Call, handle: usize) -> Option<usize> {
-    let held = call.with(handle, |object| (!object.is_released.load(Relaxed)).then(|| kind_number(object.kind)));
-    held.or_else(|| match call.examine(handle) {
+    match call.examine(handle) {
         Found::Live(object) => Some(kind_number(object.kind)),
         Found::Released(_) => Some(RELEASED_OBJECT),
         Found::Invalid => Some(NO_OBJECT),
         Found::Unknown => None,
-    })
+    }
 }
 
 #[inline(always)]
@@ -93,7 +103,7 @@ fn of_object(call: &Call, fact: Fact, object: &Object, operands @ [first, second
         (Fact::Device, _) => object.devices()?.get(first)?.handle,
         (Fact::HasDevice, _) => has_device(call, object, first)?.into(),
         (Fact::DeviceInfo, _) => world::element(&device_info(call.world, object, first)?, second)?,
-        (Fact::Properties, Detail::Queue(queue)) => (*lock(&queue.properties))?,
+        (Fact::Properties, Detail::Queue(queue)) => queue.properties()?,
         (Fact::IsFinished, Detail::Queue(queue)) => (!queue.is_unfinished.load(Relaxed)).into(),
         (Fact::HasBarrier, Detail::Queue(queue)) => queue.has_barrier.load(Relaxed).into(),
         (Fact::HasPending, Detail::Queue(queue)) => call.model.has_pending(queue).into(),
@@ -157,6 +167,7 @@ fn unfinished_mappings<T>(call: &Call, object: &Object, read: impl Fn(&Mapping) 
     Some(open.iter().chain(closing).filter(|mapping| mapping.key.0 == object.handle).map(read).collect())
 }
 
+#[inline(always)]
 fn of_memory(fact: Fact, memory: &Memory) -> Option<usize> {
     let is_image = memory.format != [0, 0];
     Some(match fact {
@@ -184,6 +195,7 @@ fn of_memory(fact: Fact, memory: &Memory) -> Option<usize> {
     })
 }
 
+#[inline(always)]
 fn of_program(
     call: &Call,
     fact: Fact,
@@ -213,8 +225,10 @@ fn of_program(
         }
         Fact::KernelCount => world::element(&of_kernels(cl!(CL_PROGRAM_NUM_KERNELS))?, 0)?,
         Fact::HasKernel => {
-            let (names, wanted) = (of_kernels(cl!(CL_PROGRAM_KERNEL_NAMES))?, call.world.c_string(first)?);
-            world::text(&names).split(';').any(|name| name.trim() == wanted).into()
+            let wanted = call.world.c_string(first)?;
+            let was_made = lock(&program.build).kernels.contains_key(&wanted);
+            let names = || Some(world::text(&of_kernels(cl!(CL_PROGRAM_KERNEL_NAMES))?));
+            (was_made || names()?.split(';').any(|name| name.trim() == wanted)).into()
         }
         Fact::IsCompiledForUniformGroups => {
             let options = lock(&program.build).options.clone().filter(|_| program.made_from == MadeFrom::Source)?;
@@ -225,6 +239,7 @@ fn of_program(
     })
 }
 
+#[inline(always)]
 fn of_kernel(
     call: &Call,
     fact: Fact,
@@ -232,7 +247,7 @@ fn of_kernel(
     kernel: &Kernel,
     [first, second, third]: [usize; 3],
 ) -> Option<usize> {
-    let (declared, setting) = (kernel.declarations.get(first), || lock(&kernel.settings).get(first).copied());
+    let (declared, setting) = (kernel.declarations.get(first), || kernel.settings.get(first));
     Some(match fact {
         Fact::ArgCount => kernel.arg_count?,
         Fact::IsClone => kernel.cloned.is_some().into(),
@@ -242,12 +257,12 @@ fn of_kernel(
             (_, None) => 0,
         },
         Fact::LocalBytes => {
-            let bytes = |(index, setting): (usize, &Setting)| match (kernel.declarations.get(index), *setting) {
+            let bytes = |(index, setting): (usize, Setting)| match (kernel.declarations.get(index), setting) {
                 (Some(declared), _) if declared.kind != Some(Declared::Local) => 0,
                 (_, Setting::Value(size, None)) => size,
                 _ => 0,
             };
-            lock(&kernel.settings).iter().enumerate().map(bytes).fold(kernel.local_bytes, usize::saturating_add)
+            kernel.settings.iter().enumerate().map(bytes).fold(kernel.local_bytes, usize::saturating_add)
         }
         Fact::ArgKind => declared?.kind? as usize,
         Fact::DeclaredSize => declared.filter(|declared| declared.kind == Some(Declared::Value))?.size?,
@@ -279,7 +294,7 @@ fn of_kernel(
                 lock(&program.program()?.build).devices.contains(&first).then_some(())?;
                 call.world.bytes("clGetKernelWorkGroupInfo", &[object.handle, first, second])
             };
-            world::element(&remembered(&kernel.answers, (first, second), ask)?, third)?
+            world::element(&kernel.answers.to((second, first), ask)?, third)?
         }
         _ => return None,
     })
@@ -306,26 +321,17 @@ fn svm_bytes_from(call: &Call, pointer: usize) -> Option<usize> {
     call.model.allocation_at(pointer).map(|(whole, _)| whole.hull().end - pointer).or(has_seen_all.then_some(0))
 }
 
-fn remembered<K: Ord>(answers: &Answers<K>, key: K, ask: impl FnOnce() -> Option<Vec<u8>>) -> Option<Arc<[u8]>> {
-    let known = lock(answers).get(&key).cloned();
-    known.unwrap_or_else(|| {
-        let answer = ask().map(Arc::from);
-        lock(answers).insert(key, answer.clone());
-        answer
-    })
-}
-
 /// A platform's query goes to the device's platform.
-fn device_info(world: &dyn World, device: &Object, name: usize) -> Option<Arc<[u8]>> {
+fn device_info<'d>(world: &dyn World, device: &'d Object, name: usize) -> Option<Cow<'d, [u8]>> {
     let platform = || world::element(&device_info(world, device, cl!(CL_DEVICE_PLATFORM))?, 0);
-    remembered(&device.device()?.answers, name, || match name < cl!(CL_DEVICE_TYPE) {
+    device.device()?.answers.to((name, 0), || match name < cl!(CL_DEVICE_TYPE) {
         true => world.bytes("clGetPlatformInfo", &[platform()?, name]),
         false => world.bytes("clGetDeviceInfo", &[device.handle, name]),
     })
 }
 
 pub fn has_extension(call: &Call, device: i128, name: &str) -> Value {
-    let listed = call.with(device as usize, |device| device_info(call.world, device, cl!(CL_DEVICE_EXTENSIONS)))?;
+    let listed = device_info(call.world, call.live(device as usize)?, cl!(CL_DEVICE_EXTENSIONS))?;
     Some(listed.split(|byte| *byte == b' ' || *byte == 0).any(|one| one == name.as_bytes()).into())
 }
 
@@ -377,7 +383,7 @@ impl fmt::Display for Identity {
 impl Call<'_> {
     pub fn device(&self) -> Option<Identity> {
         let latest = lock(&self.model.latest_device).clone();
-        let objects = || self.handle_parameters().filter_map(|at| self.object(at));
+        let objects = || self.shape.handles.filter_map(|at| self.object(at));
         let named = objects().find(|object| object.kind == Handle::Device).map(Arc::as_ref);
         let device = named.or_else(|| objects().find_map(|object| object.first_device())).or(latest.as_deref())?;
         let answer = |name| device_info(self.world, device, name);

@@ -1,8 +1,8 @@
 //! Notices host memory that changes or goes away while a non-blocking transfer may still need it.
 
-use std::ops::Range;
+use std::{hash::Hasher, ops::Range};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHasher};
 
 use crate::{
     mistakes::{Mistake, Party, Problem},
@@ -20,8 +20,6 @@ const SHARE: usize = 128;
 const LEAST_COST: usize = FIRST_CREDIT / 16;
 /// Of the start, the middle and the end of the other transfers.
 const SAMPLE: usize = 64;
-/// No page is smaller. So a range of this length can be read if its ends can, and takes one copy for all its samples.
-const PAGE: usize = 4096;
 const LONGEST_COPY: usize = 1 << 15;
 
 pub const ANYWHERE: Range<usize> = 0..usize::MAX;
@@ -31,7 +29,7 @@ struct Transfer {
     party: Party,
     rows: Rows,
     depth: Depth,
-    checksum: u32,
+    checksum: u64,
     times_freed: usize,
 }
 
@@ -60,7 +58,9 @@ fn meet(a: &Range<usize>, b: &Range<usize>) -> bool {
 
 impl HostMemory {
     pub fn watch(&mut self, world: &dyn World, order: &Order, command: CommandId, party: Party, rows: Rows) {
-        let may_change = |(writer, range): &(_, _)| meet(range, &rows.hull()) && order.get(*writer).is_some();
+        let may_change = |(writer, range): &(_, _)| {
+            meet(range, &rows.hull()) && (*writer == command || order.get(*writer).is_some())
+        };
         if self.transfers.len() == MOST_TRANSFERS || !party.writes && self.writers.iter().any(may_change) {
             return;
         }
@@ -101,12 +101,16 @@ impl HostMemory {
 
     /// Looks at the chosen transfers for the last time. The order stays locked, so no thread can learn meanwhile that
     /// their commands have ended.
+    #[inline]
     pub fn settle(
         &mut self,
         world: &dyn World,
         order: &Order,
         is_chosen: impl Fn(CommandId, &Rows) -> bool,
     ) -> Vec<Mistake> {
+        if self.transfers.is_empty() {
+            return Vec::new();
+        }
         let is_over =
             |transfer: &mut Transfer| !order.is_open(transfer.command) || is_chosen(transfer.command, &transfer.rows);
         let over = self.transfers.extract_if(.., is_over).filter(|transfer| order.is_open(transfer.command));
@@ -124,35 +128,28 @@ impl HostMemory {
 }
 
 /// `None` if the memory cannot be read.
-fn checksum(world: &dyn World, scratch: &mut Vec<u8>, rows: &Rows, depth: Depth) -> Option<u32> {
-    if depth == Depth::Presence {
-        return world.copy(rows.start, &mut [0]).then_some(0);
-    }
-    let mut hasher = crc32fast::Hasher::new();
-    let mut add = |range: Range<usize>, parts: &[Range<usize>]| {
-        scratch.resize(scratch.len().max(range.len()), 0);
-        world.copy(range.start, &mut scratch[..range.len()]).then_some(())?;
-        parts.iter().for_each(|part| hasher.update(&scratch[part.start - range.start..part.end - range.start]));
-        Some(())
-    };
-    let mut add_all = |range: Range<usize>| add(range.clone(), &[range]);
-    if depth == Depth::Sampled {
-        let rows = if rows.has_gaps() { *rows } else { Rows::span(rows.start, rows.bytes()) };
-        let length = SAMPLE.min(rows.width);
-        let samples = [0, 1, 2].map(|halves| {
-            let row = rows.row((rows.depth - 1) * halves / 2, (rows.height - 1) * halves / 2);
-            let start = row.start + (rows.width - length) / 2 * halves;
-            start..start + length
-        });
-        match rows.hull() {
-            hull if hull.len() <= PAGE && !rows.has_gaps() => add(samples[0].start..samples[2].end, &samples)?,
-            _ => samples.into_iter().try_for_each(add_all)?,
+fn checksum(world: &dyn World, scratch: &mut Vec<u8>, rows: &Rows, depth: Depth) -> Option<u64> {
+    let mut hasher = FxHasher::default();
+    match depth {
+        Depth::Presence => world.copy(rows.start, &mut [0]).then_some(())?,
+        Depth::Sampled => {
+            let rows = if rows.has_gaps() { *rows } else { Rows::span(rows.start, rows.bytes()) };
+            let (length, mut samples) = (SAMPLE.min(rows.width), [0; 3 * SAMPLE]);
+            let starts = [0, 1, 2].map(|halves| {
+                let row = rows.row((rows.depth - 1) * halves / 2, (rows.height - 1) * halves / 2);
+                row.start + (rows.width - length) / 2 * halves
+            });
+            world.sample(starts, &mut samples[..3 * length]).then(|| hasher.write(&samples))?;
         }
-    } else {
-        for piece in rows.pieces(usize::MAX) {
-            let part = |start: usize| start..start + LONGEST_COPY.min(piece.end - start);
-            piece.clone().step_by(LONGEST_COPY).map(part).try_for_each(&mut add_all)?;
+        Depth::Full => {
+            for piece in rows.pieces(usize::MAX) {
+                for start in piece.clone().step_by(LONGEST_COPY) {
+                    let length = LONGEST_COPY.min(piece.end - start);
+                    scratch.resize(scratch.len().max(length), 0);
+                    world.copy(start, &mut scratch[..length]).then(|| hasher.write(&scratch[..length]))?;
+                }
+            }
         }
     }
-    Some(hasher.finalize())
+    Some(hasher.finish())
 }

@@ -20,6 +20,7 @@ macro_rules! cl {
     };
 }
 
+mod answers;
 mod arguments;
 mod asked;
 mod call;
@@ -37,17 +38,20 @@ mod facts;
 mod formats;
 mod geometry;
 mod host_memory;
+mod interpret;
 mod launches;
 mod limits;
 mod memory_checks;
 mod mistakes;
+pub mod native;
 mod objects;
-mod optimise;
 mod order;
-mod packed;
 mod rows;
+mod settings;
+mod shape;
 mod state;
 mod store;
+mod table;
 #[cfg(test)]
 mod tests;
 mod touches;
@@ -56,19 +60,21 @@ mod world;
 
 pub use arguments::{Argument, Form, Launched, Operand, Passed, WorkSize};
 pub use call::{Call, Words};
-pub use checks::{Breach, Checks};
+pub use checks::{Breach, Checks, Verdict};
 pub use compile::Compiler;
 pub use condition::{Check, Declared, MadeFrom, Node};
 pub use declarations::{Declarations, declarations_of};
 pub use effects::Begun;
-pub use evaluate::Shown;
 pub use facts::Identity;
 pub use formats::element_size;
-pub use limits::{Exceeded, Excess, Limits, RecordedDevice};
+pub use interpret::Shown;
+pub use limits::{Exceeded, Excess, LOCAL_MEMORY, RecordedDevice, VERSION};
 pub use mistakes::{Memory, Mistake, Party, Problem};
 pub use order::CommandId;
 pub use rows::Rows;
+pub use shape::{Name, Shape};
 pub use state::{Model, Traces};
 pub use store::Sort;
+pub use table::{Conditions, Table};
 pub use touches::{Manner, Storage, Touch};
 pub use world::World;

@@ -1,48 +1,61 @@
 //! Which rules a valid call would break on other devices. Their conditions are held against those devices' recorded
 //! answers, but for what the program has asked of its own device, since it would then adapt to another.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
 
-use cl_errata_spec::{Version, operator::BinaryOp};
+use anyhow::Result;
+use cl_errata_spec::{Effect, Version};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     call::Call,
-    checks::with_names,
-    condition::{Check, Fact, Node, Op},
-    evaluate::{Evaluator, Shown, holding},
-    optimise,
-    packed::{Packed, Step},
+    checks::{Checks, Verdict, with_names},
+    compile::Compiler,
+    condition::{Check, Fact},
+    evaluate::Evaluator,
+    facts::{Operands, Value},
+    interpret::{self, Shown},
 };
+
+/// The ids of what a call can need of a device, though no rule states it.
+pub const LOCAL_MEMORY: &str = "local-memory";
+pub const VERSION: &str = "opencl-version";
+/// A larger group was fitted to a CPU, or else is told itself. Its local memory would shrink with it.
+const LARGEST_GPU_GROUP: usize = 1024;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RecordedDevice {
     pub claims: Version,
     pub extensions: Vec<String>,
     /// The elements of each query's answer.
-    pub answers: BTreeMap<usize, Vec<u64>>,
+    pub answers: FxHashMap<usize, Vec<u64>>,
 }
 
-/// One function's conditions, for all the recorded devices.
-pub struct Limits {
-    limits: Vec<Limit>,
-    /// Each limit's condition as if the program had asked nothing, which is quick to find false.
-    quick: Packed,
+/// That a call is made on a recorded device.
+#[derive(Clone, Copy)]
+pub struct Supposition<'s> {
+    pub device: &'s RecordedDevice,
+    asked: Asked<'s>,
 }
 
-/// A rule, on the devices for which it comes to the same.
-struct Limit {
-    rule: String,
-    /// Each device's place among the recorded ones, and its condition.
-    devices: Vec<(usize, Packed)>,
+/// The queries that count as asked by the program.
+#[derive(Clone, Copy)]
+enum Asked<'s> {
+    None,
+    Really,
+    Also(usize),
+    /// As `Really`, and the others are collected here.
+    Noting(&'s RefCell<Vec<usize>>),
 }
 
 /// A rule that a call would break on one recorded device.
 pub struct Exceeded<'l> {
-    pub rule: &'l str,
+    pub check: &'l Check,
+    /// Its place among the recorded devices.
     pub device: usize,
-    when: &'l Packed,
+    recorded: &'l RecordedDevice,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,91 +66,95 @@ pub struct Excess {
     pub queries: Vec<usize>,
 }
 
-impl Limits {
-    pub fn new<'c>(checks: impl Iterator<Item = &'c Check>, devices: &[RecordedDevice]) -> Self {
-        let (mut limits, mut quick) = (Vec::<Limit>::new(), Vec::new());
-        for (rule, when) in checks.filter_map(|check| Some((&check.rule, check.when.as_ref()?))) {
-            let first = quick.len();
-            for (at, device) in devices.iter().enumerate().filter(|_| asks_device(when)) {
-                let when = device.put_into(when);
-                let folded = optimise::folded(&when);
-                match quick[first..].iter().position(|earlier| *earlier == folded) {
-                    _ if !optimise::can_hold(&folded) => {}
-                    Some(same) => limits[first + same].devices.push((at, Packed::new([&when]))),
-                    None => {
-                        quick.push(folded);
-                        limits.push(Limit { rule: rule.clone(), devices: vec![(at, Packed::new([&when]))] });
-                    }
-                }
-            }
-        }
-        Self { limits, quick: Packed::new(&optimise::quickened(quick.iter())) }
+impl Compiler<'_> {
+    /// Conditions that are only held against the recorded devices.
+    pub fn needs(&self) -> Result<Vec<Check>> {
+        let function = self.function;
+        let has_kernel =
+            function.does(Effect::Launches) && function.does(Effect::Enqueues) && function.position("kernel").is_some();
+        let fits_gpus = function.position("local_work_size").map_or(String::new(), |_| {
+            format!(" && (!has_local_size || product(axis, work_dim, local_size(axis)) <= {LARGEST_GPU_GROUP})")
+        });
+        let local =
+            has_kernel.then(|| format!("kernel.local_bytes > queue_device.CL_DEVICE_LOCAL_MEM_SIZE{fits_gpus}"));
+        let is_later = function.since() > Version::FIRST && function.takes_handle_first();
+        let version = is_later.then(|| format!("{}.opencl < {}", function.parameters[0].name, function.since().0));
+        let needs = [(LOCAL_MEMORY, local), (VERSION, version)].into_iter().filter_map(|(id, when)| Some((id, when?)));
+        needs.map(|(id, when)| Ok(Check::before_call(id, self.condition(&when)?))).collect()
     }
+}
 
-    /// For a call that breaks no rule here. Those of one rule come together.
-    pub fn exceeded_by(&self, call: &Call) -> Vec<Exceeded<'_>> {
+impl Checks {
+    /// `here` is their verdict on the call's own device. Those of one rule come together.
+    #[inline]
+    pub fn exceeded_by<'l>(&'l self, call: &Call, here: Verdict, devices: &'l [RecordedDevice]) -> Vec<Exceeded<'l>> {
+        // The others have met no answer that could differ.
+        let wanted = here.met_limit | here.holding;
         let mut found = Vec::new();
-        for limit in holding(call, &self.quick).into_iter().map(|at| &self.limits[at]) {
-            let devices = limit.devices.iter().filter(|(_, when)| !holding(call, when).is_empty());
-            found.extend(devices.map(|(device, when)| Exceeded { rule: &limit.rule, device: *device, when }));
+        for (at, device) in devices.iter().enumerate().take_while(|_| wanted != 0) {
+            let holding =
+                |asked, wanted| self.judge_supposing(call, Some(Supposition { device, asked }), wanted).holding;
+            let exceeded = Some(holding(Asked::Really, wanted)).filter(|places| *places != 0);
+            let exceeded = exceeded.map_or(0, |places| holding(Asked::None, places));
+            found.extend(self.at(exceeded).map(|check| Exceeded { check, device: at, recorded: device }));
         }
+        found.sort_by_key(|exceeded| std::ptr::from_ref(exceeded.check));
         found
     }
 }
 
 impl Exceeded<'_> {
     pub fn describe(&self, call: &Call) -> Excess {
-        let mut evaluator = Evaluator::<true>::new(call, self.when);
-        evaluator.holds(0);
-        let decides = |query: &usize| !Evaluator::<false>::as_if_asked(call, self.when, *query).holds(0);
-        let query = |step: &Step| if let Op::Recorded(query) = step.op { Some(query.into()) } else { None };
-        let queries = self.when.steps().iter().filter_map(query).unique().filter(decides).collect();
-        Excess { device: self.device, values: with_names(call, evaluator.values), queries }
+        let reasons = |asked| {
+            let evaluator = Evaluator::new(call, Some(Supposition { device: self.recorded, asked }));
+            interpret::reasons(&evaluator, self.check.when.as_ref()?)
+        };
+        let met = RefCell::default();
+        let values = with_names(call, reasons(Asked::Noting(&met)).unwrap_or_default());
+        let queries = met.take().into_iter().unique().filter(|query| reasons(Asked::Also(*query)).is_none()).collect();
+        Excess { device: self.device, values, queries }
     }
 }
 
-/// The device's query whose answer the node stands for.
-fn query_of(node: &Node) -> Option<usize> {
-    let number = |at: usize| if let Op::Number(name) = node.operands[at].op { Some(name as usize) } else { None };
-    match node.op {
-        Op::Fact(Fact::DeviceInfo) => number(1),
-        Op::Fact(Fact::Opencl) => Some(cl!(CL_DEVICE_VERSION)),
-        Op::HasExtension(_) => Some(cl!(CL_DEVICE_EXTENSIONS)),
+/// The device's query, and the element of its answer, that a fact stands for.
+#[inline(always)]
+pub fn query_of(fact: Fact, [_, first, second, third, ..]: &Operands) -> Option<(usize, usize)> {
+    match fact {
+        Fact::DeviceInfo => Some((*first as usize, *second as usize)),
+        Fact::Opencl => Some((cl!(CL_DEVICE_VERSION), 0)),
         // No kernel takes larger groups than its device.
-        Op::Fact(Fact::GroupInfo) if number(2) == Some(cl!(CL_KERNEL_WORK_GROUP_SIZE)) => {
-            Some(cl!(CL_DEVICE_MAX_WORK_GROUP_SIZE))
+        Fact::GroupInfo if *second as usize == cl!(CL_KERNEL_WORK_GROUP_SIZE) => {
+            Some((cl!(CL_DEVICE_MAX_WORK_GROUP_SIZE), *third as usize))
         }
         _ => None,
     }
 }
 
-fn asks_device(node: &Node) -> bool {
-    query_of(node).is_some() || node.operands.iter().any(asks_device)
-}
-
-impl RecordedDevice {
-    fn put_into(&self, node: &Node) -> Node {
-        let Some(query) = query_of(node) else {
-            return Node::new(node.op.clone(), node.operands.iter().map(|it| self.put_into(it)).collect_vec());
-        };
-        let unless_asked = |query, recorded| Node::new(Op::Recorded(query), [recorded, node.clone()]);
-        let answer = |query| self.answers.get(&query).map_or(&[][..], Vec::as_slice);
-        let element = |rest, (at, value): (usize, &u64)| {
-            let (group_size, mut recorded) = (cl!(CL_DEVICE_MAX_WORK_GROUP_SIZE), Node::number(*value));
-            // A program that keeps to the size of a group keeps to such a limit too.
-            if query == cl!(CL_DEVICE_MAX_WORK_ITEM_SIZES) && Some(value) >= answer(group_size).first() {
-                recorded = unless_asked(group_size, recorded);
+impl Supposition<'_> {
+    /// Whether the recorded device answers this query.
+    pub fn covers(&self, call: &Call, query: usize) -> bool {
+        let is_unasked = !call.model.asked.has(query);
+        match self.asked {
+            Asked::None => true,
+            Asked::Really => is_unasked,
+            Asked::Also(other) => is_unasked && query != other,
+            Asked::Noting(met) => {
+                met.borrow_mut().extend(is_unasked.then_some(query));
+                is_unasked
             }
-            let index = node.operands.last().cloned().unwrap_or(Node::number(0));
-            Node::new(Op::If, [Node::binary(BinaryOp::Equal, index, Node::number(at as u64)), recorded, rest])
-        };
-        unless_asked(
-            query,
-            match &node.op {
-                Op::Fact(Fact::Opencl) => Node::number(self.claims.0),
-                Op::HasExtension(name) => Node::number(self.extensions.contains(name)),
-                _ => answer(query).iter().enumerate().rfold(Node::unknown(), element),
-            },
-        )
+        }
+    }
+
+    /// `None` if the call's own device is to answer after all.
+    pub fn answer(&self, call: &Call, fact: Fact, query: usize, index: usize) -> Option<Value> {
+        if fact == Fact::Opencl {
+            return Some(Some(self.device.claims.0.into()));
+        }
+        let element = |query, index| self.device.answers.get(&query)?.get::<usize>(index);
+        let (answer, group_size) = (element(query, index), cl!(CL_DEVICE_MAX_WORK_GROUP_SIZE));
+        // A program that keeps to the size of a group keeps to such a limit too.
+        let goes_by_group =
+            query == cl!(CL_DEVICE_MAX_WORK_ITEM_SIZES) && answer.is_some() && answer >= element(group_size, 0);
+        (!goes_by_group || self.covers(call, group_size)).then(|| answer.map(|value| (*value).into()))
     }
 }

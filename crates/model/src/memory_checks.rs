@@ -2,15 +2,17 @@
 
 use std::ops::Range;
 
-use cl_errata_spec::{Effect::*, Handle, Kind, Role, Type};
+use cl_errata_spec::Effect::*;
 use itertools::Itertools;
 
 use crate::{
     call::Call,
     host_memory::ANYWHERE,
     mistakes::{Mistake, Origin, Problem},
-    objects::{Setting, lock},
+    objects::lock,
     order::{Access, Command, CommandId, Order},
+    settings::Setting,
+    shape::Name,
     state::Model,
     touches::{Manner, Storage, Use},
 };
@@ -45,12 +47,21 @@ impl Call<'_> {
         self.mistakes.take()
     }
 
+    #[inline]
+    pub fn has_mistakes(&self) -> bool {
+        !self.mistakes.borrow().is_empty()
+    }
+
+    #[inline]
     pub(crate) fn found_all(&self, mistakes: impl IntoIterator<Item = Mistake>) {
-        for mistake in mistakes.into_iter().filter(|_| !self.model.is_blind()) {
-            let mut found = self.mistakes.borrow_mut();
-            if found.iter().all(|earlier| earlier.key() != mistake.key()) {
-                found.push(mistake);
-            }
+        mistakes.into_iter().for_each(|mistake| self.found(mistake));
+    }
+
+    #[cold]
+    fn found(&self, mistake: Mistake) {
+        let mut found = self.mistakes.borrow_mut();
+        if !self.model.is_blind() && found.iter().all(|earlier| earlier.key() != mistake.key()) {
+            found.push(mistake);
         }
     }
 
@@ -75,11 +86,12 @@ impl Call<'_> {
         Some(())
     }
 
-    /// Once the command is in the order.
-    pub(crate) fn watch_host(&self, order: &Order, id: CommandId, used: &Use) -> Option<()> {
-        let command = order.get(id).filter(|command| !command.blocks && !command.is_held())?;
-        let party = used.party(command.origin?);
-        lock(&self.model.host_memory).watch(self.world, order, id, party, used.touch.rows);
+    /// Likewise.
+    pub(crate) fn watch_host(&self, order: &Order, id: CommandId, command: &Command, uses: &[Use]) -> Option<()> {
+        let origin = command.origin.filter(|_| !command.blocks && !command.is_held())?;
+        for used in uses.iter().filter(|used| used.is_on_host()) {
+            lock(&self.model.host_memory).watch(self.world, order, id, used.party(origin), used.touch.rows);
+        }
         Some(())
     }
 
@@ -133,7 +145,7 @@ impl Call<'_> {
     fn unwritten_read(&self, origin: Origin, used: &Use, uses: &[Use]) -> Option<Mistake> {
         let (touch, store) = (&used.touch, used.store.as_deref()?);
         let reaches_host = match used.manner {
-            _ if touch.writes || self.function.position("command_buffer").is_some() => return None,
+            _ if touch.writes || self.named(Name::CommandBuffer).is_some() => return None,
             Manner::Transfer => uses.iter().any(|other| other.touch.storage == Storage::Addresses),
             Manner::Map if !store.is_pinned => true,
             // Another argument may be the same buffer, written first.
@@ -165,18 +177,15 @@ impl Call<'_> {
             };
             used.store.as_ref().filter(|_| may_write).inspect(|store| store.note_written(&used.touch.rows));
         }
-        for (position, parameter) in self.function.parameters.iter().enumerate() {
-            let is_target = parameter.role == Some(Role::Written) || self.function.does(Maps);
-            if is_target && uses.iter().all(|used| used.touch.parameter != position) {
-                let is_object = parameter.kind == Kind::Value(Type::Handle(Handle::Mem));
-                is_object.then(|| self.object(position)?.memory()).flatten().inspect(|it| it.store.note_all_written());
-            }
+        let targets = if self.function.does(Maps) { self.shape.memory_objects } else { self.shape.written_objects };
+        for position in targets.filter(|position| uses.iter().all(|used| used.touch.parameter != *position)) {
+            self.object(position).and_then(|object| object.memory()).inspect(|it| it.store.note_all_written());
         }
     }
 
     /// The host memory that the command may change.
     fn host_writes<'u>(&self, uses: &'u [Use]) -> impl Iterator<Item = Range<usize>> + use<'u> {
-        let mapped = self.named("mapped_ptr").filter(|_| self.function.does(Unmaps));
+        let mapped = self.named(Name::MappedPtr).filter(|_| self.function.does(Unmaps));
         let ranges = uses.iter().filter(|used| used.touch.writes || used.manner == Manner::Map).filter_map(|used| {
             match used.touch.storage {
                 Storage::Addresses => Some(used.touch.rows.hull()),
@@ -194,7 +203,7 @@ impl Call<'_> {
             // Shared memory may hold pointers.
             Some(kernel) => {
                 lock(&kernel.indirect).is_some()
-                    || lock(&kernel.settings).iter().any(|it| matches!(it, Setting::Pointer(_) | Setting::Unknown))
+                    || kernel.settings.iter().any(|it| matches!(it, Setting::Pointer(_) | Setting::Unknown))
             }
             // A map's pointer is not known yet.
             None if does(Maps) => true,
@@ -249,7 +258,7 @@ fn while_mapped(order: &Order, command: &Command, origin: Origin, used: &Use, us
     });
     let map = maps.max_by_key(|map| (map.touch.rows.overlaps(&used.touch.rows), map.touch.writes))?;
     let overlaps = map.touch.rows.overlaps(&used.touch.rows);
-    let mapped = Use { touch: map.touch.clone(), manner: Manner::Map, names: None, ..used.clone() };
+    let mapped = Use { touch: map.touch.clone(), manner: Manner::Map, kernel: None, ..used.clone() };
     Some(Mistake {
         problem: Problem::Mapped { overlaps },
         is_certain: overlaps && (map.touch.writes || used.touch.is_certain || used.is_settled()),

@@ -90,7 +90,7 @@ impl Use {
             place,
             manner: self.manner,
             writes: touch.writes,
-            argument: self.names.as_ref().map(|it| (it.kernel.clone(), it.argument(touch.parameter))),
+            argument: self.kernel.as_ref().map(|it| (it.name.clone(), it.argument(touch.parameter))),
             bytes: start - base..end - base,
             memory: store.map(|store| Memory { sort: store.sort, size: store.size, place: store.place }),
         }

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     iter,
+    ops::Deref,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError, Weak,
         atomic::{AtomicBool, AtomicI64, AtomicUsize},
@@ -10,18 +11,22 @@ use std::{
 };
 
 use cl_errata_spec::{Handle, Version};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    answers::Answers,
     commands::Front,
     condition::{Declared, MadeFrom},
     declarations::Declarations,
     order::CommandId,
     rows::Rows,
+    settings::Settings,
     store::{Mapping, Store},
-    touches::{Names, Storage, Use},
+    touches::{Storage, Use},
 };
 
+#[inline]
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -51,12 +56,9 @@ pub enum Detail {
     Recording(Recording),
 }
 
-/// Answers that never change, by the question.
-pub type Answers<K> = Mutex<BTreeMap<K, Option<Arc<[u8]>>>>;
-
 pub struct Device {
     pub version: Option<Version>,
-    pub answers: Answers<usize>,
+    pub answers: Box<Answers<64>>,
 }
 
 pub struct Context {
@@ -71,7 +73,8 @@ pub struct Context {
 #[derive(Default)]
 pub struct Queue {
     pub device: Option<Arc<Object>>,
-    pub properties: Mutex<Option<usize>>,
+    pub first_properties: Option<usize>,
+    pub has_changed_properties: AtomicBool,
     /// One was enqueued since the queue was last finished.
     pub has_barrier: AtomicBool,
     /// The same for any command.
@@ -130,25 +133,47 @@ pub struct Build {
     /// Of its latest build, compilation or link.
     pub latest_options: Option<String>,
     /// What a private copy told of each kernel.
-    pub declarations: Option<Arc<Declarations>>,
+    pub declarations: Declarations,
+    /// Those that have been made, by name.
+    pub kernels: FxHashMap<String, Arc<Description>>,
 }
 
 #[derive(Default)]
 pub struct Kernel {
+    pub description: Arc<Description>,
+    pub settings: Settings,
+    /// `None` until it may reach memory that is none of its arguments; then the allocations that it was told of.
+    pub indirect: Mutex<Option<Vec<Pointee>>>,
+    /// Of a clone: whether each argument is still the one that it took over.
+    pub cloned: Option<Vec<AtomicBool>>,
+    pub answers: Answers<8>,
+}
+
+/// What all kernels of one name have in common, in one build of their program.
+#[derive(Default)]
+pub struct Description {
     pub name: String,
     pub arg_count: Option<usize>,
     /// Of its own variables, with no argument set.
     pub local_bytes: usize,
     /// Empty if they cannot be learnt.
     pub declarations: Arc<[Declaration]>,
-    pub settings: Mutex<Vec<Setting>>,
-    pub names: Arc<Names>,
-    /// `None` until it may reach memory that is none of its arguments; then the allocations that it was told of.
-    pub indirect: Mutex<Option<Vec<Pointee>>>,
-    /// Of a clone: whether each argument is still the one that it took over.
-    pub cloned: Option<Vec<AtomicBool>>,
-    /// By device and name.
-    pub answers: Answers<(usize, usize)>,
+}
+
+impl Description {
+    pub fn argument(&self, index: usize) -> String {
+        let declared = self.declarations.get(index).map(|it| it.name.clone());
+        declared.filter(|name| !name.is_empty()).unwrap_or_else(|| index.to_string())
+    }
+}
+
+impl Deref for Kernel {
+    type Target = Description;
+
+    #[inline]
+    fn deref(&self) -> &Description {
+        &self.description
+    }
 }
 
 /// An address, and the allocation that held it then.
@@ -167,16 +192,6 @@ pub struct Declaration {
     pub image_type: Option<usize>,
 }
 
-#[derive(Clone, Copy)]
-pub enum Setting {
-    Unset,
-    /// Perhaps set by an extension's function.
-    Unknown,
-    /// The value's size, and its first eight bytes.
-    Value(usize, Option<usize>),
-    Pointer(usize),
-}
-
 pub enum Event {
     User { is_set: Arc<AtomicBool> },
     Command(CommandId),
@@ -185,7 +200,7 @@ pub enum Event {
 macro_rules! details {
     ($($method:ident: $variant:ident,)*) => {
         impl Object {
-            $(pub fn $method(&self) -> Option<&$variant> {
+            $(#[inline] pub fn $method(&self) -> Option<&$variant> {
                 if let Detail::$variant(detail) = &self.detail { Some(detail) } else { None }
             })*
         }
@@ -202,11 +217,13 @@ impl Object {
     }
 
     /// Of an event.
+    #[inline]
     pub fn command(&self) -> Option<CommandId> {
         if let Event::Command(command) = self.event()? { Some(*command) } else { None }
     }
 
     /// Itself or its nearest owner of that kind.
+    #[inline]
     pub fn within(&self, kind: Handle) -> Option<&Self> {
         iter::successors(Some(self), |object| object.owner.as_deref()).find(|object| object.kind == kind)
     }
@@ -217,13 +234,14 @@ impl Object {
     }
 
     /// Those that it can be used on. `None` for a device.
+    #[inline]
     pub fn devices(&self) -> Option<&[Arc<Self>]> {
-        match &self.detail {
-            Detail::Context(context) => Some(&context.devices[..]).filter(|devices| !devices.is_empty()),
-            Detail::Queue(queue) => queue.device.as_ref().map(std::slice::from_ref),
-            Detail::Program(program) if !program.devices.is_empty() => Some(&program.devices),
-            _ => self.owner.as_ref()?.devices(),
-        }
+        iter::successors(Some(self), |object| object.owner.as_deref()).find_map(|object| match &object.detail {
+            Detail::Context(context) => Some(Some(&context.devices[..]).filter(|devices| !devices.is_empty())),
+            Detail::Queue(queue) => Some(queue.device.as_ref().map(std::slice::from_ref)),
+            Detail::Program(program) if !program.devices.is_empty() => Some(Some(&program.devices[..])),
+            _ => None,
+        })?
     }
 
     pub fn first_device(&self) -> Option<&Self> {

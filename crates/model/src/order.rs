@@ -8,14 +8,16 @@
 
 use std::{
     cell::Cell,
-    collections::{BTreeMap, VecDeque},
-    mem,
+    collections::{VecDeque, hash_map::Entry},
     ops::Range,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::{
     mistakes::Origin,
@@ -28,9 +30,14 @@ const MOST_COMMANDS: usize = 1 << 14;
 /// Of one storage. Each command that uses it looks through them.
 const MOST_ACCESSES: usize = 1 << 10;
 
+const MOST_SPARES: usize = 32;
+
 /// A later command has a greater one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CommandId(u64);
+
+pub type CommandIds = SmallVec<[CommandId; 2]>;
+pub type Kept = SmallVec<[usize; 8]>;
 
 /// A user event.
 #[derive(Clone)]
@@ -42,7 +49,7 @@ pub struct Gate {
 /// What a command, or a call that blocks, waits for.
 #[derive(Default)]
 pub struct Waits {
-    pub commands: Vec<CommandId>,
+    pub commands: CommandIds,
     /// The user events that it waits for, through other commands too, and that were not set when it came.
     pub gates: Vec<Gate>,
     /// The serial number of its queue, if that is in order.
@@ -65,7 +72,7 @@ pub struct Command {
     pub blocks: bool,
     pub launches: bool,
     /// The handles of the objects that must live until it ends.
-    pub kept: Vec<usize>,
+    pub kept: Kept,
     /// Its number among the launches in flight.
     pub launch: Option<u64>,
     pub marks: Marks,
@@ -74,7 +81,7 @@ pub struct Command {
 /// What the order notes on a command.
 #[derive(Default)]
 pub struct Marks {
-    storages: Vec<Storage>,
+    storages: SmallVec<[Storage; 2]>,
     is_excused: Cell<bool>,
     is_refused: bool,
     /// The latest commands that were found to follow it, and not to. A search along a chain stops at them.
@@ -97,17 +104,21 @@ pub struct Access {
 
 #[derive(Default)]
 pub struct Order {
-    commands: BTreeMap<CommandId, Command>,
+    commands: FxHashMap<CommandId, Box<Command>>,
     /// The oldest first. One is left out once a later command's access stands for it.
-    accesses: BTreeMap<Storage, VecDeque<Access>>,
+    accesses: FxHashMap<Storage, VecDeque<Access>>,
+    /// Empty lists, whose room serves again.
+    spares: Vec<VecDeque<Access>>,
     latest: CommandId,
+    /// No command is older.
+    oldest: CommandId,
     excused_up_to: CommandId,
     searches: Cell<u64>,
 }
 
 impl Order {
     pub fn get(&self, id: CommandId) -> Option<&Command> {
-        self.commands.get(&id)
+        self.commands.get(&id).map(Box::as_ref)
     }
 
     pub fn next_id(&self) -> CommandId {
@@ -162,8 +173,10 @@ impl Order {
             *follows_unseen |= earlier.waits.follows_unseen;
             true
         });
-        gates.sort_unstable_by_key(|gate| gate.handle);
-        gates.dedup_by_key(|gate| gate.handle);
+        if gates.len() > 1 {
+            gates.sort_unstable_by_key(|gate| gate.handle);
+            gates.dedup_by_key(|gate| gate.handle);
+        }
     }
 
     pub fn is_before(&self, id: CommandId, waits: &Waits) -> bool {
@@ -201,11 +214,11 @@ impl Order {
         accesses.filter(|access| access.used.touch.conflicts_with(touch) && !self.is_before(access.command, waits))
     }
 
-    pub fn add(&mut self, mut command: Command, uses: Vec<Use>) {
+    pub fn add(&mut self, mut command: Box<Command>, uses: impl Iterator<Item = Use>) {
         self.latest = self.next_id();
         for used in uses {
             let storage = used.touch.storage;
-            let mut accesses = self.accesses.get_mut(&storage).map(mem::take).unwrap_or_default();
+            let mut accesses = self.accesses.remove(&storage).or_else(|| self.spares.pop()).unwrap_or_default();
             accesses.retain(|Access { command: id, used: earlier }| {
                 *id == self.latest || !(used.stands_for(earlier) && self.is_before(*id, &command.waits))
             });
@@ -217,10 +230,11 @@ impl Order {
             command.marks.storages.push(storage);
         }
         self.commands.insert(self.latest, command);
-        if self.commands.len() > MOST_COMMANDS
-            && let Some((oldest, command)) = self.commands.pop_first()
-        {
-            self.drop_accesses(oldest, &command.marks.storages);
+        while self.commands.len() > MOST_COMMANDS {
+            if let Some(command) = self.commands.remove(&self.oldest) {
+                self.drop_accesses(self.oldest, &command.marks.storages);
+            }
+            self.oldest.0 += 1;
         }
     }
 
@@ -239,27 +253,31 @@ impl Order {
         self.drop_accesses(id, &[Storage::Addresses]);
     }
 
-    /// Takes out this command and all before it, and gives them, the oldest first.
-    pub fn end(&mut self, id: CommandId) -> Vec<(CommandId, Command)> {
-        let (mut stack, mut ended) = (vec![id], Vec::new());
+    /// Takes out these commands and all before them.
+    pub fn end(&mut self, mut stack: CommandIds, mut on_end: impl FnMut(&Command)) {
         while let Some(id) = stack.pop() {
             if let Some(command) = self.commands.remove(&id) {
-                stack.extend(&command.waits.commands);
-                ended.push((id, command));
+                stack.extend_from_slice(&command.waits.commands);
+                self.drop_accesses(id, &command.marks.storages);
+                on_end(&command);
             }
         }
-        ended.sort_unstable_by_key(|(id, _)| *id);
-        ended.iter().for_each(|(id, command)| self.drop_accesses(*id, &command.marks.storages));
-        ended
     }
 
     fn drop_accesses(&mut self, id: CommandId, storages: &[Storage]) {
         for storage in storages {
-            let Some(accesses) = self.accesses.get_mut(storage) else { continue };
-            let [from, to] = [id.0, id.0 + 1].map(|id| accesses.partition_point(|access| access.command.0 < id));
-            accesses.drain(from..to);
+            let Entry::Occupied(mut entry) = self.accesses.entry(*storage) else { continue };
+            let accesses = entry.get_mut();
+            while accesses.back().is_some_and(|access| access.command == id) {
+                accesses.pop_back();
+            }
+            if accesses.back().is_some_and(|access| access.command > id) {
+                let [from, to] = [id.0, id.0 + 1].map(|id| accesses.partition_point(|access| access.command.0 < id));
+                accesses.drain(from..to);
+            }
             if accesses.is_empty() {
-                self.accesses.remove(storage);
+                let spare = entry.remove();
+                self.spares.extend((self.spares.len() < MOST_SPARES).then_some(spare));
             }
         }
     }

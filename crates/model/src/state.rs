@@ -16,7 +16,7 @@ use crate::{
     host_memory::HostMemory,
     launches::Launches,
     memory_checks::Deferred,
-    objects::{Object, Setting, lock},
+    objects::{Object, lock},
     order::Order,
     store::Store,
 };
@@ -67,15 +67,25 @@ enum Entry {
 }
 
 #[derive(Default)]
-struct Table {
+pub(crate) struct Table {
     entries: FxHashMap<usize, Entry>,
     released: VecDeque<(usize, u64)>,
     releases: u64,
 }
 
 impl Table {
+    #[inline]
+    pub(crate) fn live(&self, handle: usize) -> Option<Arc<Object>> {
+        match self.entries.get(&handle)? {
+            Entry::Held { object, .. } => Some(object.clone()),
+            Entry::Released(object, ..) => object.upgrade(),
+        }
+    }
+
     fn forget_oldest_releases(&mut self, keep: usize) {
-        for (handle, number) in self.released.drain(..self.released.len().saturating_sub(keep)) {
+        while self.released.len() > keep
+            && let Some((handle, number)) = self.released.pop_front()
+        {
             if matches!(self.entries.get(&handle), Some(Entry::Released(_, _, held)) if *held == number) {
                 self.entries.remove(&handle);
             }
@@ -85,7 +95,7 @@ impl Table {
 
 /// One process's objects. Its threads share it.
 pub struct Model<'t> {
-    table: Mutex<Table>,
+    pub(crate) table: Mutex<Table>,
     is_blind: AtomicBool,
     pub(crate) traces: &'t Traces,
     pub(crate) asked: Asked,
@@ -142,7 +152,7 @@ impl<'t> Model<'t> {
         lock(&self.order).excuse_all();
         if let Some(object) = self.live(first_argument) {
             self.doubt(object.handle);
-            object.kernel().inspect(|kernel| lock(&kernel.settings).fill(Setting::Unknown));
+            object.kernel().inspect(|kernel| kernel.settings.forget());
         }
     }
 
@@ -165,6 +175,7 @@ impl<'t> Model<'t> {
         self.serials.fetch_add(1, Relaxed)
     }
 
+    #[inline]
     pub(crate) fn is_blind(&self) -> bool {
         self.is_blind.load(Relaxed)
     }
@@ -183,7 +194,7 @@ impl<'t> Model<'t> {
     }
 
     pub(crate) fn live(&self, handle: usize) -> Option<Arc<Object>> {
-        if let Found::Live(object) = self.find(handle) { Some(object) } else { None }
+        lock(&self.table).live(handle)
     }
 
     /// How many the program holds.

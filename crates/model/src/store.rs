@@ -49,9 +49,9 @@ pub struct Store {
     pub mappings: Mutex<Vec<Mapping>>,
     /// Mappings that are gone, with their unmaps, some of which have ended.
     pub unmaps: Mutex<Vec<(Mapping, CommandId)>>,
-    /// Ends by start. They stay apart.
-    pub unwritten: Mutex<BTreeMap<usize, usize>>,
-    /// Spares most commands the lock.
+    /// Ends by start. They stay apart. `None` stands for all of it.
+    pub unwritten: Mutex<Option<BTreeMap<usize, usize>>>,
+    /// Without this, all counts as written.
     pub has_unwritten: AtomicBool,
 }
 
@@ -73,16 +73,24 @@ pub struct Map {
 }
 
 impl Store {
-    pub fn start_unwritten(&self) {
-        lock(&self.unwritten).insert(0, self.size);
-        self.has_unwritten.store(true, Relaxed);
+    pub fn start_unwritten(&mut self) {
+        self.has_unwritten = true.into();
     }
 
+    fn with_unwritten<T>(&self, read: impl FnOnce(&mut BTreeMap<usize, usize>) -> T) -> T {
+        read(lock(&self.unwritten).get_or_insert_with(|| [(0, self.size)].into()))
+    }
+
+    #[inline]
     pub fn note_written(&self, rows: &Rows) {
-        if !self.has_unwritten.load(Relaxed) {
-            return;
+        if self.has_unwritten.load(Relaxed) && !Rows::span(0, self.size).eq(rows) {
+            self.with_unwritten(|unwritten| self.take_out(unwritten, rows));
+        } else {
+            self.note_all_written();
         }
-        let mut unwritten = lock(&self.unwritten);
+    }
+
+    fn take_out(&self, unwritten: &mut BTreeMap<usize, usize>, rows: &Rows) {
         for written in rows.pieces(MOST_PIECES) {
             while let Some((&start, &end)) =
                 unwritten.range(..written.end).next_back().filter(|it| *it.1 > written.start)
@@ -92,14 +100,14 @@ impl Store {
                 unwritten.extend(rests.into_iter().filter(|(start, end)| start < end));
             }
         }
-        if unwritten.len() > MOST_PIECES {
+        if unwritten.is_empty() || unwritten.len() > MOST_PIECES {
             unwritten.clear();
+            self.note_all_written();
         }
-        self.has_unwritten.store(!unwritten.is_empty(), Relaxed);
     }
 
     pub fn note_all_written(&self) {
-        self.note_written(&Rows::span(0, self.size));
+        self.has_unwritten.store(false, Relaxed);
     }
 }
 
@@ -107,16 +115,19 @@ impl Model<'_> {
     /// Those of these bytes that certainly nothing has written.
     pub(crate) fn unwritten(&self, store: &Store, storage: Storage, rows: &Rows) -> Vec<Range<usize>> {
         let is_followed = storage >= Storage::Object(self.first_followed.load(Relaxed)) && !self.is_blind();
-        let is_exact = !rows.has_gaps() || rows.height * rows.depth <= MOST_PIECES;
-        if !(store.has_unwritten.load(Relaxed) && is_followed && is_exact) {
+        let is_exact = || !rows.has_gaps() || rows.height * rows.depth <= MOST_PIECES;
+        if !(store.has_unwritten.load(Relaxed) && is_followed && is_exact()) {
             return Vec::new();
         }
-        let (unwritten, mut found) = (lock(&store.unwritten), Vec::new());
-        for piece in rows.pieces(MOST_PIECES) {
-            let first = unwritten.range(..=piece.start).next_back().map_or(0, |(start, _)| *start);
-            let within = unwritten.range(first..piece.end).map(|(from, to)| piece.start.max(*from)..piece.end.min(*to));
-            found.extend(within.filter(|range| !range.is_empty()));
-        }
+        let mut found = Vec::new();
+        store.with_unwritten(|unwritten| {
+            for piece in rows.pieces(MOST_PIECES) {
+                let first = unwritten.range(..=piece.start).next_back().map_or(0, |(start, _)| *start);
+                let within =
+                    unwritten.range(first..piece.end).map(|(from, to)| piece.start.max(*from)..piece.end.min(*to));
+                found.extend(within.filter(|range| !range.is_empty()));
+            }
+        });
         found
     }
 }

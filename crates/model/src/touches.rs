@@ -5,12 +5,16 @@ use std::{ptr, sync::Arc};
 use cl_errata_spec::{Effect::*, Handle, Kind, Role, Type};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::{
     call::Call,
     condition::Declared,
-    objects::{Declaration, Kernel, Memory, Object, Setting, lock},
+    objects::{Description, Kernel, Memory, Object, lock},
     rows::Rows,
+    settings::Setting,
+    shape::Extents,
+    shape::Name,
     state::Model,
     store::{Sort, Store},
 };
@@ -72,22 +76,11 @@ pub struct Use {
     pub whole: Rows,
     /// `None` for the program's own memory.
     pub store: Option<Arc<Store>>,
-    pub names: Option<Arc<Names>>,
+    /// Of the kernel whose argument it is.
+    pub kernel: Option<Arc<Description>>,
 }
 
-/// Of a kernel, for as long as its launches are pending.
-#[derive(Default)]
-pub struct Names {
-    pub kernel: String,
-    pub declarations: Arc<[Declaration]>,
-}
-
-impl Names {
-    pub fn argument(&self, index: usize) -> String {
-        let declared = self.declarations.get(index).map(|it| it.name.clone());
-        declared.filter(|name| !name.is_empty()).unwrap_or_else(|| index.to_string())
-    }
-}
+pub type Uses = SmallVec<[Use; 2]>;
 
 impl Use {
     /// Whether qualifiers or flags tell in which direction a kernel uses its argument.
@@ -141,7 +134,7 @@ impl Operand {
         let (Self(storage, whole, store), is_certain) =
             (self, !matches!(manner, Manner::Argument { .. } | Manner::Indirect | Manner::Other));
         let touch = Touch { storage, rows: part.unwrap_or(whole), writes, is_certain, parameter };
-        Use { touch, manner, whole, store, names: None }
+        Use { touch, manner, whole, store, kernel: None }
     }
 }
 
@@ -167,17 +160,18 @@ impl Call<'_> {
         self.uses().into_iter().map(|used| used.touch).collect()
     }
 
-    pub(crate) fn uses(&self) -> Vec<Use> {
-        let (mut uses, does) = (Vec::new(), |effect| self.function.does(effect));
+    #[inline]
+    pub(crate) fn uses(&self) -> Uses {
+        let (mut uses, does) = (Uses::new(), |effect| self.function.does(effect));
         if does(Launches) {
             self.kernel().inspect(|kernel| self.add_arguments(kernel, &mut uses));
         } else if does(Enqueues) || does(Records) || does(Frees) {
-            (0..self.function.parameters.len()).for_each(|position| _ = self.add_operand(position, &mut uses));
+            self.shape.operands.for_each(|position| _ = self.add_operand(position, &mut uses));
         }
         uses
     }
 
-    fn add_operand(&self, position: usize, uses: &mut Vec<Use>) -> Option<()> {
+    fn add_operand(&self, position: usize, uses: &mut Uses) -> Option<()> {
         let (parameter, word) = (&self.function.parameters[position], self.word(position));
         let does = |effect| self.function.does(effect);
         let is_object = matches!(parameter.kind, Kind::Value(Type::Handle(Handle::Mem)));
@@ -195,7 +189,7 @@ impl Call<'_> {
         match (parameter.kind, parameter.role) {
             (_, Some(role @ (Role::Read | Role::Written))) => uses.push(part(Manner::Transfer, role == Role::Written)?),
             _ if does(Maps) && (is_object || is_address) => {
-                let flags = self.named("map_flags").or_else(|| self.named("flags"))?;
+                let flags = self.named(Name::MapFlags).or_else(|| self.named(Name::Flags))?;
                 uses.push(part(Manner::Map, flags & MAP_FOR_WRITING != 0)?);
             }
             _ if does(Unmaps) && position == 1 => {
@@ -205,10 +199,10 @@ impl Call<'_> {
             _ if does(Frees) && is_address => uses.push(whole(Operand::at(self.model, word)?)),
             _ if does(Migrates) && is_address => uses.push(part(Manner::Migration, true)?),
             (Kind::List(Type::Handle(Handle::Mem)), _) => {
-                uses.extend(self.list(parameter.name)?.filter_map(|handle| self.with(handle, Operand::of)).map(whole));
+                uses.extend(self.list_at(position)?.filter_map(|handle| self.with(handle, Operand::of)).map(whole));
             }
             (Kind::List(Type::Pointer), Some(Role::Extent)) => {
-                uses.extend(self.list(parameter.name)?.filter_map(|at| Operand::at(self.model, at)).map(whole));
+                uses.extend(self.list_at(position)?.filter_map(|at| Operand::at(self.model, at)).map(whole));
             }
             (Kind::Value(Type::Handle(Handle::Declared(_))), _) if does(Enqueues) => {
                 uses.extend(lock(self.object(position)?.recording()?).iter().cloned());
@@ -218,61 +212,44 @@ impl Call<'_> {
         Some(())
     }
 
-    /// The bytes of an operand that the extents name. An extent belongs to the operand whose prefix it has.
+    /// The bytes of an operand that the extents name.
     fn part(&self, position: usize) -> Option<Rows> {
         let parameter = &self.function.parameters[position];
         let is_address = parameter.kind == Kind::Memory;
-        let prefixes: &[&str] = match parameter.name.get(..4) {
-            Some("src_") => &["src_"],
-            Some("dst_") => &["dst_"],
-            _ if is_address => &["host_", "input_"],
-            _ => &["buffer_"],
-        };
+        let Extents { offset, origin, pitches } = self.shape.extents[position];
         let three = |list: Option<usize>| self.world.words(list?, 3).collect_array::<3>();
         let memory = if is_address { None } else { Some(self.object(position)?.memory()?) };
         let whole = match memory {
             Some(memory) => memory.bytes?.1,
             None => Rows::span(Some(self.word(position)).filter(|address| *address != 0)?, 0),
         };
-        let offset = || [if is_address { 0 } else { self.extent(prefixes, "offset").unwrap_or(0) }, 0, 0];
-        let pitches = || ["row_pitch", "slice_pitch"].map(|pitch| self.extent(prefixes, pitch).unwrap_or(0));
-        let rows = match self.named("region") {
-            None => Rows::new(whole.start, offset(), [self.named("size")?, 1, 1], [0, 0]),
+        let offset = || [if is_address { 0 } else { self.first(offset).unwrap_or(0) }, 0, 0];
+        let pitches = || pitches.map(|pitch| self.first(pitch).unwrap_or(0));
+        let rows = match self.named(Name::Region) {
+            None => Rows::new(whole.start, offset(), [self.named(Name::Size)?, 1, 1], [0, 0]),
             region => match (memory.filter(|memory| memory.size.is_none()), self.image_operand()?) {
-                (Some(image), _) => image.part(three(self.extent(prefixes, "origin"))?, three(region)?),
+                (Some(image), _) => image.part(three(self.first(origin))?, three(region)?),
                 (None, Some(image)) => Rows::new(whole.start, offset(), image.in_bytes(three(region)?, 1)?, pitches()),
-                (None, None) => {
-                    Rows::new(whole.start, three(self.extent(prefixes, "origin"))?, three(region)?, pitches())
-                }
+                (None, None) => Rows::new(whole.start, three(self.first(origin))?, three(region)?, pitches()),
             },
         }?;
         (is_address || rows.hull().end <= whole.hull().end).then_some(rows)
     }
 
-    #[inline(always)]
-    fn extent(&self, prefixes: &[&str], suffix: &str) -> Option<usize> {
-        let is_own = |prefix: &str| {
-            if prefix.is_empty() { !["src_", "dst_"].contains(&prefixes[0]) } else { prefixes.contains(&prefix) }
-        };
-        let is_meant = |name: &str| name.strip_suffix(suffix).is_some_and(is_own);
-        Some(self.word(self.function.parameters.iter().position(|it| is_meant(it.name))?))
-    }
-
     /// The image in whose pixels the call's region is given, if any. `None` if an operand's type is unknown.
     fn image_operand(&self) -> Option<Option<&Memory>> {
-        let objects = self.function.parameters.iter().positions(|it| it.kind == Kind::Value(Type::Handle(Handle::Mem)));
         let mut image = None;
-        for position in objects {
+        for position in self.shape.memory_objects {
             image = image.or(Some(self.object(position)?.memory()?).filter(|memory| memory.size.is_none()));
         }
         Some(image)
     }
 
-    fn add_arguments(&self, kernel: &Kernel, uses: &mut Vec<Use>) {
-        for (index, setting) in lock(&kernel.settings).iter().enumerate() {
+    fn add_arguments(&self, kernel: &Kernel, uses: &mut Uses) {
+        for (index, setting) in kernel.settings.iter().enumerate() {
             let declared = kernel.declarations.get(index);
             let may_be_object = !matches!(declared.and_then(|it| it.kind), Some(Declared::Value | Declared::Local));
-            let found = match *setting {
+            let found = match setting {
                 Setting::Value(8, Some(handle)) if may_be_object => {
                     self.with(handle, |object| Some((Operand::of(object)?, object.memory()?.flags.unwrap_or(0))))
                 }
@@ -285,7 +262,7 @@ impl Call<'_> {
                 || declared.is_some_and(|declared| declared.access == cl!(CL_KERNEL_ARG_ACCESS_WRITE_ONLY));
             let writes = is_declared_read_only != Some(true) && flags & cl!(CL_MEM_READ_ONLY) == 0;
             let used = operand.used(None, Manner::Argument { is_declared_read_only, is_write_only }, writes, index);
-            uses.push(Use { names: Some(kernel.names.clone()), ..used });
+            uses.push(Use { kernel: Some(kernel.description.clone()), ..used });
         }
         for (address, store) in lock(&kernel.indirect).iter().flatten() {
             let is_same = |it: &Operand| it.2.as_ref().is_some_and(|now| ptr::eq(&**now, store.as_ptr()));

@@ -1,5 +1,7 @@
 //! All that the model reads: the caller's memory, and the driver's answers.
 
+use std::ffi::CStr;
+
 use cl_errata_spec::Code;
 
 use crate::declarations::Declarations;
@@ -14,6 +16,11 @@ const LONGEST_TEXT: usize = 1 << 16;
 pub trait World {
     /// Fills `to` from the caller's memory, and gives whether it could.
     fn copy(&self, address: usize, to: &mut [u8]) -> bool;
+
+    /// Three pieces of one length, one after the other.
+    fn sample(&self, addresses: [usize; 3], to: &mut [u8]) -> bool {
+        to.chunks_mut(to.len() / 3).zip(addresses).all(|(to, address)| self.copy(address, to))
+    }
 
     /// If this has grown since an earlier answer, the caller has freed the memory that starts here since then.
     fn times_freed(&self, _address: usize) -> usize {
@@ -95,8 +102,10 @@ impl dyn World + '_ {
 
 /// A word of an answer. One that is shorter than a word is padded with zeros.
 pub fn element(answer: &[u8], index: usize) -> Option<usize> {
-    let bytes = answer.chunks(8).nth(index).or((index == 0).then_some(&[]))?;
-    Some(bytes.iter().rev().fold(0, |value, byte| value << 8 | usize::from(*byte)))
+    let (words, rest) = answer.as_chunks();
+    let padded = || rest.iter().rev().fold(0, |value, byte| value << 8 | usize::from(*byte));
+    let is_last = index == words.len() && (index == 0 || !rest.is_empty());
+    words.get(index).map(|word| usize::from_le_bytes(*word)).or_else(|| is_last.then(padded))
 }
 
 pub fn elements(answer: &[u8]) -> impl Iterator<Item = usize> {
@@ -104,5 +113,5 @@ pub fn elements(answer: &[u8]) -> impl Iterator<Item = usize> {
 }
 
 pub fn text(answer: &[u8]) -> String {
-    String::from_utf8_lossy(answer.split(|byte| *byte == 0).next().unwrap_or_default()).into_owned()
+    String::from_utf8_lossy(CStr::from_bytes_until_nul(answer).map_or(answer, CStr::to_bytes)).into_owned()
 }

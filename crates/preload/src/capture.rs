@@ -13,7 +13,7 @@ use std::{
     time::SystemTime,
 };
 
-use cl_errata_model::{Call, Launched, Passed, Words, World};
+use cl_errata_model::{Call, Launched, Name, Passed, Words, World};
 use cl_errata_spec::{Effect, Handle, Returns};
 use cl_errata_watch_protocol::{
     capture::{CONTENTS, DESCRIPTION, Device, FIRST_MEMORY, Launch, Memory, Omission, Wanted},
@@ -87,10 +87,10 @@ impl Capturer {
 
     /// For a call that has succeeded.
     pub fn after(&self, call: &Call, driver: &Driver, result: usize) {
-        let argument = || Some((call.named("kernel")?, call.named("arg_index")?));
+        let argument = || Some((call.named(Name::Kernel)?, call.named(Name::ArgIndex)?));
         if call.function.returns == Returns::Object(Handle::Program) {
             self.programs.note_creation(call, driver, result);
-        } else if let Some(original) = call.named("source_kernel") {
+        } else if let Some(original) = call.named(Name::SourceKernel) {
             let mut remembered = locked(&self.remembered);
             let copy = remembered.get(&original).cloned().unwrap_or_default();
             remembered.insert(result, copy);
@@ -103,7 +103,7 @@ impl Capturer {
                 of_kernel.remove(&index)
             };
         } else if let (Some((kernel, index)), Some(size @ 9..), Some(value @ 1..)) =
-            (argument(), call.named("arg_size"), call.named("arg_value"))
+            (argument(), call.named(Name::ArgSize), call.named(Name::ArgValue))
         {
             // SAFETY: the driver has just copied these bytes.
             let bytes = unsafe { slice::from_raw_parts(value as *const u8, size) }.to_vec();
@@ -122,7 +122,7 @@ impl Capturer {
         let launches_of_program = self.programs.count_launch(launched);
         let Some(size) = call.work_size().filter(|size| !size.global.contains(&0)) else { return Ok(()) };
         let known = self.programs.of(launched).ok_or(Omission::NoSource)?;
-        let handle = call.named("kernel").unwrap_or(0);
+        let handle = call.named(Name::Kernel).unwrap_or(0);
         let remembered = |index| locked(&self.remembered).get(&handle)?.get(&index).cloned();
         let (arguments, operands) = call.kernel_arguments(remembered).map_err(Omission::Argument)?;
         let mut length = FIRST_MEMORY;
@@ -141,7 +141,7 @@ impl Capturer {
         let launch = Launch {
             kernel: name.to_owned(),
             number,
-            frames: frames(callers()),
+            frames: frames(callers(call.function.name, call.words)),
             program: known.program.clone(),
             has_stale_variables: launches_of_program > 1 && known.has_variables(driver, launched),
             arguments,
@@ -159,8 +159,8 @@ impl Capturer {
         // From here on the driver may write to it, whatever fails.
         locked(&self.budget).keep(kernel, mapping, path.clone(), length + description.len());
 
-        let waits: Vec<_> = call.list("event_wait_list").into_iter().flatten().collect();
-        let mut reader = Reader::new(driver, call.named("command_queue").unwrap_or(0), launched.context, &waits);
+        let waits: Vec<_> = call.list(Name::EventWaitList).into_iter().flatten().collect();
+        let mut reader = Reader::new(driver, call.named(Name::CommandQueue).unwrap_or(0), launched.context, &waits);
         for (memory, (handle, _)) in launch.memories.iter().zip(&operands) {
             reader.read(*handle, &memory.operand, start + memory.start)?;
         }
@@ -195,9 +195,10 @@ impl Capture {
 
 /// A launch that breaks a rule may run all the same, and fault. Our reads take its wait list, so that must be valid.
 fn has_sound_wait_list(session: &Session, call: &Call) -> bool {
-    let live = call.list("event_wait_list").into_iter().flatten().filter(|it| session.model.references(*it).is_some());
-    let count = call.named("num_events_in_wait_list").unwrap_or(0);
-    live.count() == count && (count > 0 || call.named("event_wait_list") == Some(0))
+    let live =
+        call.list(Name::EventWaitList).into_iter().flatten().filter(|it| session.model.references(*it).is_some());
+    let count = call.named(Name::NumEventsInWaitList).unwrap_or(0);
+    live.count() == count && (count > 0 || call.named(Name::EventWaitList) == Some(0))
 }
 
 fn device(world: &dyn World, device: usize) -> Device {

@@ -104,6 +104,10 @@ impl World for Driver {
         memory::copy(address, to)
     }
 
+    fn sample(&self, addresses: [usize; 3], to: &mut [u8]) -> bool {
+        memory::sample(addresses, to)
+    }
+
     fn times_freed(&self, address: usize) -> usize {
         frees::count(address)
     }

@@ -19,7 +19,7 @@ const JUMP_TABLE: (DynamicTag, DynamicTag) = (elf::DT_JMPREL, elf::DT_PLTRELSZ);
 pub struct Library {
     /// Empty for the program itself.
     pub path: &'static CStr,
-    bias: usize,
+    pub bias: usize,
     segments: &'static [Elf64_Phdr],
     symbols: *const Elf64_Sym,
     names: usize,

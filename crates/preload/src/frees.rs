@@ -32,8 +32,7 @@ pub fn count(address: usize) -> usize {
 }
 
 unsafe extern "C" fn free(pointer: *mut c_void) {
-    let counted =
-        |held: usize| (held >> COUNT_BITS == pointer.addr() && held & MOST_COUNTED < MOST_COUNTED).then(|| held + 1);
+    let counted = |held: usize| ((held ^ pointer.addr() << COUNT_BITS) < MOST_COUNTED).then(|| held + 1);
     let _ = slot(pointer.addr()).fetch_update(Relaxed, Relaxed, counted);
     // SAFETY: it is the caller's own call, to the function that the caller was bound to.
     unsafe { libc::free(pointer) }

@@ -15,5 +15,6 @@ mod frees;
 mod hook;
 mod intercept;
 mod memory;
+mod native;
 mod python;
 mod session;

@@ -67,10 +67,10 @@ fn stack() -> (usize, usize) {
 }
 
 fn is_plainly_mapped(start: usize, end: usize) -> bool {
-    let ((bottom, top), here) = (stack(), (&raw const start).addr());
+    let here = (&raw const start).addr();
     let holds = |range: &Range<usize>| range.start <= start && end <= range.end;
     // A coroutine runs on a stack of its own.
-    (bottom <= here && holds(&(here..top)))
+    (here <= start && matches!(stack(), (bottom, top) if bottom <= here && end <= top))
         // SAFETY: an increment of 0 only reads the heap's end.
         || holds(&(HEAP_START.load(Relaxed)..unsafe { libc::sbrk(0) }.addr()))
         || PROGRAM_DATA.get().is_some_and(|data| data.iter().any(holds))
@@ -85,17 +85,40 @@ fn is_readable(page: usize) -> bool {
     io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
 }
 
+fn can_read(address: usize, length: usize) -> bool {
+    let pages = |end| (address - address % PAGE..end).step_by(PAGE);
+    let is_mapped = |end| is_plainly_mapped(address, end) || pages(end).all(is_readable);
+    address >= PAGE && address.checked_add(length).is_some_and(is_mapped)
+}
+
 pub fn copy(address: usize, to: &mut [u8]) -> bool {
-    let Some(end) = address.checked_add(to.len()).filter(|_| address >= PAGE) else { return false };
-    if !is_plainly_mapped(address, end) && !(address - address % PAGE..end).step_by(PAGE).all(is_readable) {
-        return false;
-    }
+    // SAFETY: it has just been tried.
+    can_read(address, to.len()).then(|| unsafe { read(address, to) }).is_some()
+}
+
+/// As `World::sample`, for addresses that ascend. Pieces that lie near each other are tried as one.
+pub fn sample(addresses @ [first, _, last]: [usize; 3], to: &mut [u8]) -> bool {
+    let length = to.len() / 3;
+    let span = (last - first).saturating_add(length);
+    let is_plain = || first.checked_add(span).is_some_and(|end| is_plainly_mapped(first, end));
+    let are_readable = match span <= PAGE {
+        true => can_read(first, span),
+        false => is_plain() || addresses.into_iter().all(|address| can_read(address, length)),
+    };
+    // SAFETY: they have just been tried.
+    are_readable.then(|| to.chunks_mut(length).zip(addresses).for_each(|(to, at)| unsafe { read(at, to) })).is_some()
+}
+
+/// # Safety
+///
+/// The pages can be read. Only a program that unmaps what it has just given to a call can change that.
+unsafe fn read(address: usize, to: &mut [u8]) {
+    let end = address + to.len();
     let (words, bytes) = to.as_chunks_mut();
     let (from, rest) = (address as *const Word, (end - bytes.len()) as *const u8);
-    // SAFETY: the pages can be read. Only a program that unmaps what it has just given to a call can change that.
+    // SAFETY: the caller answers for it.
     unsafe {
         words.iter_mut().enumerate().for_each(|(at, word)| *word = from.add(at).read_volatile().0.to_ne_bytes());
         bytes.iter_mut().enumerate().for_each(|(at, byte)| *byte = rest.add(at).read_volatile());
     }
-    true
 }

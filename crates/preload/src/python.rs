@@ -6,7 +6,7 @@
 use std::{
     ffi::{CStr, c_char, c_int},
     iter, mem, slice,
-    sync::OnceLock,
+    sync::LazyLock,
 };
 
 /// Deeper frames are a test runner's, or the like.
@@ -64,10 +64,15 @@ pub struct Line {
     pub function: String,
 }
 
+static INTERPRETER: LazyLock<Option<Interpreter>> = LazyLock::new(Interpreter::find);
+
+pub fn is_present() -> bool {
+    INTERPRETER.is_some()
+}
+
 /// The innermost that is the program's own, and not a library's.
 pub fn line() -> Option<Line> {
-    static INTERPRETER: OnceLock<Option<Interpreter>> = OnceLock::new();
-    INTERPRETER.get_or_init(Interpreter::find).as_ref()?.line()
+    INTERPRETER.as_ref()?.line()
 }
 
 /// # Safety

@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use cl_errata_model::{Call, Model, Problem};
+use cl_errata_model::{Call, Conditions, Model, Problem, Table};
 use cl_errata_spec::{Code, Function};
 use cl_errata_watch_protocol::{
     BOARD_VARIABLE,
@@ -17,7 +17,7 @@ use cl_errata_watch_protocol::{
     capture::Omission,
     mailbox::Unheard,
     message::{Body, Event, Message, Remark},
-    plan::{Conditions, Plan},
+    plan::Plan,
     tally::MAX_NUMBERS,
 };
 use rustc_hash::FxHashMap;
@@ -26,7 +26,7 @@ use crate::{
     callers::{self, Callers},
     capture::Capturer,
     entries::{Entry, Source},
-    memory,
+    memory, native,
 };
 
 /// A fork's child gets a new one.
@@ -86,7 +86,8 @@ pub enum Topic {
 }
 
 pub struct Session {
-    checks: Vec<OnceLock<Option<Conditions>>>,
+    table: Table<'static>,
+    checks: Vec<OnceLock<Option<Box<Conditions>>>>,
     numbers: Mutex<FxHashMap<(Function, Topic, Callers), usize>>,
     remarks: Mutex<HashSet<Remark>>,
     /// Whether the command still answers. Its lock is the turn at the mailbox.
@@ -132,10 +133,12 @@ impl Session {
         // A fault of ours must not show in the program's output.
         std::panic::set_hook(Box::new(|_| note_gap(Gap::Panic)));
         memory::survey();
-        let (checks, model) = (plan.functions.iter().map(|_| OnceLock::new()).collect(), Model::new(&tally.traces));
+        let table = Table::decode(plan.conditions)?;
+        let (checks, model) = (table.functions().map(|_| OnceLock::new()).collect(), Model::new(&tally.traces));
         IS_BLIND.load(Relaxed).then(|| model.lose_sight());
         Some(Self {
             capturer: plan.options.captures.clone().map(Capturer::new),
+            table,
             checks,
             numbers: Mutex::default(),
             remarks: Mutex::default(),
@@ -147,17 +150,16 @@ impl Session {
     }
 
     pub fn function(&self, name: &str) -> Option<(usize, Function)> {
-        self.plan.functions.iter().map(|(function, _)| *function).enumerate().find(|(_, it)| it.name == name)
+        self.table.functions().enumerate().find(|(_, it)| it.name == name)
     }
 
     /// `None` for a function whose parameters are not known.
-    pub fn checks(&self, entry: &Entry) -> Option<(Function, &Conditions)> {
+    pub fn checks(&self, entry: &Entry) -> Option<&Conditions> {
         let position = (*entry.position.get_or_init(|| match entry.source {
             Source::LookUp { is_outdated: true, .. } => None,
             _ => self.function(entry.name).map(|(position, _)| position),
         }))?;
-        let checks = self.checks[position].get_or_init(|| self.plan.checks(position));
-        Some((self.plan.functions[position].0, checks.as_ref()?))
+        self.checks[position].get_or_init(|| self.table.conditions(position, native::find).map(Box::new)).as_deref()
     }
 
     /// Counts the call, and describes it if it is the first of its kind from its place.
@@ -174,7 +176,8 @@ impl Session {
         self.tally.repeats.get(number).map(|count| count.fetch_add(1, Relaxed));
         let send = || {
             let (event, frames) = (event()?, callers::frames(callers));
-            self.send(number, Body::Call { function: call.function, frames, device: call.device(), event })
+            let device = if matches!(event, Event::Place) { None } else { call.device() };
+            self.send(number, Body::Call { function: call.function, frames, device, event })
         };
         Told { number, was_sent, refusal: was_sent.then(send).flatten() }
     }
@@ -188,9 +191,10 @@ impl Session {
 
     /// Gives the code with which the command wants the call refused.
     pub fn send(&self, number: usize, body: Body) -> Option<Code> {
+        let is_urgent = !matches!(body, Body::Call { event: Event::Place, .. } | Body::Remark(_));
         let (message, board) = (Message { process: self.tally.number, number, body }.encode()?, board()?);
         let mut is_heard = self.is_heard.lock().unwrap_or_else(PoisonError::into_inner);
-        let answer = if *is_heard { self.tally.mailbox.send(&message, board) } else { Err(Unheard) };
+        let answer = if *is_heard { self.tally.mailbox.send(&message, is_urgent, board) } else { Err(Unheard) };
         *is_heard = answer.is_ok();
         answer.inspect_err(|Unheard| board.note(Gap::LostMessage)).ok()?
     }
@@ -208,5 +212,6 @@ extern "C" fn note_exit() {
 /// A lock may have been held at the fork, the slot is the parent's, and so is all that is known of the objects.
 extern "C" fn start_afresh() {
     IS_BLIND.store(true, Relaxed);
+    callers::forget();
     CURRENT.store(Box::into_raw(Box::new(Start { session: OnceLock::new(), _parent: Some(start()) })), Release);
 }

@@ -221,6 +221,7 @@ impl Function {
     }
 
     /// Whether it runs the driver's compiler or linker.
+    #[inline]
     pub fn builds(self) -> bool {
         [Effect::Builds, Effect::Compiles, Effect::Links].into_iter().any(|effect| self.does(effect))
     }

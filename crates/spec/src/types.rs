@@ -3,14 +3,14 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use strum::{EnumIter, IntoEnumIterator};
+use strum::{EnumDiscriminants, EnumIter, IntoEnumIterator};
 
 use super::{
     Extension,
     names::{self, Name},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, EnumIter)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, EnumIter, EnumDiscriminants)]
 pub enum Handle {
     Platform,
     Device,
@@ -98,6 +98,7 @@ impl Type {
         }
     }
 
+    #[inline]
     pub fn is_signed(self) -> bool {
         matches!(self, Self::Char | Self::Short | Self::Int | Self::Long)
     }

@@ -1,7 +1,7 @@
 //! Carries one process's messages to the command, piece by piece. The sender waits until the command has dealt with
-//! each, so that a finding is out before the driver can die of it.
+//! an urgent one, so that a finding is out before the driver can die of it. Any others go along with the next of those.
 
-use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU32, Ordering::*};
 
 use cl_errata_spec::Code;
 
@@ -18,7 +18,7 @@ pub struct Mailbox {
     length: AtomicU32,
     /// The code with which the command wants the call refused, or 0.
     refusal: AtomicI32,
-    words: [AtomicU64; PIECE_BYTES / 8],
+    bytes: [AtomicU8; PIECE_BYTES],
 }
 
 /// The command did not answer.
@@ -26,27 +26,36 @@ pub struct Unheard;
 
 impl Mailbox {
     /// For one thread at a time. After an error it must not be used again.
-    pub fn send(&self, message: &[u8], board: &Board) -> Result<Option<Code>, Unheard> {
-        let mut pieces = message.chunks(PIECE_BYTES).peekable();
-        while let Some(piece) = pieces.next() {
-            for (word, bytes) in self.words.iter().zip(piece.chunks(8)) {
-                let mut padded = [0; 8];
-                padded[..bytes.len()].copy_from_slice(bytes);
-                word.store(u64::from_ne_bytes(padded), Relaxed);
+    pub fn send(&self, mut message: &[u8], is_urgent: bool, board: &Board) -> Result<Option<Code>, Unheard> {
+        let hand_over = |part| {
+            self.state.store(part, Release);
+            board.ring_until(&self.state, |state| state == EMPTY).then_some(()).ok_or(Unheard)
+        };
+        loop {
+            let start = self.length.load(Relaxed) as usize;
+            let (piece, rest) = message.split_at(message.len().min(PIECE_BYTES - start));
+            self.bytes[start..].iter().zip(piece).for_each(|(to, byte)| to.store(*byte, Relaxed));
+            self.length.store((start + piece.len()) as u32, Release);
+            match (rest, is_urgent) {
+                ([], false) => return Ok(None),
+                ([], true) => break hand_over(LAST_PART)?,
+                _ => hand_over(PART)?,
             }
-            self.length.store(piece.len() as u32, Relaxed);
-            self.state.store(if pieces.peek().is_some() { PART } else { LAST_PART }, Release);
-            board.ring_until(&self.state, |state| state == EMPTY).then_some(()).ok_or(Unheard)?;
+            message = rest;
         }
         Ok(Some(Code(self.refusal.load(Relaxed))).filter(|code| *code != Code::SUCCESS))
     }
 
-    /// Adds the piece that has come, if any. Gives whether the message is whole: its sender then awaits an answer.
-    pub fn receive(&self, message: &mut Vec<u8>) -> bool {
+    /// What has been put in since the last answer.
+    pub fn contents(&self) -> impl Iterator<Item = u8> {
+        self.bytes.iter().take(self.length.load(Acquire) as usize).map(|byte| byte.load(Relaxed))
+    }
+
+    /// Adds the piece that has come, if any. Gives whether it ends an urgent message, whose sender awaits an answer.
+    pub fn receive(&self, messages: &mut Vec<u8>) -> bool {
         let state = self.state.load(Acquire);
         if state != EMPTY {
-            let bytes = self.words.iter().flat_map(|word| word.load(Relaxed).to_ne_bytes());
-            message.extend(bytes.take(self.length.load(Relaxed) as usize));
+            messages.extend(self.contents());
         }
         if state == PART {
             self.answer(None);
@@ -56,6 +65,7 @@ impl Mailbox {
 
     pub fn answer(&self, refusal: Option<Code>) {
         self.refusal.store(refusal.unwrap_or(Code::SUCCESS).0, Relaxed);
+        self.length.store(0, Relaxed);
         self.state.store(EMPTY, Release);
         shared::wake(&self.state);
     }

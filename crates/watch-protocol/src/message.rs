@@ -80,7 +80,9 @@ impl Message {
         postcard::to_stdvec(self).ok()
     }
 
-    pub fn decode(bytes: &[u8]) -> Option<Self> {
-        postcard::from_bytes(bytes).ok()
+    /// Takes those that are whole from the start of the bytes.
+    pub fn decode_all(bytes: &mut &[u8]) -> Vec<Self> {
+        let next = || postcard::take_from_bytes(bytes).ok().map(|(message, rest)| (message, *bytes = rest).0);
+        std::iter::from_fn(next).collect()
     }
 }

@@ -7,7 +7,8 @@ mod session;
 use std::sync::Mutex;
 
 use anyhow::Result;
-use cl_errata_watch_protocol::plan::{Elsewhere, Options, Plan};
+use cl_errata_model::Table;
+use cl_errata_watch_protocol::plan::{Options, Plan};
 use itertools::Itertools;
 
 use self::session::{Breach, Run, WatchedWorker};
@@ -56,8 +57,8 @@ pub struct Checker<'l> {
 impl<'l> Checker<'l> {
     pub fn new(ledger: &'l Ledger, errata: &[&Erratum], jobs: usize) -> Result<Self> {
         let options = Options { may_rebuild: true, tells_every_call: true, ..Options::default() };
-        let elsewhere = Elsewhere { errata, devices: Vec::new(), needs: |_| Vec::new() };
-        Ok(Self { ledger, plan: Plan::encode(ledger, elsewhere, options)?, jobs })
+        let plan = Plan { options, devices: Vec::new(), conditions: &Table::encode(ledger, errata)? }.encode()?;
+        Ok(Self { ledger, plan, jobs })
     }
 
     pub fn run<'a>(&self, cases: &[&'a Case], device: &Device) -> Result<Vec<Checked<'a>>> {

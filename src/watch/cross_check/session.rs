@@ -110,7 +110,7 @@ impl<'a> WatchedWorker<'a> {
         while last_heard.elapsed() < TIME_LIMIT {
             wait_for_input([self.socket.as_raw_fd(), self.folder.bell.as_raw_fd()], Duration::from_secs(1));
             // The worker names a step before its call, and waits in the call. So the channel is read after the message.
-            let message = self.folder.receive();
+            let message = self.folder.receive().and_then(|(mut messages, sender)| Some((messages.pop()?, sender)));
             loop {
                 match self.channel.receive() {
                     Ok(Reply::Entering(place)) => run.entered.push(place),

@@ -11,6 +11,7 @@ use std::{collections::BTreeMap, sync::OnceLock};
 
 use anyhow::{Context, Result};
 pub use book::Book;
+use cl_errata_model::Table;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +45,8 @@ pub enum Topic {
     Findings(String),
     /// Every [`Target`].
     Targets,
+    /// The bytes of a [`Table`].
+    Conditions,
     /// A recording's verdict on a case, in words, if there is such a case. No book has these.
     Status { recording: String, case: String },
 }
@@ -77,6 +80,10 @@ impl<'a> Answerer<'a> {
             }
             Topic::Findings(id) => postcard::to_stdvec(&Overview::of(self.grid, self.column(id)?)?),
             Topic::Targets => postcard::to_stdvec(&Target::all(self.grid)),
+            Topic::Conditions => {
+                let catalogue = self.grid.catalogue;
+                postcard::to_stdvec(&Table::encode(&catalogue.ledger, &catalogue.errata.iter().collect_vec())?)
+            }
             Topic::Status { recording, case } => {
                 let (column, row) = (self.column(recording)?, self.grid.rows.iter().find(|row| row.link.id == *case));
                 let words = |Summary { status, detail, .. }| {
@@ -108,7 +115,13 @@ impl<'a> Answerer<'a> {
         let functions = Function::all()
             .flat_map(|function| [Topic::Function, Topic::Reactions].map(|topic| topic(function.name.to_owned())));
         let findings = self.grid.subjects.iter().map(|subject| Topic::Findings(subject.id.to_owned()));
-        let plain = [Topic::Cases, Topic::Targets, Topic::Errata, Topic::Code(book::UNSEEN, Returner::Another)];
+        let plain = [
+            Topic::Cases,
+            Topic::Targets,
+            Topic::Conditions,
+            Topic::Errata,
+            Topic::Code(book::UNSEEN, Returner::Another),
+        ];
         self.codes().pairs().flat_map(of_code).chain(functions).chain(findings).chain(plain).sorted().dedup().collect()
     }
 }

@@ -5,7 +5,7 @@ use std::mem;
 use cl_errata_case::case::{
     Action, Block, BlockKind, Case, Expr, Fingerprint, Fixture, Names, Script, Slot, Step, ValueType, Variable,
 };
-use cl_errata_model::{Call, CommandId, Model, Storage, Traces};
+use cl_errata_model::{Call, CommandId, Model, Shape, Storage, Traces};
 use cl_errata_spec::{Effect, Function, Returns};
 
 use super::{
@@ -209,7 +209,7 @@ impl<'a> Builder<'a> {
     /// Asks the model about a call that is not made yet.
     pub fn probe<T>(&mut self, draft: &Draft, ask: impl FnOnce(&Call) -> T) -> T {
         let words = self.stage.words(&draft.0);
-        ask(&Call::new(&self.model, &self.stage, draft.0.function, &words))
+        ask(&Call::new(&self.model, &self.stage, &Shape::of(draft.0.function), &words))
     }
 
     /// What sets the call that is being made apart from the plainest one of its function.

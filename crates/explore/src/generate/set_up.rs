@@ -1,7 +1,7 @@
 //! What a whole program shares: its context, its threads, and whether it makes a mistake.
 
 use cl_errata_case::case::{Expr, Slot, ValueType};
-use cl_errata_model::{Call, Words};
+use cl_errata_model::{Call, Shape, Words};
 use cl_errata_spec::{Handle, Type};
 
 use super::{
@@ -19,7 +19,8 @@ impl Builder<'_> {
     pub fn set_up(&mut self) -> Option<()> {
         let (list, mut words) = (self.stage.list(&DEVICE.to_le_bytes()), Words::default());
         words[..4].copy_from_slice(&[PLATFORM, constant("CL_DEVICE_TYPE_ALL"), 1, list]);
-        let listing = Call::new(&self.model, &self.stage, function("clGetDeviceIDs"), &words);
+        let shape = Shape::of(function("clGetDeviceIDs"));
+        let listing = Call::new(&self.model, &self.stage, &shape, &words);
         listing.end(listing.begin(None), 0, true);
 
         if self.allows(Feature::Threads) && self.has_program_trait("threads", 40) {

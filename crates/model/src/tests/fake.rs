@@ -9,10 +9,7 @@ use std::{
 use cl_errata_spec::{Code, Extension, Function, Returns, rules::Ledger};
 use cl_errata_support::project::Project;
 
-use crate::{
-    Breach, Call, Checks, Compiler, Declarations, Model, Traces, Words, World, declarations_of, evaluate::holding,
-    packed::Packed,
-};
+use crate::{Breach, Call, Check, Checks, Compiler, Declarations, Model, Shape, Traces, Words, World, declarations_of};
 
 pub const PLATFORM: usize = 0x10;
 pub const DEVICE: usize = 0x20;
@@ -27,6 +24,10 @@ pub static LEDGER: LazyLock<Ledger> = LazyLock::new(|| {
     assert!(Extension::declare(&texts.iter().map(String::as_str).collect::<Vec<_>>()).is_empty());
     Ledger::load(&rules).unwrap()
 });
+
+pub fn broken_by(call: &Call) -> Vec<Breach> {
+    CHECKS[&call.function].holding_in(call).into_iter().map(|check| check.describe(call).unwrap()).collect()
+}
 
 pub static CHECKS: LazyLock<HashMap<Function, Checks>> = LazyLock::new(|| {
     let core = Function::all().filter(|function| function.extension().is_none());
@@ -171,12 +172,12 @@ impl Program {
         for (name, value) in arguments {
             words[function.position(name).unwrap_or_else(|| panic!("{function} has no {name}"))] = *value;
         }
-        Call::new(&self.model, &self.world, function, &words)
+        Call::new(&self.model, &self.world, Box::leak(Shape::of(function).into()), Box::leak(words.into()))
     }
 
     pub fn breaches(&self, function: &str, arguments: Arguments) -> Vec<Breach> {
         let call = self.call(function, arguments);
-        CHECKS[&call.function].broken_by(&call)
+        broken_by(&call)
     }
 
     /// The rules that the call would break, without their function's name.
@@ -198,7 +199,8 @@ impl Program {
     pub fn truth(&self, condition: &str, function: &str, arguments: Arguments) -> Option<bool> {
         let call = self.call(function, arguments);
         let holds = |text: &str| {
-            !holding(&call, &Packed::new([&Compiler::new(&LEDGER, call.function).condition(text).unwrap()])).is_empty()
+            let when = Compiler::new(&LEDGER, call.function).condition(text).unwrap();
+            !Checks::new(vec![Check::before_call("", when)]).holding_in(&call).is_empty()
         };
         holds(condition).then_some(true).or_else(|| holds(&format!("!({condition})")).then_some(false))
     }

@@ -64,26 +64,14 @@ fn operators_know_what_they_can() {
 }
 
 #[test]
-fn conditions_that_share_a_search_or_a_loop_hold_as_they_do_alone() {
+fn nested_loops_keep_their_own_indices() {
     let program = Program::new();
-    let conditions = [
-        "any(i, size, i > 1 && i % 4 == 3)",
-        "any(i, size, i > 1 && i % 4 == 0)",
-        "size > 2 && any(i, size, i > 1 && sum(j, i, j) == 10)",
-        "any(i, size, sum(j, i, j) == 3) && sum(i, size, i) > 9",
-        "sum(i, size, i) == 3",
-    ];
-    let compiler = Compiler::new(&LEDGER, Function::named("clCreateBuffer").unwrap());
-    let check = |text: &str| crate::Check {
-        rule: text.to_owned(),
-        code: None,
-        when: Some(compiler.condition(text).unwrap()),
-        if_refused: None,
-    };
-    let checks = crate::Checks::new(conditions.map(check).into());
-    for (size, holding) in [(2, &[][..]), (3, &[4]), (4, &[0]), (5, &[0, 1, 3]), (6, &[0, 1, 2, 3])] {
-        let found = checks.holding_in(&program.call("clCreateBuffer", &[("size", size)]));
-        assert!(found.iter().map(|check| &*check.rule).eq(holding.iter().map(|at: &usize| conditions[*at])), "{size}");
+    for (condition, least_size) in [
+        ("any(i, size, i > 1 && sum(j, i, j) == 10)", 6),
+        ("any(i, size, sum(j, i, j) == 3) && sum(i, size, i) > 9", 5),
+    ] {
+        let holds = |size| program.truth(condition, "clCreateBuffer", &[("size", size)]);
+        assert_eq!([least_size - 1, least_size].map(holds), [Some(false), Some(true)], "{condition}");
     }
 }
 

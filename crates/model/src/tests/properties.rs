@@ -10,8 +10,8 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-use super::fake::{CHECKS, DEVICE, MEMORY, PLATFORM, Program};
-use crate::{Call, evaluate::Evaluator, geometry::rectangles_overlap, packed::Packed};
+use super::fake::{CHECKS, DEVICE, MEMORY, PLATFORM, Program, broken_by};
+use crate::{Call, Shape, geometry::rectangles_overlap};
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(0xC1E2_2A7A), failure_persistence: None, ..Config::default() }
@@ -102,7 +102,7 @@ proptest! {
     }
 
     #[test]
-    fn no_arguments_make_it_panic_and_optimising_changes_no_answer(
+    fn no_arguments_make_it_panic_and_telling_changes_no_answer(
         pages in prop::collection::vec(prop::collection::vec(word(), 0..10), 12),
         calls in prop::collection::vec((function(), prop::array::uniform16(word()), any::<bool>(), word()), 12),
     ) {
@@ -111,10 +111,10 @@ proptest! {
         program.set_arguments(kernel, program.sub_buffer(buffer, 0, 16), 0);
         pages.iter().for_each(|words| _ = program.array(words));
         for (function, words, has_succeeded, result) in calls {
-            let (call, checks) = (Call::new(&program.model, &program.world, function, &words), &CHECKS[&function]);
-            let holds = |check: &&crate::Check| check.when.as_ref().is_some_and(|when| Evaluator::<true>::new(&call, &Packed::new([when])).holds(0));
-            let plainly = checks.checks.iter().filter(holds).map(|check| check.rule.clone()).collect_vec();
-            prop_assert_eq!(checks.broken_by(&call).into_iter().map(|breach| breach.rule).collect_vec(), plainly);
+            let shape = Shape::of(function);
+            let (call, checks) = (Call::new(&program.model, &program.world, &shape, &words), &CHECKS[&function]);
+            let described = checks.checks.iter().filter_map(|check| Some(check.describe(&call)?.rule)).collect_vec();
+            prop_assert_eq!(broken_by(&call).into_iter().map(|breach| breach.rule).collect_vec(), described);
             checks.checks.iter().for_each(|check| _ = checks.shown_by_refusal(&call, check.code));
             checks.shown_by_refusal(&call, Some(Code(-9999)));
             call.end(call.begin(Some(0)), result, has_succeeded);
@@ -157,7 +157,7 @@ proptest! {
         program.world.is_silent.set(true);
         let is_handle = |at: &usize| matches!(function.parameters[*at].kind, Kind::Value(Type::Handle(_)));
         (0..function.parameters.len()).filter(is_handle).for_each(|at| words[at] = program.new_handle());
-        for breach in CHECKS[&function].broken_by(&Call::new(&program.model, &program.world, function, &words)) {
+        for breach in broken_by(&Call::new(&program.model, &program.world, &Shape::of(function), &words)) {
             let is_of_object = |label: &str| function.position(label.split('.').next().unwrap()).is_some_and(|at| is_handle(&at));
             prop_assert!(!breach.values.iter().any(|value| is_of_object(&value.label)), "{:?}", breach);
         }

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, OnceLock},
 };
 
-use cl_errata_model::{Call, Launched, World};
+use cl_errata_model::{Call, Launched, Name, World};
 use cl_errata_spec::Effect;
 use cl_errata_watch_protocol::{
     capture::{Program, Unit},
@@ -48,36 +48,36 @@ impl Programs {
     /// Before the call, whose callback may already launch a kernel.
     pub fn note_build(&self, call: &Call, world: &dyn World) -> Option<()> {
         let program = call
-            .named("program")
+            .named(Name::Program)
             .filter(|_| call.function.does(Effect::Builds) || call.function.does(Effect::Compiles))?;
         let source = |program| world.text("clGetProgramInfo", &[program, constant("CL_PROGRAM_SOURCE")]);
         let text = source(program).filter(|text| !text.is_empty())?;
-        let (headers, names) = (list(call, "input_headers"), call.named("header_include_names").unwrap_or(0));
+        let (headers, names) = (list(call, Name::InputHeaders), call.named(Name::HeaderIncludeNames).unwrap_or(0));
         let header = |(header, name): (&usize, _)| Some((world.c_string(name)?, source(*header)?));
         // Of two with one name, the first counts.
         let embedded: Vec<_> = headers.iter().zip(world.words(names, headers.len())).filter_map(header).collect();
-        let options = match call.named("options")? {
+        let options = match call.named(Name::Options)? {
             0 => String::new(),
             options => world.c_string(options)?,
         };
         let unit = Unit::new(&text, options, &embedded.into_iter().rev().collect());
-        self.add(program, list(call, "device_list"), Program::Built(unit));
+        self.add(program, list(call, Name::DeviceList), Program::Built(unit));
         Some(())
     }
 
     pub fn note_creation(&self, call: &Call, world: &dyn World, program: usize) -> Option<()> {
         locked(&self.0).remove(&program);
-        let devices = list(call, "device_list");
+        let devices = list(call, Name::DeviceList);
         let made = if call.function.does(Effect::Links) {
             let units = |input: &usize| {
                 let units = self.built_for(*input, devices.first().copied())?.program.units().to_vec();
                 (!units.is_empty()).then_some(units)
             };
-            Program::Linked(list(call, "input_programs").iter().map(units).collect::<Option<Vec<_>>>()?.concat())
+            Program::Linked(list(call, Name::InputPrograms).iter().map(units).collect::<Option<Vec<_>>>()?.concat())
         } else {
             let first = |name| world.read(call.named(name)?, size_of::<usize>());
             // SAFETY: the driver has just taken a binary of that length from there.
-            let binary = unsafe { slice::from_raw_parts(first("binaries")? as *const u8, first("lengths")?) };
+            let binary = unsafe { slice::from_raw_parts(first(Name::Binaries)? as *const u8, first(Name::Lengths)?) };
             let text = str::from_utf8(binary).ok().filter(|text| text.contains("\n.target sm_"))?;
             Program::Ptx(text.trim_end_matches('\0').to_owned())
         };
@@ -115,6 +115,6 @@ impl Programs {
     }
 }
 
-fn list(call: &Call, parameter: &'static str) -> Vec<usize> {
+fn list(call: &Call, parameter: Name) -> Vec<usize> {
     call.list(parameter).into_iter().flatten().collect()
 }

@@ -1,0 +1,31 @@
+//! Writes the project's conditions as Rust. `conditions/` links to their files, so that a package gets copies of them.
+
+use std::{env, fs, path::Path};
+
+use anyhow::{Context, Result};
+use cl_errata_model::{Check, Compiler, native};
+use cl_errata_spec::{Effect, Extension, Family, Function, errata::Erratum, rules::Ledger};
+use cl_errata_support::files::Folder;
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed=conditions");
+    // A mistake in a file is for the program to show.
+    let source = native::source(&conditions().unwrap_or_default());
+    Ok(fs::write(Path::new(&env::var_os("OUT_DIR").context("Cargo sets OUT_DIR")?).join("native.rs"), source)?)
+}
+
+fn conditions() -> Result<Vec<Vec<Check>>> {
+    let [extensions, rules, errata] =
+        ["extensions", "rules", "errata"].map(|name| Folder::Disk(Path::new("conditions").join(name)));
+    let texts = extensions.files_ending(".toml")?.into_iter().map(|file| extensions.read_text(&file));
+    Extension::declare(&Vec::from_iter(texts.collect::<Result<Vec<_>>>()?.iter().map(String::as_str)));
+    let (ledger, errata) = (Ledger::load(&rules)?, Erratum::load_all(&errata)?);
+    let mut lists = Vec::new();
+    // The others would treble the time of the build, and a program seldom calls them in haste.
+    let is_frequent =
+        |it: &Function| it.extension().is_none() && (it.family != Family::Image || it.does(Effect::Queries));
+    for function in Function::all().filter(is_frequent) {
+        lists.extend(Compiler::new(&ledger, function).all(&Vec::from_iter(&errata))?);
+    }
+    Ok(lists)
+}
