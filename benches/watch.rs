@@ -5,7 +5,7 @@
 mod support;
 
 use std::{
-    fs,
+    env, fs,
     time::{Duration, Instant},
 };
 
@@ -29,7 +29,7 @@ const LEAST_ROUNDS: usize = 3;
 const LEAST_TIME: Duration = Duration::from_secs(60);
 
 fn main() {
-    let selectors: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
+    let selectors: Vec<String> = env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
     let chosen: Vec<&str> = selectors.iter().flat_map(|selector| ["--device", selector]).collect();
     let listed = Sandbox::new().run(&[&["devices", "--verbose"], &chosen[..]].concat()).exits(0).stdout;
     for device in listed
@@ -61,6 +61,7 @@ fn main() {
         // The drivers' caches of kernels start empty too.
         sandbox.set("XDG_CACHE_HOME", sandbox.path("cache"));
         PROGRAMS.into_iter().for_each(|program| compare(&sandbox, program));
+        compare_clblast(&sandbox);
     }
 }
 
@@ -72,11 +73,7 @@ fn compare(sandbox: &Sandbox, program: &str) {
     if !sandbox.command_for("env").args(&words).output().unwrap().status.success() {
         return println!("  {name}: is not installed, or fails on this driver");
     }
-    let seconds = |before: &[&str]| {
-        let start = Instant::now();
-        Ran::of(sandbox.command_for("env").args(before).args(&words)).exits(0);
-        start.elapsed().as_secs_f64()
-    };
+    let seconds = |before: &[&str]| seconds(sandbox, &[before, &words].concat());
     let watched = || seconds(&[PROGRAM, "watch", "--"]);
     watched();
     let (start, mut rounds) = (Instant::now(), Vec::new());
@@ -94,6 +91,31 @@ fn compare(sandbox: &Sandbox, program: &str) {
         "  {name}: {plain:.2} s; watched {later:+.0}% ({low:+.0} to {high:+.0}), and {first:+.0}% the first time; {} rounds",
         rounds.len()
     );
+}
+
+/// All of its tests, which are too long to repeat. Each goes first plain and first watched by turns.
+fn compare_clblast(sandbox: &Sandbox) {
+    let files =
+        env::split_paths(&env::var_os("PATH").unwrap()).flat_map(fs::read_dir).flatten().flatten().collect_vec();
+    let names = files.iter().filter_map(|file| file.file_name().into_string().ok());
+    let mut pairs = Vec::new();
+    for test in names.filter(|name| name.starts_with("clblast_test_x")).sorted().dedup() {
+        let commands = [&[&*test, "-q"][..], &[PROGRAM, "watch", "--", &test, "-q"]];
+        // This also fills both caches.
+        if sandbox.command_for("env").args(commands[1]).output().unwrap().status.success() {
+            let mut pair = [0.0; 2];
+            [pairs.len() % 2, 1 - pairs.len() % 2].into_iter().for_each(|at| pair[at] = seconds(sandbox, commands[at]));
+            pairs.push(pair);
+        }
+    }
+    let [plain, watched] = [0, 1].map(|at| pairs.iter().map(|pair| pair[at]).sum::<f64>());
+    println!("  {} tests of CLBlast: {plain:.0} s; watched {:+.1}%", pairs.len(), (watched / plain - 1.0) * 100.0);
+}
+
+fn seconds(sandbox: &Sandbox, command: &[&str]) -> f64 {
+    let start = Instant::now();
+    Ran::of(sandbox.command_for("env").args(command)).exits(0);
+    start.elapsed().as_secs_f64()
 }
 
 /// In microseconds.
