@@ -67,7 +67,7 @@ fn milliseconds(command: &mut Command) -> Option<u128> {
 
 fn enlarge(large: &Path) {
     fs::create_dir_all(large).unwrap();
-    let copy = r#"rm -rf "$0/cases" "$0/snapshots" && git ls-files -z | xargs -0 cp --parents -p -t "$0""#;
+    let copy = r#"rm -rf "$0/cases" "$0/snapshots" && git ls-files -z | xargs -0 cp --parents -Pp -t "$0""#;
     Ran::of(Command::new("sh").args(["-c", copy]).arg(large).current_dir(checkout())).exits(0);
     let snapshots = files_under(&checkout().join("snapshots")).into_iter();
     for file in snapshots.filter(|file| file.extension().is_some_and(|end| end == "snap")).chain(case_files()) {

@@ -21,7 +21,7 @@ fn conditions() -> Result<Vec<Vec<Check>>> {
     Extension::declare(&Vec::from_iter(texts.collect::<Result<Vec<_>>>()?.iter().map(String::as_str)));
     let (ledger, errata) = (Ledger::load(&rules)?, Erratum::load_all(&errata)?);
     let mut lists = Vec::new();
-    // The others would treble the time of the build, and a program seldom calls them in haste.
+    // The others would nearly double the code, and a driver takes long over most of them.
     let is_frequent =
         |it: &Function| it.extension().is_none() && (it.family != Family::Image || it.does(Effect::Queries));
     for function in Function::all().filter(is_frequent) {

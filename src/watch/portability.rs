@@ -81,7 +81,8 @@ pub struct Portability<'a> {
 pub fn recorded_devices(chosen: &[&Target]) -> Vec<RecordedDevice> {
     let recorded = |Target { device, limits, .. }: &Target| {
         let limits = limits.iter().filter(|(name, _)| !CORE_COUNTS.contains(&name.as_str()));
-        let answers = limits.filter_map(|(name, answer)| Some((spec::constant(name)? as usize, answer.clone())));
+        let answers = limits.filter_map(|(name, answer)| Some((spec::constant(name)? as usize, answer)));
+        let answers = answers.flat_map(|(query, all)| all.iter().enumerate().map(move |(at, one)| ((query, at), *one)));
         RecordedDevice { claims: device.claims(), extensions: device.extensions.clone(), answers: answers.collect() }
     };
     chosen.iter().copied().map(recorded).collect()

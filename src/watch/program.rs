@@ -13,8 +13,10 @@ use std::{
 
 use super::signals::{self, Relay};
 
-/// How soon a signal is passed on, and an orphan's end noticed.
+/// How soon the end of what the program leaves behind is noticed.
 const TICK: Duration = Duration::from_millis(10);
+/// The same while it runs, when waking costs it time. A signal all but always ends the wait at once.
+const SLOW_TICK: Duration = Duration::from_millis(100);
 /// For processes that the program leaves behind. To wait for a daemon would hang a build.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -52,7 +54,7 @@ pub fn wait(Running { process_id, relay, strangers }: Running, bell: RawFd, mut 
             Some(status) => break status,
             None => relay.pass_on(process_id),
         }
-        wait_for_input([bell, end], TICK);
+        wait_for_input([bell, end], if end < 0 { TICK } else { SLOW_TICK });
     };
     drop(relay);
     let ended = Instant::now();

@@ -28,8 +28,8 @@ pub struct Call<'c> {
     pub(crate) model: &'c Model<'c>,
     pub(crate) world: &'c dyn World,
     pub words: &'c Words,
-    /// What the arguments name, by position.
-    objects: [Option<Arc<Object>>; MAX_PARAMETERS],
+    /// What the first arguments name. Few functions take a handle after these.
+    pub(crate) objects: [Option<Arc<Object>>; 3],
     /// Those that were found in other ways, as in a list, by their handles.
     others: FrozenMap<usize, Arc<Object>, FxBuildHasher>,
     answer_length: OnceCell<Option<Result<usize, Code>>>,
@@ -41,9 +41,8 @@ pub struct Call<'c> {
 impl<'c> Call<'c> {
     #[inline]
     pub fn new(model: &'c Model, world: &'c dyn World, shape: &'c Shape, words: &'c Words) -> Self {
-        let mut objects = [const { None }; _];
         let table = lock(&model.table);
-        shape.handles.for_each(|position| objects[position] = table.live(words[position]));
+        let objects = [0, 1, 2].map(|at| shape.handles.has(at).then(|| table.live(words[at]))?);
         drop(table);
         let (function, (others, answer_length, awaited, mistakes)) = (shape.function, Default::default());
         Self { function, shape, model, world, words, objects, others, answer_length, awaited, mistakes }
@@ -92,8 +91,11 @@ impl<'c> Call<'c> {
 
     /// The object that an argument names.
     #[inline]
-    pub(crate) fn object(&self, position: usize) -> Option<&Arc<Object>> {
-        self.objects[position].as_ref()
+    pub(crate) fn object(&self, position: usize) -> Option<&Object> {
+        match self.objects.get(position) {
+            Some(object) => object.as_deref(),
+            None => self.shape.handles.has(position).then(|| self.live(self.words[position]))?,
+        }
     }
 
     #[inline]
@@ -103,11 +105,9 @@ impl<'c> Call<'c> {
 
     /// What it gives stays alive as long as the call.
     pub(crate) fn live(&self, handle: usize) -> Option<&Object> {
-        match self.shape.handles.into_iter().find(|position| self.words[*position] == handle) {
-            Some(position) => self.objects[position].as_deref(),
-            None => (self.own_device(handle).or_else(|| self.others.get(&handle)))
-                .or_else(|| Some(self.others.insert(handle, self.model.live(handle)?))),
-        }
+        let named = self.objects.iter().flatten().find(|object| object.handle == handle).map(Arc::as_ref);
+        (named.or_else(|| self.own_device(handle)).or_else(|| self.others.get(&handle)))
+            .or_else(|| Some(self.others.insert(handle, self.model.live(handle)?)))
     }
 
     /// The first argument keeps its devices, which most conditions ask about.

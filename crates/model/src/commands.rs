@@ -129,7 +129,7 @@ impl Call<'_> {
         if let Some(queue) = queue {
             let front = lock(&queue.front);
             match self.waits_for_whole_queue(queue) {
-                true => waits.commands.extend_from_slice(&front.latest),
+                true => front.latest.iter().for_each(|latest| waits.commands.push(*latest)),
                 false => waits.commands.extend(front.barrier),
             }
             waits.in_order_queue = queue.is_in_order().then_some(queue.serial);
@@ -167,7 +167,7 @@ impl Call<'_> {
         let mut keep = |object: Option<&Object>| {
             iter::successors(object, |object| object.owner.as_deref()).for_each(|object| kept.push(object.handle));
         };
-        self.shape.handles.for_each(|position| keep(self.object(position).map(|object| &**object)));
+        self.shape.handles.for_each(|position| keep(self.object(position)));
         for list in self.shape.handle_lists.filter_map(|position| self.list_at(position)) {
             list.for_each(|handle| keep(self.live(handle)));
         }
@@ -275,7 +275,9 @@ impl Call<'_> {
             queue.is_unfinished.store(false, Relaxed);
             let mut front = lock(&queue.front);
             front.flush();
-            front.latest.clone_from(&waits.commands);
+            if front.latest.len() > waits.commands.len() {
+                front.latest.clone_from(&waits.commands);
+            }
         } else if self.function.does(Finishes) {
             order.excuse_all();
         }

@@ -29,7 +29,7 @@ pub fn object(call: &Call, kind: Handle, handle: usize, place: Option<usize>) {
     }
     // A command buffer belongs to its queue, if it has just one.
     let queues = call.list(Name::Queues).map(|queues| queues.exactly_one().unwrap_or(0));
-    let owner = queues.map_or_else(|| call.object(0).cloned(), |queue| call.model.live(queue));
+    let owner = queues.map_or_else(|| call.objects[0].clone(), |queue| call.model.live(queue));
     let mut owner = owner.filter(|_| kind != Handle::Context);
     let detail = match kind {
         Handle::Context => Some(Detail::Context(context(call, handle))),

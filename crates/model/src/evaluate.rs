@@ -54,7 +54,7 @@ impl<'c> Evaluator<'c> {
 
     #[inline(always)]
     pub fn object(&self, position: usize) -> Option<&Object> {
-        self.call.object(position).map(|object| &**object)
+        self.call.object(position)
     }
 
     /// A copy for each fact lets the compiler leave out all the others.

@@ -1,10 +1,6 @@
 //! Answers what conditions ask, from the model or from the driver.
 
-use std::{
-    borrow::Cow,
-    fmt,
-    sync::{Arc, atomic::Ordering::Relaxed},
-};
+use std::{borrow::Cow, fmt, sync::atomic::Ordering::Relaxed};
 
 use cl_errata_spec::{Code, Effect, Handle, Version};
 use itertools::Itertools;
@@ -384,7 +380,7 @@ impl Call<'_> {
     pub fn device(&self) -> Option<Identity> {
         let latest = lock(&self.model.latest_device).clone();
         let objects = || self.shape.handles.filter_map(|at| self.object(at));
-        let named = objects().find(|object| object.kind == Handle::Device).map(Arc::as_ref);
+        let named = objects().find(|object| object.kind == Handle::Device);
         let device = named.or_else(|| objects().find_map(|object| object.first_device())).or(latest.as_deref())?;
         let answer = |name| device_info(self.world, device, name);
         let text = |name| Some(world::text(&answer(name)?).trim().to_owned());

@@ -29,8 +29,8 @@ const LARGEST_GPU_GROUP: usize = 1024;
 pub struct RecordedDevice {
     pub claims: Version,
     pub extensions: Vec<String>,
-    /// The elements of each query's answer.
-    pub answers: FxHashMap<usize, Vec<u64>>,
+    /// By the query, and the element of its answer.
+    pub answers: FxHashMap<(usize, usize), u64>,
 }
 
 /// That a call is made on a recorded device.
@@ -132,6 +132,7 @@ pub fn query_of(fact: Fact, [_, first, second, third, ..]: &Operands) -> Option<
 
 impl Supposition<'_> {
     /// Whether the recorded device answers this query.
+    #[inline]
     pub fn covers(&self, call: &Call, query: usize) -> bool {
         let is_unasked = !call.model.asked.has(query);
         match self.asked {
@@ -150,7 +151,7 @@ impl Supposition<'_> {
         if fact == Fact::Opencl {
             return Some(Some(self.device.claims.0.into()));
         }
-        let element = |query, index| self.device.answers.get(&query)?.get::<usize>(index);
+        let element = |query, index| self.device.answers.get(&(query, index));
         let (answer, group_size) = (element(query, index), cl!(CL_DEVICE_MAX_WORK_GROUP_SIZE));
         // A program that keeps to the size of a group keeps to such a limit too.
         let goes_by_group =

@@ -257,7 +257,7 @@ impl Order {
     pub fn end(&mut self, mut stack: CommandIds, mut on_end: impl FnMut(&Command)) {
         while let Some(id) = stack.pop() {
             if let Some(command) = self.commands.remove(&id) {
-                stack.extend_from_slice(&command.waits.commands);
+                command.waits.commands.iter().for_each(|earlier| stack.push(*earlier));
                 self.drop_accesses(id, &command.marks.storages);
                 on_end(&command);
             }

@@ -80,6 +80,11 @@ impl Iterator for Positions {
 
 impl Positions {
     #[inline]
+    pub(crate) fn has(self, position: usize) -> bool {
+        self.0 >> position & 1 != 0
+    }
+
+    #[inline]
     pub fn first(mut self) -> Option<usize> {
         self.next()
     }

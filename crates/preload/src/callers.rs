@@ -13,10 +13,7 @@ use cl_errata_model::Words;
 use cl_errata_watch_protocol::{hash, message::Frame};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::{
-    elf::{self, Library},
-    python,
-};
+use crate::{elf, python};
 
 /// Enough to get past bindings that pass the call on.
 const DEPTH: usize = 4;
@@ -146,16 +143,15 @@ pub fn forget() {
 
 /// Only in the call that they are the callers of.
 pub fn frames(callers: Callers) -> Vec<Frame> {
-    let libraries = elf::libraries();
     let frame = |address: usize| {
-        let Library { path, bias, .. } = libraries.iter().find(|library| address != 0 && library.holds(address))?;
+        let (path, bias) = elf::library_at(address)?;
         let path = Path::new(OsStr::from_bytes(path.to_bytes()));
         let path = if path.as_os_str().is_empty() { program()?.to_owned() } else { path::absolute(path).ok()? };
         Some(Frame::Native { library: path.to_string_lossy().into_owned().into(), offset: (address - bias) as u64 })
     };
     let script = callers.python.and_then(|_| python::line());
     let script = script.map(|python::Line { file, number, function }| Frame::Python { file, line: number, function });
-    callers.addresses.into_iter().filter_map(frame).chain(script).collect()
+    callers.addresses.into_iter().take_while(|address| *address != 0).filter_map(frame).chain(script).collect()
 }
 
 /// Ask early, since it takes `/proc`.

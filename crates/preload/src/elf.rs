@@ -19,7 +19,7 @@ const JUMP_TABLE: (DynamicTag, DynamicTag) = (elf::DT_JMPREL, elf::DT_PLTRELSZ);
 pub struct Library {
     /// Empty for the program itself.
     pub path: &'static CStr,
-    pub bias: usize,
+    bias: usize,
     segments: &'static [Elf64_Phdr],
     symbols: *const Elf64_Sym,
     names: usize,
@@ -33,17 +33,34 @@ pub struct Symbol {
     entry: *const Elf64_Sym,
 }
 
+/// Shows each library in the order of loading, until `see` gives `true`. Its tables are not looked up yet.
+fn visit(mut see: &mut dyn FnMut(Library) -> bool) {
+    extern "C" fn show(info: *mut dl_phdr_info, _: usize, see: *mut c_void) -> c_int {
+        // SAFETY: the dynamic linker describes a library, and hands back our closure.
+        unsafe { (*see.cast::<&mut dyn FnMut(Library) -> bool>())(Library::of(&*info)).into() }
+    }
+    // SAFETY: it only hands `see` to `show`.
+    unsafe { libc::dl_iterate_phdr(Some(show), (&raw mut see).cast()) };
+}
+
 /// In the order of loading.
 pub fn libraries() -> Vec<Library> {
-    extern "C" fn add(info: *mut dl_phdr_info, _: usize, all: *mut c_void) -> c_int {
-        // SAFETY: the dynamic linker describes a library, and hands back our list.
-        unsafe { (*all.cast::<Vec<Library>>()).extend(Library::of(&*info)) };
-        0
-    }
     let mut all = Vec::new();
-    // SAFETY: it only hands `all` to `add`.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut all).cast()) };
+    visit(&mut |library| {
+        all.extend(library.with_tables());
+        false
+    });
     all
+}
+
+/// The path of the library that holds this address, and how far that was moved.
+pub fn library_at(address: usize) -> Option<(&'static CStr, usize)> {
+    let mut found = None;
+    visit(&mut |library| {
+        found = library.holds(address).then_some((library.path, library.bias));
+        found.is_some()
+    });
+    found
 }
 
 /// How many libraries were ever loaded.
@@ -63,12 +80,15 @@ impl Library {
     /// # Safety
     ///
     /// `info` is the dynamic linker's.
-    unsafe fn of(info: &dl_phdr_info) -> Option<Self> {
+    unsafe fn of(info: &dl_phdr_info) -> Self {
         // SAFETY: the caller answers for both.
         let (path, segments) =
             unsafe { (CStr::from_ptr(info.dlpi_name), slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into())) };
-        let bare = Self { path, bias: info.dlpi_addr as usize, segments, symbols: ptr::null(), names: 0 };
-        Some(Self { symbols: bare.table(elf::DT_SYMTAB)? as _, names: bare.table(elf::DT_STRTAB)?, ..bare })
+        Self { path, bias: info.dlpi_addr as usize, segments, symbols: ptr::null(), names: 0 }
+    }
+
+    fn with_tables(self) -> Option<Self> {
+        Some(Self { symbols: self.table(elf::DT_SYMTAB)? as _, names: self.table(elf::DT_STRTAB)?, ..self })
     }
 
     pub fn file_name(&self) -> &[u8] {
@@ -86,6 +106,12 @@ impl Library {
 
     pub fn holds(&self, address: usize) -> bool {
         self.segment_at(address).is_some()
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let are_variables =
+            |segment: &&Elf64_Phdr| segment.p_type == libc::PT_LOAD && segment.p_flags & libc::PF_W != 0;
+        self.segments.iter().filter(are_variables).map(|segment| self.span(segment))
     }
 
     fn dynamic(&self, wanted: DynamicTag) -> Option<usize> {
@@ -163,8 +189,10 @@ impl Library {
     ) -> impl Iterator<Item = (&'static CStr, *mut usize)> {
         let relocations = |(table, size)| {
             let (start, count) = (self.table(table)?, self.dynamic(size)? / size_of::<Elf64_Rela>());
+            // Most name no symbol, and those come first.
+            let nameless = self.dynamic(elf::DT_RELACOUNT).filter(|_| table == elf::DT_RELA).unwrap_or(0);
             // SAFETY: the dynamic linker has read this table.
-            Some(unsafe { slice::from_raw_parts(start as *const Elf64_Rela, count) })
+            unsafe { slice::from_raw_parts(start as *const Elf64_Rela, count) }.get(nameless..)
         };
         tables.into_iter().filter_map(relocations).flatten().filter_map(move |relocation| {
             let (_, name) = self.symbol((relocation.r_info >> 32) as usize, prefix)?;

@@ -13,6 +13,8 @@ use std::{
     },
 };
 
+use crate::elf::{self, Library};
+
 /// None is smaller.
 const PAGE: usize = 4096;
 
@@ -26,31 +28,24 @@ thread_local! {
 
 /// Learns which memory can be read with no system call, which would cost more than all the checks of a call.
 pub fn survey() {
-    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
-    let program = std::env::current_exe().unwrap_or_default();
-    let (mut data, mut follows_program) = (Vec::new(), false);
-    for line in maps.lines() {
-        let address = |text| usize::from_str_radix(text, 16).ok();
-        let mut fields = line.split_whitespace();
-        let range = fields.next().and_then(|range| range.split_once('-'));
-        let Some((start, end)) = range.and_then(|(start, end)| address(start).zip(address(end))) else { continue };
-        let (is_writable, name) = (fields.next() == Some("rw-p"), fields.nth(3));
-        if name == Some("[heap]") {
-            HEAP_START.fetch_min(start, Relaxed);
-        }
-        let is_program = program.to_str().is_some_and(|program| line.ends_with(program));
-        let is_bss = follows_program && name.is_none() && data.last().is_some_and(|last: &Range<_>| last.end == start);
-        data.extend((is_writable && (is_program || is_bss)).then_some(start..end));
-        follows_program = is_program;
+    /// `start_brk`, counted from the field after the program's name. Emulators give 0.
+    const HEAP_FIELD: usize = 44;
+    let status = std::fs::read("/proc/self/stat").unwrap_or_default();
+    let fields = String::from_utf8_lossy(status.rsplit(|byte| *byte == b')').next().unwrap_or_default());
+    if let Some(Ok(start @ 1..)) = fields.split_whitespace().nth(HEAP_FIELD).map(str::parse) {
+        HEAP_START.store(start, Relaxed);
     }
-    PROGRAM_DATA.get_or_init(|| data);
+    let libraries = elf::libraries();
+    PROGRAM_DATA
+        .get_or_init(|| libraries.iter().filter(|it| it.path.is_empty()).flat_map(Library::variables).collect());
 }
 
 /// At any address.
 #[repr(C, packed)]
 struct Word(u64);
 
-fn stack() -> (usize, usize) {
+/// For the main thread, the first time reads all of the process's mappings.
+pub fn stack() -> (usize, usize) {
     STACK.get().unwrap_or_else(|| {
         let (mut start, mut length) = (ptr::null_mut(), 0);
         // SAFETY: `attributes` is used only once it is initialised.

@@ -13,12 +13,12 @@ use cl_errata_model::{Call, Conditions, Model, Problem, Table};
 use cl_errata_spec::{Code, Function};
 use cl_errata_watch_protocol::{
     BOARD_VARIABLE,
-    board::{Board, Gap, Slot},
+    board::{Board, Gap},
     capture::Omission,
     mailbox::Unheard,
     message::{Body, Event, Message, Remark},
     plan::Plan,
-    tally::MAX_NUMBERS,
+    tally::{MAX_NUMBERS, Tally},
 };
 use rustc_hash::FxHashMap;
 
@@ -49,6 +49,7 @@ fn start() -> &'static Start {
 pub fn prepare() {
     board();
     callers::program();
+    memory::stack();
 }
 
 /// `None` if no command watches this process.
@@ -93,7 +94,8 @@ pub struct Session {
     /// Whether the command still answers. Its lock is the turn at the mailbox.
     is_heard: Mutex<bool>,
     pub plan: Plan<'static>,
-    pub tally: &'static Slot,
+    process: usize,
+    pub tally: &'static Tally,
     pub model: Model<'static>,
     pub capturer: Option<Capturer>,
 }
@@ -129,7 +131,7 @@ impl Session {
             libc::atexit(note_exit);
         }
         let (plan, slot) = (Plan::decode(board.plan())?, board.join()?);
-        let tally: &Slot = Box::leak(Box::new(slot));
+        let (process, tally): (_, &Tally) = (slot.number, Box::leak(Box::new(slot)));
         // A fault of ours must not show in the program's output.
         std::panic::set_hook(Box::new(|_| note_gap(Gap::Panic)));
         memory::survey();
@@ -144,6 +146,7 @@ impl Session {
             remarks: Mutex::default(),
             is_heard: Mutex::new(true),
             plan,
+            process,
             tally,
             model,
         })
@@ -192,7 +195,7 @@ impl Session {
     /// Gives the code with which the command wants the call refused.
     pub fn send(&self, number: usize, body: Body) -> Option<Code> {
         let is_urgent = !matches!(body, Body::Call { event: Event::Place, .. } | Body::Remark(_));
-        let (message, board) = (Message { process: self.tally.number, number, body }.encode()?, board()?);
+        let (message, board) = (Message { process: self.process, number, body }.encode()?, board()?);
         let mut is_heard = self.is_heard.lock().unwrap_or_else(PoisonError::into_inner);
         let answer = if *is_heard { self.tally.mailbox.send(&message, is_urgent, board) } else { Err(Unheard) };
         *is_heard = answer.is_ok();

@@ -70,3 +70,23 @@ impl Mailbox {
         shared::wake(&self.state);
     }
 }
+
+#[test]
+fn other_messages_go_along_with_an_urgent_one_or_stay_for_the_end() {
+    let folder = tempfile::tempdir().unwrap();
+    let board = Board::create(&folder.path().join("board"), &[]).unwrap();
+    let (slot, mut received) = (board.slot(0).unwrap(), Vec::new());
+    let messages = [(PIECE_BYTES - 1, false), (1, false), (2 * PIECE_BYTES, false), (9, true), (5, false)];
+    let bytes = |number: usize| vec![number as u8; messages[number].0];
+    std::thread::scope(|scope| {
+        let send = |number: usize| slot.mailbox.send(&bytes(number), messages[number].1, &board).ok();
+        let sender = scope.spawn(move || [0, 1, 2, 3, 4].map(send));
+        while !slot.mailbox.receive(&mut received) {
+            std::thread::yield_now();
+        }
+        slot.mailbox.answer(Some(Code(-5)));
+        assert_eq!(sender.join().unwrap(), [None, None, None, Some(Code(-5)), None].map(Some));
+    });
+    assert!(received == [0, 1, 2, 3].map(bytes).concat());
+    assert_eq!(Vec::from_iter(slot.mailbox.contents()), bytes(4));
+}

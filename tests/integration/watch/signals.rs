@@ -11,8 +11,14 @@ use crate::support::{PROGRAM, Ran};
 
 /// Sends the signals once the program has printed a line. In the script, `$0` is the command and `-$0` its group.
 fn signalled(bench: &Bench, program: &[&str], script: &str) -> (String, Output) {
-    let mut command = bench.0.command_for(PROGRAM);
-    command.arg("watch").args(program).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut command = bench.0.command_for("env");
+    // A shell starts a background job, such as these tests, with SIGINT ignored.
+    command
+        .args(["--default-signal=INT", PROGRAM, "watch"])
+        .args(program)
+        .process_group(0)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut watch = command.spawn().unwrap();
     let (mut output, mut rest) = (BufReader::new(watch.stdout.take().unwrap()), String::new());
     output.read_line(&mut String::new()).unwrap();

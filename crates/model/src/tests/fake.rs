@@ -37,7 +37,7 @@ pub static CHECKS: LazyLock<HashMap<Function, Checks>> = LazyLock::new(|| {
 /// Its one kernel is `scale(global float* data, int n)`.
 #[derive(Default)]
 pub struct FakeWorld {
-    memory: RefCell<Vec<u8>>,
+    pub memory: RefCell<Vec<u8>>,
     /// It describes arguments only in a private build.
     pub hides_arguments: Cell<bool>,
     pub private_builds: Cell<usize>,

@@ -1,6 +1,6 @@
 //! Mistakes of order and memory that need an extension, a large transfer or a long run to show.
 
-use super::fake::{Arguments, LEDGER, Program};
+use super::fake::{Arguments, LEDGER, MEMORY, Program};
 use crate::{Problem, Storage, objects::lock};
 
 const NONE: [(Problem, bool); 0] = [];
@@ -24,6 +24,17 @@ impl Program {
         let (queue, blocks) = (("command_queue", self.queue), ("blocking_read", 1));
         self.told("clEnqueueReadBuffer", &[queue, ("buffer", buffer), blocks, ("size", 64), ("ptr", SHARED)], 0)
     }
+}
+
+#[test]
+fn finishing_another_queue_does_not_free_a_writes_source() {
+    let program = Program::new();
+    let (other, source) = (program.new_queue(0), program.bytes(&[1; 64]));
+    let write = [("command_queue", other), ("buffer", program.buffer(64)), ("size", 64), ("ptr", source)];
+    assert_eq!(program.told("clEnqueueWriteBuffer", &write, 0), NONE);
+    assert_eq!(program.told("clFinish", &[("command_queue", program.queue)], 0), NONE);
+    program.world.memory.borrow_mut()[source - MEMORY] = 2;
+    assert_eq!(program.told("clFinish", &[("command_queue", other)], 0), [(Problem::HostChanged, true)]);
 }
 
 #[test]

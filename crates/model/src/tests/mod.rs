@@ -5,7 +5,8 @@ mod mistakes;
 mod order;
 mod properties;
 
-use cl_errata_spec::{Code, Function};
+use cl_errata_spec::{Code, Function, errata::Erratum};
+use cl_errata_support::project::Project;
 
 use self::fake::{CHECKS, LEDGER, Program};
 use crate::{Breach, Compiler};
@@ -87,6 +88,16 @@ fn the_driver_tells_an_events_command_and_the_number_of_formats() {
     ] {
         assert_eq!(program.truth(condition, "clRetainEvent", &event), truth, "{condition}");
     }
+}
+
+#[test]
+fn too_many_triggers_for_one_function_are_refused() {
+    let compiler = Compiler::new(&LEDGER, Function::named("clFinish").unwrap());
+    let errata = Erratum::load_all(&Project::checkout().unwrap().errata).unwrap();
+    let erratum = errata.iter().find(|erratum| erratum.trigger.contains_key("clFinish")).unwrap();
+    assert_eq!(compiler.triggers(&[erratum; 64]).unwrap().len(), 64);
+    let error = compiler.triggers(&[erratum; 65]).unwrap_err();
+    assert_eq!(error.to_string(), "clFinish may have at most 64 rules, and as many triggers");
 }
 
 #[test]
