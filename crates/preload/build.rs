@@ -9,8 +9,9 @@ use cl_errata_support::files::Folder;
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=conditions");
-    // A mistake in a file is for the program to show.
-    let source = native::source(&conditions().unwrap_or_default());
+    // A mistake in a file must not stop the build of the program that explains it.
+    let warn = |error: &anyhow::Error| println!("cargo::warning=`watch` will interpret every condition: {error}");
+    let source = native::source(&conditions().inspect_err(warn).unwrap_or_default());
     Ok(fs::write(Path::new(&env::var_os("OUT_DIR").context("Cargo sets OUT_DIR")?).join("native.rs"), source)?)
 }
 

@@ -2,6 +2,7 @@
 
 use std::{
     borrow::Cow,
+    cell::OnceCell,
     ffi::OsString,
     io,
     os::fd::{AsFd, AsRawFd},
@@ -96,14 +97,19 @@ impl Watch {
         let has_recordings = self.snapshots.folder.is_none() || !self.snapshots.open(project).ids()?.is_empty();
         let answers = has_recordings.then(|| sources.answers(project)).transpose()?;
         let targets = answers.as_ref().map_or(Ok(Vec::new()), |answers| answers.to(Topic::Targets))?;
-        let conditions = match &answers {
-            Some(answers) => Cow::Borrowed(answers.to(Topic::Conditions)?),
+        let loaded = OnceCell::new();
+        let rules = || match loaded.get() {
+            Some(rules) => anyhow::Ok(rules),
             None => {
-                let (ledger, errata) = (Ledger::load(&project.rules)?, Erratum::load_all(&project.errata)?);
-                Table::encode(&ledger, &errata.iter().collect_vec())?.into()
+                let rules = (Ledger::load(&project.rules)?, Erratum::load_all(&project.errata)?);
+                Ok(loaded.get_or_init(|| rules))
             }
         };
-        let (silence, chosen) = (self.silence(project)?, Target::choose(&targets, &self.targets)?);
+        let conditions = match &answers {
+            Some(answers) => Cow::Borrowed(answers.to(Topic::Conditions)?),
+            None => rules().and_then(|(ledger, errata)| Table::encode(ledger, &errata.iter().collect_vec()))?.into(),
+        };
+        let (silence, chosen) = (self.silence(rules)?, Target::choose(&targets, &self.targets)?);
         // A path that cannot be written is better found before a long run.
         if let Some(path) = self.json.as_ref().filter(|path| !saving::is_standard_output(path)) {
             saving::write_atomically(path, "").and_then(|()| saving::discard(path))?;
@@ -122,10 +128,10 @@ impl Watch {
         let mut folder = SharedFolder::new(&plan.encode()?)?;
         let running = self.start(&folder)?;
         // Only its findings need these, so the program does not wait for them.
-        let (ledger, errata) = (Ledger::load(&project.rules)?, Erratum::load_all(&project.errata)?);
+        let (ledger, errata) = rules()?;
         let notes = CodeNotes::load()?;
-        let portability = Portability::new(&ledger, &errata, &targets, chosen, !self.targets.is_empty());
-        let mut log = Log::new(&ledger, &silence, portability);
+        let portability = Portability::new(ledger, errata, &targets, chosen, !self.targets.is_empty());
+        let mut log = Log::new(ledger, &silence, portability);
         let ended = program::wait(running, folder.bell.as_raw_fd(), || {
             while let Some((messages, _waiting_sender)) = folder.receive() {
                 deal_with(messages, &folder, &mut log, cache.as_ref());
@@ -216,11 +222,12 @@ impl Watch {
         Ok(ExitCode::from(if fails && status.success() { 1 } else { program::end_like(status) }))
     }
 
-    fn silence(&self, project: &Project) -> Result<Silence> {
+    fn silence<'r>(&self, rules: impl Fn() -> Result<&'r (Ledger, Vec<Erratum>)>) -> Result<Silence> {
         let (mut silence, mut ids) = (Silence::default(), Vec::new());
         if !self.ignore.is_empty() {
-            ids.extend(Ledger::load(&project.rules)?.rules().map(|rule| rule.id.to_string()));
-            ids.extend(Erratum::load_all(&project.errata)?.into_iter().map(|erratum| erratum.id));
+            let (ledger, errata) = rules()?;
+            ids.extend(ledger.rules().map(|rule| rule.id.to_string()));
+            ids.extend(errata.iter().map(|erratum| erratum.id.clone()));
             ids.extend(portability::NEEDS.into_iter().chain(memory::KINDS).chain([memcheck::KIND]).map(str::to_owned));
         }
         for rule in &self.ignore {

@@ -3,7 +3,6 @@
 
 use std::{
     env, fs,
-    hash::{DefaultHasher, Hash, Hasher},
     time::{Duration, SystemTime},
 };
 
@@ -33,14 +32,10 @@ pub fn cached_survey(timeout: Duration) -> Result<Survey> {
 
 /// Changes when a driver is registered, rebuilt or upgraded, or when a variable that may steer one is set.
 fn circumstances() -> u64 {
-    let mut hasher = DefaultHasher::new();
     let modified = |path: &str| fs::metadata(path).and_then(|file| file.modified()).unwrap_or(SystemTime::UNIX_EPOCH);
-    for source in api::sources() {
-        source.map(|source| (modified(&source.library), source.library)).hash(&mut hasher);
-    }
-    os::LIBRARY_CACHE.map(modified).hash(&mut hasher);
+    let drivers =
+        api::sources().into_iter().map(|found| found.map(|source| (modified(&source.library), source.library)));
     let varies_by_trial = |name: &str| ["NEXTEST", "__NEXTEST", "CARGO"].iter().any(|prefix| name.starts_with(prefix));
     let variables = env::vars_os().filter(|(name, _)| !varies_by_trial(&name.to_string_lossy()));
-    variables.sorted().for_each(|variable| variable.hash(&mut hasher));
-    hasher.finish()
+    crate::support::hash((drivers.collect_vec(), os::LIBRARY_CACHE.map(modified), variables.sorted().collect_vec()))
 }

@@ -2,7 +2,6 @@
 
 use std::{
     env, fs,
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     path::{Path, PathBuf},
     process::Command,
 };
@@ -29,7 +28,7 @@ struct Repository {
 
 impl Repository {
     fn of(files: &Path, purpose: &str) -> Self {
-        let name = format!("cl-errata-{purpose}-{:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(work()));
+        let name = format!("cl-errata-{purpose}-{:x}", cl_errata_support::hash(work()));
         let folder = work().join(&name);
         let _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(&folder).unwrap();

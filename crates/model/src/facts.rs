@@ -349,7 +349,7 @@ pub fn source_has(call: &Call, program: i128, pattern: &str) -> Value {
         }
         let known = lock(&program.source_has).get(pattern).copied();
         known.or_else(|| {
-            let source = call.world.text("clGetProgramInfo", &[object.handle, cl!(CL_PROGRAM_SOURCE)])?;
+            let source = call.world.bytes("clGetProgramInfo", &[object.handle, cl!(CL_PROGRAM_SOURCE)])?;
             let has = words::source_has(&source, pattern);
             lock(&program.source_has).insert(pattern.to_owned(), has);
             Some(has)

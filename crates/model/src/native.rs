@@ -1,8 +1,6 @@
 //! Writes conditions as Rust. The library that `watch` injects is built with the project's own in this form, as a
 //! program may make a hundred thousand calls a second. Any others are [interpreted](crate::interpret).
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
 pub use cl_errata_spec::{Type, operator::BinaryOp};
 use itertools::Itertools;
 
@@ -17,7 +15,7 @@ pub type Native = fn(&Evaluator, Places) -> Places;
 
 /// Equal for lists with the same conditions for before the call.
 pub fn fingerprint(checks: &[Check]) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(checks.iter().map(|check| &check.when).collect_vec())
+    cl_errata_support::hash(checks.iter().map(|check| &check.when).collect_vec())
 }
 
 /// A function `find(fingerprint: u64) -> Option<Native>`, for a module that uses all of this one's names.

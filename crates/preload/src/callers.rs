@@ -10,7 +10,8 @@ use std::{
 };
 
 use cl_errata_model::Words;
-use cl_errata_watch_protocol::{hash, message::Frame};
+use cl_errata_support::hash;
+use cl_errata_watch_protocol::message::Frame;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{elf, python};

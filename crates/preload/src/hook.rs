@@ -13,7 +13,7 @@ use crate::{
     callers,
     driver::Driver,
     elf::{self, Library, Symbol},
-    entries, frees, session,
+    entries, frees, memory, session,
 };
 
 macro_rules! names {
@@ -84,6 +84,8 @@ fn hook_new_loaders() {
     }
     if !replaced.is_empty() {
         frees::hook(&libraries, is_start);
+        // Before a driver adds its mappings, or the program gives up `/proc`.
+        memory::stack();
     }
     if !is_complete {
         session::lose_sight(Gap::UnhookedLoader);

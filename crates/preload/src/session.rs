@@ -49,7 +49,6 @@ fn start() -> &'static Start {
 pub fn prepare() {
     board();
     callers::program();
-    memory::stack();
 }
 
 /// `None` if no command watches this process.

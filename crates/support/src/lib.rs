@@ -9,3 +9,10 @@ pub mod project;
 pub mod saving;
 pub mod text;
 pub mod threads;
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+/// The same in every process of one build.
+pub fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}

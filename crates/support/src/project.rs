@@ -1,9 +1,6 @@
 //! Where the catalogue and the recordings come from: a checkout, or the program itself.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -34,9 +31,8 @@ impl Project {
             paths.extend(folder.files_ending("")?.into_iter().map(|file| (root, file)));
         }
         let state = |(root, file): &(&PathBuf, PathBuf)| {
-            let (found, mut hasher) = (root.join(file).metadata()?, DefaultHasher::new());
-            (file.as_os_str(), found.len(), found.modified()?).hash(&mut hasher);
-            Ok(hasher.finish())
+            let found = root.join(file).metadata()?;
+            Ok(crate::hash((file.as_os_str(), found.len(), found.modified()?)))
         };
         in_parallel(&paths, state).into_iter().try_fold(0, |all, one: Result<u64>| Ok(all ^ one?))
     }

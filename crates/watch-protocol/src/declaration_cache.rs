@@ -6,10 +6,8 @@ use std::{collections::BTreeMap, ffi::OsString, fs, hash::Hash, path::PathBuf};
 
 use anyhow::Result;
 use cl_errata_model::Declarations;
-use cl_errata_support::saving::write_atomically;
+use cl_errata_support::{hash, saving::write_atomically};
 use serde::{Deserialize, Serialize};
-
-use crate::hash;
 
 /// A new entry takes the place of any other with its file's number, so the folder never needs pruning.
 const MOST_FILES: u64 = 1 << 14;

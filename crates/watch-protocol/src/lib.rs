@@ -11,12 +11,5 @@ pub mod plan;
 mod shared;
 pub mod tally;
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-
 /// Names the board's file.
 pub const BOARD_VARIABLE: &str = "CL_ERRATA_WATCH_BOARD";
-
-/// The same in every process of one build.
-pub fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
-}

@@ -1,6 +1,6 @@
 //! A program as it grows: its steps, and the model that every call goes through.
 
-use std::mem;
+use std::{cell::RefCell, collections::HashMap, mem};
 
 use cl_errata_case::case::{
     Action, Block, BlockKind, Case, Expr, Fingerprint, Fixture, Names, Script, Slot, Step, ValueType, Variable,
@@ -208,8 +208,12 @@ impl<'a> Builder<'a> {
 
     /// Asks the model about a call that is not made yet.
     pub fn probe<T>(&mut self, draft: &Draft, ask: impl FnOnce(&Call) -> T) -> T {
-        let words = self.stage.words(&draft.0);
-        ask(&Call::new(&self.model, &self.stage, &Shape::of(draft.0.function), &words))
+        thread_local!(static SHAPES: RefCell<HashMap<Function, Shape>> = RefCell::default());
+        let (function, words) = (draft.0.function, self.stage.words(&draft.0));
+        SHAPES.with_borrow_mut(|shapes| {
+            let shape = shapes.entry(function).or_insert_with(|| Shape::of(function));
+            ask(&Call::new(&self.model, &self.stage, shape, &words))
+        })
     }
 
     /// What sets the call that is being made apart from the plainest one of its function.

@@ -3,10 +3,8 @@
 use std::{collections::HashMap, fs, path::PathBuf};
 
 use cl_errata_model::{Argument, Passed, WorkSize};
-use cl_errata_watch_protocol::{
-    capture::{CONTENTS, MOST_BYTES_OF_A_LAUNCH, Memory, Omission},
-    hash,
-};
+use cl_errata_support::hash;
+use cl_errata_watch_protocol::capture::{CONTENTS, MOST_BYTES_OF_A_LAUNCH, Memory, Omission};
 
 use super::contents::Mapping;
 

@@ -8,10 +8,8 @@ use std::{
 
 use cl_errata_model::{Call, Launched, Name, World};
 use cl_errata_spec::Effect;
-use cl_errata_watch_protocol::{
-    capture::{Program, Unit},
-    hash,
-};
+use cl_errata_support::hash;
+use cl_errata_watch_protocol::capture::{Program, Unit};
 
 use super::{constant, locked};
 
