@@ -1,4 +1,6 @@
 //! Takes out of a shared file of OpenCL C the kernels that a script never makes, and what only they use.
+//!
+//! It goes by the layout of the project's own files, so any other is left whole.
 
 use std::sync::Arc;
 
@@ -24,9 +26,10 @@ pub fn drop_unused(script: &mut Script) {
         for argument in &mut call.arguments {
             if let Argument::Value(Expr::Array(_, sources)) = argument
                 && let [Expr::Bytes(blob)] = &mut sources[..]
-                && let (Some(file), Ok(source)) = (&blob.file, str::from_utf8(&blob.bytes))
+                && let (true, Ok(source)) = (blob.is_shared, str::from_utf8(&blob.bytes))
             {
-                *blob = Arc::new(Blob { file: Some(file.clone()), bytes: keeping(source, &wanted).into_bytes() });
+                let bytes = keeping(source, &wanted).into_bytes();
+                *blob = Arc::new(Blob { file: blob.file.clone(), is_shared: true, bytes });
             }
         }
     }

@@ -96,7 +96,7 @@ pub fn bytes(bytes: &[u8]) -> Expr {
 }
 
 pub fn text(text: impl Into<Vec<u8>>) -> Expr {
-    Expr::Bytes(Arc::new(Blob { file: None, bytes: text.into() }))
+    Expr::Bytes(Arc::new(Blob { file: None, is_shared: false, bytes: text.into() }))
 }
 
 pub fn host(bytes: impl Term) -> Expr {

@@ -107,6 +107,8 @@ pub fn pattern_bytes(seed: u32) -> impl Iterator<Item = u8> {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Blob {
     pub file: Option<String>,
+    /// It is one of the project's own kernel files, which many cases share.
+    pub is_shared: bool,
     pub bytes: Vec<u8>,
 }
 

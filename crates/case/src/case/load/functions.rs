@@ -81,7 +81,7 @@ pub fn call(at: &Syntax, function: &str, arguments: &[Syntax], scope: &mut dyn S
             pointer => Expr::Length(pointer.into()),
         }),
         ("contains", [text, Syntax { shape: Shape::Text(bytes), .. }]) => {
-            let part = Arc::new(Blob { file: None, bytes: bytes.clone() });
+            let part = Arc::new(Blob { file: None, is_shared: false, bytes: bytes.clone() });
             Typed::integer(Expr::Contains { text: check_as(text, Type::Pointer, scope)?.into(), part })
         }
         ("nonzero", [pointer, bytes]) => Typed::integer(Expr::NonZero {

@@ -59,6 +59,12 @@ impl<'a> KernelFiles<'a> {
         let bytes = folder.read(path, MAX_FILE_BYTES).map_err(|error| format!("{error:#}"))?;
         let is_source = path.extension().is_some_and(|extension| extension == "cl" || extension == "h");
         let text = is_source.then(|| files::decode(&bytes)).flatten();
-        Ok(Arc::new(Blob { file: Some(name.to_owned()), bytes: text.map_or(bytes.into_owned(), String::into_bytes) }))
+        let is_shared = std::ptr::eq(folder, self.built_in)
+            || self.built_in.read(path, MAX_FILE_BYTES).is_ok_and(|shared| shared == bytes);
+        Ok(Arc::new(Blob {
+            file: Some(name.to_owned()),
+            is_shared,
+            bytes: text.map_or(bytes.into_owned(), String::into_bytes),
+        }))
     }
 }

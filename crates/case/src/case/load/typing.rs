@@ -77,7 +77,9 @@ pub fn check(syntax: &Syntax, scope: &mut dyn Scope) -> Result<Typed, Complaint>
         Shape::Dotted(word) => {
             Typed::integer(Expr::Version(word.parse::<Version>().map_err(|error| syntax.complaint(error.to_string()))?))
         }
-        Shape::Text(bytes) => Typed::pointer(Expr::Bytes(Arc::new(Blob { file: None, bytes: bytes.clone() }))),
+        Shape::Text(bytes) => {
+            Typed::pointer(Expr::Bytes(Arc::new(Blob { file: None, is_shared: false, bytes: bytes.clone() })))
+        }
         Shape::Name(name) => named(name, scope).map_err(|message| syntax.complaint(message))?,
         Shape::Query { owner, name, index } => query(syntax, owner, name, index.as_deref(), scope)?,
         Shape::Call(function, arguments) => functions::call(syntax, function, arguments, scope)?,
