@@ -12,10 +12,12 @@ use std::{
 use itertools::Itertools;
 use support::{PROGRAM, Ran, Sandbox, checkout};
 
-const PROGRAMS: [&str; 9] = [
+const PROGRAMS: [&str; 10] = [
     "clblast_test_xaxpy -q",
     "clblast_test_xgemv -q",
     "clblast_test_xgemm -q",
+    // On one core, nothing hides behind the driver's threads.
+    "taskset 1 clblast_test_xgemv -q",
     "clpeak",
     "clpeak --kernel-latency",
     "/usr/bin/python3 opencv.py",
@@ -73,7 +75,7 @@ fn compare(sandbox: &Sandbox, program: &str) {
     if !sandbox.command_for("env").args(&words).output().unwrap().status.success() {
         return println!("  {name}: is not installed, or fails on this driver");
     }
-    let seconds = |before: &[&str]| seconds(sandbox, &[before, &words].concat());
+    let seconds = |before: &[&str]| timed(sandbox, &[before, &words].concat()).0;
     let watched = || seconds(&[PROGRAM, "watch", "--"]);
     watched();
     let (start, mut rounds) = (Instant::now(), Vec::new());
@@ -103,19 +105,22 @@ fn compare_clblast(sandbox: &Sandbox) {
         let commands = [&[&*test, "-q"][..], &[PROGRAM, "watch", "--", &test, "-q"]];
         // This also fills both caches.
         if sandbox.command_for("env").args(commands[1]).output().unwrap().status.success() {
-            let mut pair = [0.0; 2];
-            [pairs.len() % 2, 1 - pairs.len() % 2].into_iter().for_each(|at| pair[at] = seconds(sandbox, commands[at]));
-            pairs.push(pair);
+            let mut runs = [pairs.len() % 2, 1 - pairs.len() % 2].map(|at| timed(sandbox, commands[at]));
+            runs.rotate_left(pairs.len() % 2);
+            let [(plain, expected), (watched, ran)] = runs;
+            assert_eq!(ran.says(": 0 errors and 0 warnings").stdout, expected.stdout, "{test}");
+            pairs.push([plain, watched]);
         }
     }
     let [plain, watched] = [0, 1].map(|at| pairs.iter().map(|pair| pair[at]).sum::<f64>());
     println!("  {} tests of CLBlast: {plain:.0} s; watched {:+.1}%", pairs.len(), (watched / plain - 1.0) * 100.0);
 }
 
-fn seconds(sandbox: &Sandbox, command: &[&str]) -> f64 {
+/// In seconds.
+fn timed(sandbox: &Sandbox, command: &[&str]) -> (f64, Ran) {
     let start = Instant::now();
-    Ran::of(sandbox.command_for("env").args(command)).exits(0);
-    start.elapsed().as_secs_f64()
+    let ran = Ran::of(sandbox.command_for("env").args(command)).exits(0);
+    (start.elapsed().as_secs_f64(), ran)
 }
 
 /// In microseconds.

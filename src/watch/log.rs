@@ -47,7 +47,7 @@ pub enum Level {
     Error,
     /// The rule binds only a later version than the device claims.
     Warning,
-    /// A refusal that answers a fair question.
+    /// A refusal that answers a fair question, or that ends the wait for a cancelled command.
     Note,
 }
 
@@ -285,8 +285,10 @@ impl<'a> Log<'a> {
         }
         let uses_released_handle = breach.uses_released_handle();
         let is_probe = matches!(rule.condition, Some(Condition::Stated { is_probe: true, .. }));
+        // The program has failed an event itself, which is how it cancels commands.
+        let is_cancelled = rule.id.code == Some(Code::FAILED_WAIT);
         let level = match &device {
-            _ if breach.is_after_call && is_probe => Level::Note,
+            _ if breach.is_after_call && is_probe || is_cancelled => Level::Note,
             Some(device) if !rule.holds_in(device.claims) && !uses_released_handle => Level::Warning,
             _ => Level::Error,
         };

@@ -68,7 +68,9 @@ impl Places {
             _ => None,
         });
         let lines = offsets.map_while(|at| Some(self.lines_at(library, at)).filter(|lines| !lines.is_empty()));
-        match (lines.flatten().find(|(file, _)| !is_binding(file)), frames.last()) {
+        // The C++ library's templates call the bindings too, as for a vector in SVM.
+        let own = lines.flatten().filter(|(file, _)| !is_binding(file));
+        match (own.min_by_key(|(file, _)| file.contains("/include/c++/")), frames.last()) {
             // A module that was built with `-g` is the user's own, unless it only binds OpenCL.
             (own, Some(Frame::Python { file, line, function })) if own.is_none() || is_python_binding(library) => {
                 Place { function: Some(function.clone()), file: Some(file.clone()), line: Some(*line), ..native }

@@ -17,6 +17,7 @@ const QUEUE_FLAGS: &str = "CL_QUEUE_PROFILING_ENABLE";
 const STATUSES: &str = "CL_COMPLETE";
 const TRUTHS: &str = "CL_TRUE";
 const DEVICE_TYPES: &str = "CL_DEVICE_TYPE_CPU";
+const ALL_DEVICES: &str = "CL_DEVICE_TYPE_ALL";
 
 /// `offset = 64`, each label once.
 pub fn written(function: Function, values: &[Shown]) -> Vec<String> {
@@ -55,6 +56,8 @@ fn named(function: Function, label: &str, number: i128) -> Option<String> {
         _ if is_address => Some(if number == 0 { "NULL" } else { "not NULL" }.to_owned()),
         _ if answer_names.is_some() => answer_names?.write(number),
         _ if parameter.is_some_and(|it| it.role == Some(Role::Blocking)) => ValueNames::like(TRUTHS)?.write(number),
+        // These codes are for missing devices and compilers, so the program has chosen the number.
+        "status" | "execution_status" if (-3..0).contains(&number) => None,
         "status" | "execution_status" | "command_exec_callback_type" => ValueNames::like(STATUSES)?.write(number),
         "map_flags" => Some(flags(number, MAP_FLAGS)),
         // Of the commands that take flags, a map can block and a migration cannot.
@@ -62,6 +65,7 @@ fn named(function: Function, label: &str, number: i128) -> Option<String> {
         "flags" if passed.is_some() && function.does(Effect::Enqueues) => Some(format!("{number:#x}")),
         "flags" => Some(flags(number, MEMORY_FLAGS)),
         "properties" => Some(flags(number, QUEUE_FLAGS)),
+        "device_type" if Some(number) == spec::constant(ALL_DEVICES) => Some(ALL_DEVICES.to_owned()),
         "device_type" => Some(flags(number, DEVICE_TYPES)),
         "arg_kind" => Some(<&str>::from(Declared::from_repr(number as usize)?).to_owned()),
         "made_from" => Some(<&str>::from(MadeFrom::from_repr(number as usize)?).to_owned()),
@@ -84,5 +88,7 @@ fn constants_go_by_name_and_addresses_are_left_out() {
     assert_eq!(told("clEnqueueReadBuffer", "ptr", 0x7f00_1234_5000), ["ptr = not NULL"]);
     assert_eq!(told("clEnqueueReadBuffer", "blocking_read", 1), ["blocking_read = CL_TRUE"]);
     assert_eq!(told("clGetEventProfilingInfo", "event.status", 2), ["event.status = CL_SUBMITTED"]);
+    assert_eq!(told("clWaitForEvents", "event.status", -1), ["event.status = -1"]);
+    assert_eq!(told("clGetDeviceIDs", "device_type", 0xFFFF_FFFF), ["device_type = CL_DEVICE_TYPE_ALL"]);
     assert_eq!(told("clEnqueueSVMMigrateMem", "svm_pointers[1]", 0x7f00_1234_5000), ["svm_pointers[1] = not NULL"]);
 }

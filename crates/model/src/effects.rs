@@ -136,7 +136,11 @@ fn before(call: &Call, command: Option<CommandId>) -> Option<()> {
     } else if does(SetsEventCallback) {
         let event = call.object(0)?;
         model.doubt(event.handle);
-        lock(&model.order).excuse(event.command());
+        match (event.command(), call.word(1)) {
+            (_, status) if status == cl!(CL_SUBMITTED) => {}
+            (Some(command), status) if status == cl!(CL_RUNNING) => call.note_status(command, status as i32),
+            (command, _) => lock(&model.order).excuse(command),
+        }
         event.within(Handle::Context)?.context()?.has_event_callback.store(true, Relaxed);
     } else if does(SetsDestructor) {
         call.object(0)?.has_destructor.store(true, Relaxed);
@@ -196,7 +200,9 @@ fn after(call: &Call, begun: Begun, result: usize) -> Option<()> {
         let (pointer, command) = (call.named(Name::SvmPtr).unwrap_or(result), begun.command?);
         let origin = begun.place.map(|place| Origin { function: call.function, place });
         let device = call.object(0).and_then(|queue| Some(queue.first_device()?.handle));
-        let map = call.uses().pop().map(|used| Map { command, device, origin, touch: used.touch, whole: used.whole });
+        let mut uses = call.uses();
+        (!call.blocks()).then(|| call.note_mapped_range(command, pointer, &uses));
+        let map = uses.pop().map(|used| Map { command, device, origin, touch: used.touch, whole: used.whole });
         call.with_mappings(|mappings, handle| mappings.push(Mapping { key: (handle, pointer), map }))?;
     } else if does(Allocates) {
         create::allocation(call, result, begun.place)?;

@@ -38,15 +38,23 @@ struct Transfer {
 enum Depth {
     Full,
     Sampled,
-    /// The command itself writes it, so all that counts is that it is there.
+    /// It may rightly change, so all that counts is that it is there.
     Presence,
+}
+
+/// A command that may itself change host memory.
+pub struct Writer {
+    pub command: CommandId,
+    pub range: Range<usize>,
+    /// As an unmap does.
+    pub may_free: bool,
 }
 
 #[derive(Default)]
 pub struct HostMemory {
     transfers: Vec<Transfer>,
-    /// Where commands, some of which have ended, may themselves change host memory.
-    writers: Vec<(CommandId, Range<usize>)>,
+    /// Some of them have ended.
+    writers: Vec<Writer>,
     /// By place.
     credit: FxHashMap<usize, usize>,
     scratch: Vec<u8>,
@@ -57,14 +65,29 @@ fn meet(a: &Range<usize>, b: &Range<usize>) -> bool {
 }
 
 impl HostMemory {
-    pub fn watch(&mut self, world: &dyn World, order: &Order, command: CommandId, party: Party, rows: Rows) {
-        let may_change = |(writer, range): &(_, _)| {
-            meet(range, &rows.hull()) && (*writer == command || order.get(*writer).is_some())
-        };
-        if self.transfers.len() == MOST_TRANSFERS || !party.writes && self.writers.iter().any(may_change) {
-            return;
+    /// The rows are a transfer's, or the start of the host memory that an object lies in.
+    pub fn watch(
+        &mut self,
+        world: &dyn World,
+        order: &Order,
+        command: CommandId,
+        party: Party,
+        rows: Rows,
+        must_stay: bool,
+    ) {
+        if party.is_of_object() {
+            self.transfers.retain(|earlier| !earlier.party.is_of_object() || earlier.rows != rows);
         }
-        let depth = if party.writes { Depth::Presence } else { self.affordable(party.place, &rows) };
+        let is_pending = |writer: &&Writer| {
+            meet(&writer.range, &rows.hull()) && (writer.command == command || order.get(writer.command).is_some())
+        };
+        let may_free = self.writers.iter().filter(is_pending).map(|writer| writer.may_free).max();
+        let depth = match may_free {
+            _ if self.transfers.len() == MOST_TRANSFERS => return,
+            Some(true) => return,
+            None if must_stay => self.affordable(party.place, &rows),
+            _ => Depth::Presence,
+        };
         if let Some(checksum) = checksum(world, &mut self.scratch, &rows, depth) {
             self.transfers.push(Transfer {
                 command,
@@ -90,13 +113,40 @@ impl HostMemory {
         Depth::Full
     }
 
-    /// Gives the mistakes of the transfers that it could change, as they can be watched no longer.
-    pub fn add_writer(&mut self, world: &dyn World, order: &Order, id: CommandId, range: Range<usize>) -> Vec<Mistake> {
+    /// Gives the mistakes of the transfers that it could change, as their contents can be watched no longer.
+    pub fn add_writer(&mut self, world: &dyn World, order: &Order, writer: Writer) -> Vec<Mistake> {
         if self.writers.len() == self.writers.capacity() {
-            self.writers.retain(|(writer, _)| order.get(*writer).is_some());
+            self.writers.retain(|earlier| order.get(earlier.command).is_some());
         }
-        self.writers.push((id, range.clone()));
-        self.settle(world, order, |_, rows| meet(&range, &rows.hull()))
+        let mut mistakes = Vec::new();
+        self.transfers.retain_mut(|transfer| {
+            if !meet(&writer.range, &transfer.rows.hull()) || transfer.depth == Depth::Presence && !writer.may_free {
+                return true;
+            }
+            let is_open = order.is_open(transfer.command);
+            let mistake = is_open.then(|| transfer.mistake(world, &mut self.scratch)).flatten();
+            let goes_on = is_open && mistake.is_none() && !writer.may_free;
+            mistakes.extend(mistake);
+            transfer.depth = Depth::Presence;
+            goes_on
+        });
+        self.writers.push(writer);
+        mistakes
+    }
+
+    /// For memory that is being freed: the pending commands' uses of objects that lie in it.
+    pub fn give_up_objects_in(&mut self, order: &Order, freed: &Rows) -> Vec<Party> {
+        let inside = self.transfers.extract_if(.., |it| it.party.is_of_object() && it.rows.overlaps(freed));
+        inside.filter(|transfer| order.is_open(transfer.command)).map(|transfer| transfer.party).collect()
+    }
+
+    /// For when the process exits, and so its stack no longer holds what it did.
+    pub fn freed_sources(&self, order: &Order, times_freed: impl Fn(usize) -> usize) -> Vec<Mistake> {
+        let sources = self.transfers.iter().filter(|it| it.party.memory.is_none() && !it.party.writes);
+        let may_run = |id| order.is_open(id) && order.get(id).is_some_and(|command| !command.is_held());
+        let freed = sources.filter(|it| may_run(it.command) && times_freed(it.rows.start) > it.times_freed);
+        let mistake = |party| Mistake { problem: Problem::HostFreed, is_certain: false, party, other: None };
+        freed.map(|transfer| mistake(transfer.party.clone())).collect()
     }
 
     /// Looks at the chosen transfers for the last time. The order stays locked, so no thread can learn meanwhile that
@@ -114,16 +164,19 @@ impl HostMemory {
         let is_over =
             |transfer: &mut Transfer| !order.is_open(transfer.command) || is_chosen(transfer.command, &transfer.rows);
         let over = self.transfers.extract_if(.., is_over).filter(|transfer| order.is_open(transfer.command));
-        let mistake = |transfer: Transfer| {
-            let problem = match checksum(world, &mut self.scratch, &transfer.rows, transfer.depth) {
-                _ if world.times_freed(transfer.rows.start) > transfer.times_freed => Problem::HostFreed,
-                Some(now) if now == transfer.checksum => return None,
-                Some(_) => Problem::HostChanged,
-                None => Problem::HostFreed,
-            };
-            Some(Mistake { problem, is_certain: true, party: transfer.party, other: None })
+        over.filter_map(|transfer| transfer.mistake(world, &mut self.scratch)).collect()
+    }
+}
+
+impl Transfer {
+    fn mistake(&self, world: &dyn World, scratch: &mut Vec<u8>) -> Option<Mistake> {
+        let problem = match checksum(world, scratch, &self.rows, self.depth) {
+            _ if world.times_freed(self.rows.start) > self.times_freed => Problem::HostFreed,
+            Some(now) if now == self.checksum || self.depth == Depth::Presence => return None,
+            Some(_) => Problem::HostChanged,
+            None => Problem::HostFreed,
         };
-        over.filter_map(mistake).collect()
+        Some(Mistake { problem, is_certain: true, party: self.party.clone(), other: None })
     }
 }
 

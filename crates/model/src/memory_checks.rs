@@ -1,16 +1,17 @@
 //! Holds each command against the others, against mappings, and against what has been written.
 
-use std::ops::Range;
+use std::{ops::Range, sync::atomic::Ordering::Relaxed};
 
 use cl_errata_spec::Effect::*;
 use itertools::Itertools;
 
 use crate::{
     call::Call,
-    host_memory::ANYWHERE,
+    host_memory::{ANYWHERE, Writer},
     mistakes::{Mistake, Origin, Problem},
     objects::lock,
     order::{Access, Command, CommandId, Order},
+    rows::Rows,
     settings::Setting,
     shape::Name,
     state::Model,
@@ -23,8 +24,8 @@ const MOST_DEFERRED: usize = 1 << 10;
 pub struct Deferred([CommandId; 2], Mistake);
 
 impl Model<'_> {
-    /// For when the process exits.
-    pub fn mistakes_at_exit(&self) -> Vec<Mistake> {
+    /// For when the process exits. `times_freed` is the [world's](crate::World::times_freed).
+    pub fn mistakes_at_exit(&self, times_freed: impl Fn(usize) -> usize) -> Vec<Mistake> {
         // A signal's handler may exit while its thread is in the model.
         let Some(order) = self.order.try_lock().ok().filter(|_| !self.is_blind()) else { return Vec::new() };
         let never_awaited = |Access { command, used }: &Access| {
@@ -37,7 +38,9 @@ impl Model<'_> {
                 other: None,
             })
         };
-        order.accesses(Storage::Addresses).filter_map(never_awaited).unique_by(Mistake::key).collect()
+        let freed = self.host_memory.try_lock().map(|host| host.freed_sources(&order, times_freed));
+        let reads = order.accesses(Storage::Addresses).filter_map(never_awaited);
+        reads.chain(freed.unwrap_or_default()).unique_by(Mistake::key).collect()
     }
 }
 
@@ -80,19 +83,36 @@ impl Call<'_> {
                 self.found_all(self.unwritten_read(origin, used, uses));
             }
         }
+        let is_transfer = !uses.is_empty() && uses.iter().all(|used| used.manner == Manner::Transfer);
+        let may_free = !(is_transfer || self.kernel().is_some() || self.function.does(Maps));
         for range in self.host_writes(uses) {
-            self.found_all(host.add_writer(self.world, order, id, range));
+            self.found_all(host.add_writer(self.world, order, Writer { command: id, range, may_free }));
         }
         Some(())
     }
 
     /// Likewise.
     pub(crate) fn watch_host(&self, order: &Order, id: CommandId, command: &Command, uses: &[Use]) -> Option<()> {
-        let origin = command.origin.filter(|_| !command.blocks && !command.is_held())?;
-        for used in uses.iter().filter(|used| used.is_on_host()) {
-            lock(&self.model.host_memory).watch(self.world, order, id, used.party(origin), used.touch.rows);
+        let origin = command.origin.filter(|_| !command.blocks)?;
+        for used in uses {
+            // The program may still fill a source before it lets the command go.
+            let (rows, must_stay) = match used.store.as_ref().and_then(|store| store.host_range.as_ref()) {
+                None if used.is_on_host() => (used.touch.rows, !used.touch.writes && !command.is_held()),
+                Some(storage) if matches!(used.manner, Manner::Transfer | Manner::Argument { .. }) => {
+                    (Rows::span(storage.start, 1), false)
+                }
+                _ => continue,
+            };
+            lock(&self.model.host_memory).watch(self.world, order, id, used.party(origin), rows, must_stay);
         }
         Some(())
+    }
+
+    /// For a map that has not blocked, once its pointer is known.
+    pub(crate) fn note_mapped_range(&self, command: CommandId, pointer: usize, uses: &[Use]) {
+        let writer = Writer { command, range: mapped_range(pointer, uses), may_free: false };
+        let order = lock(&self.model.order);
+        self.found_all(lock(&self.model.host_memory).add_writer(self.world, &order, writer));
     }
 
     fn check_order(&self, order: &Order, id: CommandId, command: &Command, origin: Origin, used: &Use) {
@@ -139,6 +159,10 @@ impl Call<'_> {
             let users = order.accesses(Storage::Addresses).filter(|it| it.used.touch.conflicts_with(&freed.touch));
             self.found_all(users.filter_map(in_use));
             order.excuse_users_of(freed.touch.rows.hull());
+            for other in lock(&self.model.host_memory).give_up_objects_in(&order, &freed.touch.rows) {
+                let (party, other) = (freed.party(origin), Some(other));
+                self.found_all([Mistake { problem: Problem::FreedInUse, is_certain: true, party, other }]);
+            }
         }
     }
 
@@ -160,7 +184,7 @@ impl Call<'_> {
         }
         Some(Mistake {
             problem: Problem::Unwritten { is_partial },
-            is_certain: reaches_host && !is_partial && used.manner != Manner::Map,
+            is_certain: reaches_host && !is_partial && used.manner != Manner::Map && !store.was_argument.load(Relaxed),
             party,
             other: None,
         })
@@ -171,7 +195,10 @@ impl Call<'_> {
         for used in uses {
             let may_write = match used.manner {
                 Manner::Migration | Manner::Unmap => false,
-                Manner::Argument { is_declared_read_only, .. } => is_declared_read_only != Some(true),
+                Manner::Argument { is_declared_read_only, .. } => {
+                    used.store.as_ref().inspect(|store| store.was_argument.store(true, Relaxed));
+                    is_declared_read_only != Some(true)
+                }
                 Manner::Map => used.touch.writes || used.store.as_ref().is_some_and(|store| store.is_pinned),
                 _ => used.touch.writes,
             };
@@ -205,8 +232,10 @@ impl Call<'_> {
                 lock(&kernel.indirect).is_some()
                     || kernel.settings.iter().any(|it| matches!(it, Setting::Pointer(_) | Setting::Unknown))
             }
-            // A map's pointer is not known yet.
-            None if does(Maps) => true,
+            // A map may renew the earlier ones.
+            None if does(Maps) => {
+                uses.first().and_then(|used| used.store.as_ref()).is_none_or(|store| !lock(&store.mappings).is_empty())
+            }
             None if does(Orders) || does(Unmaps) || does(Migrates) => false,
             None => !uses.iter().any(|used| used.manner == Manner::Transfer && used.touch.writes),
         }
@@ -261,7 +290,7 @@ fn while_mapped(order: &Order, command: &Command, origin: Origin, used: &Use, us
     let mapped = Use { touch: map.touch.clone(), manner: Manner::Map, kernel: None, ..used.clone() };
     Some(Mistake {
         problem: Problem::Mapped { overlaps },
-        is_certain: overlaps && (map.touch.writes || used.touch.is_certain || used.is_settled()),
+        is_certain: overlaps && (used.touch.is_certain || used.is_settled() && map.touch.rows.covers(&used.touch.rows)),
         party: used.party(origin),
         other: Some(mapped.party(map.origin?)),
     })

@@ -77,6 +77,12 @@ impl Mistake {
     }
 }
 
+impl Party {
+    pub fn is_of_object(&self) -> bool {
+        self.memory.is_some_and(|memory| matches!(memory.sort, Sort::Buffer | Sort::Image))
+    }
+}
+
 impl Use {
     pub(crate) fn party(&self, Origin { function, place }: Origin) -> Party {
         let (touch, store) = (&self.touch, self.store.as_deref());

@@ -53,6 +53,8 @@ pub struct Store {
     pub unwritten: Mutex<Option<BTreeMap<usize, usize>>>,
     /// Without this, all counts as written.
     pub has_unwritten: AtomicBool,
+    /// A kernel has had it, and may have cast a `const` away.
+    pub was_argument: AtomicBool,
 }
 
 pub struct Mapping {

@@ -26,7 +26,7 @@ use crate::{
     callers::{self, Callers},
     capture::Capturer,
     entries::{Entry, Source},
-    memory, native,
+    frees, memory, native,
 };
 
 /// A fork's child gets a new one.
@@ -45,10 +45,17 @@ fn start() -> &'static Start {
     unsafe { &*CURRENT.load(Acquire) }
 }
 
+unsafe extern "C" {
+    fn __cxa_atexit(handler: extern "C" fn(usize), argument: usize, library: usize) -> std::ffi::c_int;
+}
+
 /// Takes what the program may give up before its first call: its environment, its files and its rights.
 pub fn prepare() {
     board();
     callers::program();
+    // SAFETY: the handler is a plain function of a library that is never unloaded. As it belongs to no library, and
+    // comes before the program's start, it runs after every destructor. Any of those may still wait for a command.
+    unsafe { __cxa_atexit(tell_unfinished, 0, 0) };
 }
 
 /// `None` if no command watches this process.
@@ -203,9 +210,12 @@ impl Session {
 }
 
 extern "C" fn note_exit() {
+    Session::started().inspect(|session| session.tally.exits.store(1, Relaxed));
+}
+
+extern "C" fn tell_unfinished(_: usize) {
     let Some(session) = Session::started() else { return };
-    session.tally.exits.store(1, Relaxed);
-    for (number, mistake) in (MAX_NUMBERS..).zip(session.model.mistakes_at_exit()) {
+    for (number, mistake) in (MAX_NUMBERS..).zip(session.model.mistakes_at_exit(frees::count)) {
         let (function, event) = (mistake.party.function, Event::Memory(mistake.into()));
         session.send(number, Body::Call { function, frames: Vec::new(), device: None, event });
     }

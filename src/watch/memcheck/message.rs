@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{
     access::{Access, Fault, Line},
+    conditionals,
     gaps::NO_SOURCE,
     task::Checker,
 };
@@ -77,9 +78,12 @@ impl SourceLine {
 impl BadAccess {
     pub fn new(launch: &Launch, Access { fault, line, work_item }: &Access, checker: Checker, place: Place) -> Self {
         let source = line.as_ref().and_then(|line| SourceLine::of(launch, line));
+        let lines = launch.program.units().iter().flat_map(|unit| &unit.lines);
+        let may_differ = matches!((checker, line), (Checker::Oclgrind, Some(Line::Captured(number)))
+            if conditionals::depends_on_compiler(&lines.take(*number).collect_vec()));
         Self {
             kind: fault.kind(),
-            level: if fault.is_error() { Level::Error } else { Level::Warning },
+            level: if fault.is_error() && !may_differ { Level::Error } else { Level::Warning },
             place,
             says: format!("{} {}", launch.kernel, fault.in_words(launch)),
             kernel: launch.kernel.clone(),
@@ -91,6 +95,9 @@ impl BadAccess {
             checker: checker.to_string(),
             repro: None,
             doubt: match fault {
+                _ if may_differ => {
+                    Some("the device's compiler takes another branch than Oclgrind's at an #if above it")
+                }
                 Fault::Unwritten(_) => Some("no result depends on that value"),
                 Fault::Index { .. } => Some("the index is meant to run on into what follows the array"),
                 _ => None,

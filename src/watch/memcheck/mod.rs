@@ -4,6 +4,7 @@
 mod access;
 mod case_file;
 mod checkers;
+mod conditionals;
 mod findings;
 mod gaps;
 mod images;

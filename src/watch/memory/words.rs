@@ -24,6 +24,9 @@ impl Words {
                 format!("{who} {does} {what} that {other_who} {other_does}, and nothing orders the two")
             }
             Problem::HostChanged => format!("Host memory is changed or freed while {who} may still have to read it"),
+            Problem::HostFreed if party.is_of_object() => {
+                format!("The CL_MEM_USE_HOST_PTR memory of {what} is freed while {who} may still be using it")
+            }
             Problem::HostFreed => format!("Host memory is freed while {who} may still be using it"),
             Problem::NeverAwaited => format!("The program never waits for a non-blocking {who} to fill host memory"),
             Problem::FreedInUse => format!("{who} frees {what} that {other_who} may still be using"),
@@ -130,11 +133,15 @@ fn unqualified(mistake: &Mistake) -> Option<&Party> {
 fn doubt(mistake: &Mistake) -> &'static str {
     let migrates = [&mistake.party].into_iter().chain(&mistake.other).any(|party| party.manner == Manner::Migration);
     match mistake.problem {
+        Problem::HostFreed => "the driver had read it by then; the program never waits for the command",
         Problem::NeverAwaited => "the program never looks at that memory",
         Problem::Unwritten { .. } if mistake.party.argument.is_some() => "the kernel does not use that argument",
         Problem::Unwritten { .. } => "nothing depends on those bytes",
         Problem::FreedInUse => "the kernel, which clSetKernelExecInfo told of it, does not use it",
         Problem::Mapped { overlaps: false } => "the driver allows it; the specification does not",
+        Problem::Mapped { .. } if mistake.other.as_ref().is_some_and(|map| map.writes) => {
+            "the kernel does not use that argument"
+        }
         Problem::Mapped { overlaps: true } => "the kernel writes nothing there",
         _ if migrates => "the driver orders them; the specification leaves that to the program",
         _ if unqualified(mistake).is_some() => "the two only read there, or keep to different bytes",
@@ -149,6 +156,9 @@ fn cure(mistake: &Mistake) -> String {
         }
         Problem::Unordered { shares_queue: false } => {
             "Put the earlier command's event in this one's wait list and flush its queue, or finish that queue first"
+        }
+        Problem::HostFreed if mistake.party.is_of_object() => {
+            "Wait for the command first, or free the memory in a callback of clSetMemObjectDestructorCallback"
         }
         Problem::HostChanged | Problem::HostFreed => {
             "Make the call blocking, or leave the memory alone until you have waited for the command"

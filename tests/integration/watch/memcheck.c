@@ -198,12 +198,31 @@ static void unwritten(void) {
     run(kernel, 500 + extra);
 }
 
+/* As a C string often has it: with no new line where none is needed. */
+static void pasted(void) {
+    cl_kernel kernel = built("#define CALL(name) get_##name\n"
+                             "int get_index(void) { return get_global_id(0); }\n"
+                             "typedef int T; kernel void k(global T *out) { out[CALL(index)()] = 7; }", NULL);
+    cl_mem out = ints(COUNT);
+    SET(0, out);
+    run(kernel, COUNT + extra);
+}
+
+static void by_version(void) {
+    cl_kernel kernel = built("#if __OPENCL_VERSION__ >= 200\n#define STEP 1\n#else\n#define STEP 2\n#endif\n"
+                             "kernel void k(global int *out) { out[get_global_id(0) * STEP] = 7; }", NULL);
+    cl_mem out = ints(COUNT);
+    SET(0, out);
+    run(kernel, COUNT / 2 + 1);
+}
+
 #define WAY(name) if (!strcmp(words[1], #name)) name()
 
 int main(int count, char **words) {
     extra = count > 2 && atoi(words[2]);
     set_up();
     WAY(arguments); WAY(local_memory); WAY(in_order); WAY(out_of_order); WAY(image); WAY(shared); WAY(stored_pointer);
-    WAY(header); WAY(linked); WAY(binary); WAY(large); WAY(slow); WAY(late); WAY(unwritten);
+    WAY(header); WAY(linked); WAY(binary); WAY(large); WAY(slow); WAY(late); WAY(unwritten); WAY(pasted);
+    WAY(by_version);
     return clFinish(queue) != CL_SUCCESS;
 }

@@ -123,6 +123,11 @@ fn a_read_of_unwritten_bytes_is_a_warning() {
 }
 
 #[test]
+fn a_branch_that_only_oclgrind_may_take_is_no_error() {
+    memcheck(&bench("memcheck"), &[], &["by_version"]).exits(0).says("warning: k writes").says("another branch");
+}
+
+#[test]
 fn what_cannot_be_replayed_is_said_and_fails_strict() {
     let mut bench = bench("memcheck");
     memcheck(&bench, &["--memcheck-time", "1"], &["slow"]);
@@ -152,16 +157,18 @@ fn a_kept_launch_is_a_case_and_a_c_program() {
     let mut bench = bench("memcheck");
     memcheck(&bench, &["--capture", "kept"], &["image", "0"]).exits(0);
     assert_eq!(fs::read_dir(bench.0.path("kept")).unwrap().count(), 0);
-    for (number, way) in [(1, "header"), (2, "image"), (3, "shared")] {
+    for (number, way) in [(1, "header"), (2, "image"), (3, "shared"), (4, "pasted")] {
         let command = format!("cl-errata repro --cases kept k-{number}/launch");
         memcheck(&bench, &["--capture", "kept"], &[way, "1"]).exits(1).says(&command);
     }
     bench.0.run(&["run", "--cases", "kept", "k-3"]).exits(0).says("1 observed");
-    bench.0.write("bug.c", bench.0.run(&["repro", "--cases", "kept", "k-2/launch"]).exits(0).stdout);
-    Ran::of(bench.0.command_for("cc").args(["bug.c", "-o", "bug", "-lOpenCL"])).exits(0);
     bench.0.set("OCL_ICD_VENDORS", driver(&["oclgrind"]).0);
     bench.0.set("CL_ERRATA_DRIVER_OUTPUT", "1");
-    bench.plain(&["./bug"]).says("Invalid write of size 4");
+    for case in ["k-2/launch", "k-4/launch"] {
+        bench.0.write("bug.c", bench.0.run(&["repro", "--cases", "kept", case]).exits(0).stdout);
+        Ran::of(bench.0.command_for("cc").args(["bug.c", "-o", "bug", "-lOpenCL"])).exits(0);
+        bench.plain(&["./bug"]).says("Invalid write of size 4");
+    }
     bench.0.run(&["run", "--cases", "kept", "k-1"]).exits(0).says("Invalid write of size 4").says("to[at] = 7;");
 }
 

@@ -123,6 +123,66 @@ static void target_freed_with_its_result_there(void) {
     free((int *)target);
 }
 
+static void source_freed_behind_other_commands(void) {
+    int *source = calloc(1, BYTES), *held = calloc(1, BYTES), *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, BYTES, 0);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    WRITE(queue, unwritten(), CL_FALSE, source, NULL, NULL); /* error host-memory */
+    OK(clSetKernelArgSVMPointer(bump, 0, shared));
+    LAUNCH(queue, bump, NULL, NULL);
+    WRITE(queue, unwritten(), CL_FALSE, held, &gate, NULL); /* error host-memory */
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    if (fixed)
+        finish();
+    free(source), free(held), finish(), clReleaseEvent(gate), clSVMFree(context, shared);
+}
+
+/* A map changes only what it maps. */
+static void source_beside_a_map(void) {
+    static int source[ITEMS];
+    cl_mem data = zeroed();
+    LAUNCH(queue, with(bump, data, NULL), NULL, NULL);
+    void *view = clEnqueueMapBuffer(queue, data, CL_FALSE, CL_MAP_READ, 0, BYTES, 0, NULL, NULL, NULL);
+    WRITE(queue, unwritten(), CL_FALSE, view, NULL, NULL);
+    WRITE(queue, unwritten(), fixed, source, NULL, NULL); /* error host-memory */
+    source[0]++;
+    UNMAP(data, view);
+}
+
+static void memory_under_an_object(void) {
+    int *own = calloc(1, BYTES), *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, BYTES, 0);
+    cl_mem on_own = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, own, NULL);
+    cl_mem on_shared = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, shared, NULL);
+    LAUNCH(queue, with(look, on_own, NULL), NULL, NULL); /* error host-memory */
+    LAUNCH(queue, with(look, on_shared, NULL), NULL, NULL);
+    if (fixed)
+        finish();
+    clReleaseMemObject(on_own), clReleaseMemObject(on_shared), free(own);
+    clSVMFree(context, shared); /* error freed-in-use */
+}
+
+static void callback_before_the_end(void) {
+    cl_mem data = unwritten();
+    cl_event filled;
+    FILL(queue, data, NULL, &filled);
+    OK(clSetEventCallback(filled, fixed ? CL_COMPLETE : CL_SUBMITTED, on_event, NULL));
+    clFlush(queue), sem_wait(&has_ended), clReleaseEvent(filled);
+    READ(other, data, CL_TRUE, result, NULL, NULL); /* error unordered */
+}
+
+static cl_command_queue last;
+
+/* A destructor waits for the read, and nothing for the write. */
+static void commands_left_at_exit(void) {
+    static int target[ITEMS];
+    int *source = calloc(1, BYTES);
+    cl_command_queue abandoned = clCreateCommandQueue(context, device, 0, NULL);
+    WRITE(abandoned, unwritten(), fixed, source, NULL, NULL); /* warning host-memory */
+    clReleaseCommandQueue(abandoned), free(source);
+    READ(last = clCreateCommandQueue(context, device, 0, NULL), zeroed(), CL_FALSE, target, NULL, NULL);
+}
+
+__attribute__((destructor)) static void wait_at_exit(void) { clFinish(last), clReleaseCommandQueue(last); }
+
 static void source_that_commands_change(void) {
     static int storage[ITEMS];
     cl_mem shared = with_flags(CL_MEM_USE_HOST_PTR, storage);
@@ -146,6 +206,12 @@ static void use_while_mapped(void) {
     if (fixed)
         UNMAP(data, view);
     LAUNCH(queue, with(look, data, NULL), NULL, NULL); /* error mapped */
+    LAUNCH(queue, with(bump, data, NULL), NULL, NULL); /* warning mapped */
+    if (!fixed) {
+        UNMAP(data, view);
+        view = MAP(data, CL_MAP_WRITE, BYTES / 2);
+    }
+    LAUNCH(queue, with(look, data, NULL), NULL, NULL); /* warning mapped */
     if (!fixed)
         UNMAP(data, view);
 }
@@ -154,6 +220,7 @@ static void unwritten_bytes(void) {
     cl_mem never = fixed ? zeroed() : unwritten(), partly = unwritten(), by_map = unwritten();
     READ(queue, never, CL_TRUE, result, NULL, NULL); /* error uninitialised */
     LAUNCH(queue, with(look, never, NULL), NULL, NULL); /* warning uninitialised */
+    READ(queue, never, CL_TRUE, result, NULL, NULL); /* warning uninitialised */
     OK(clEnqueueWriteBuffer(queue, partly, CL_TRUE, 0, fixed ? BYTES : ITEMS, zeros, 0, NULL, NULL));
     OK(clEnqueueCopyBuffer(queue, partly, unwritten(), 0, 0, BYTES, 0, NULL, NULL));
     READ(queue, partly, CL_TRUE, result, NULL, NULL); /* warning uninitialised */
@@ -181,7 +248,8 @@ int main(int count, char **arguments) {
         wait_lists_and_barriers, columns_side_by_side,        sub_buffers,        shared_input,
         through_host_memory,     ways_to_learn_of_an_end,     held_by_user_event, staging_memory_used_again,
         use_while_mapped,        source_that_commands_change, unwritten_bytes,    shared_memory,
-        target_freed_with_its_result_there,
+        source_beside_a_map,     memory_under_an_object,      callback_before_the_end,
+        source_freed_behind_other_commands, target_freed_with_its_result_there, commands_left_at_exit,
     };
     sem_init(&has_ended, 0, 0);
     begin(count);

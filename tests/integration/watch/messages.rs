@@ -20,6 +20,20 @@ fn each_line_behind_a_binding_counts_apart() {
 }
 
 #[test]
+fn a_line_of_the_cpp_library_gives_way_to_the_programs_own() {
+    let bench = Bench::new();
+    bench.compile("wrapped.c", &["-g", "-o", "wrapped", "-lOpenCL", "-DIN_CPP_LIBRARY"]);
+    bench.watch(&["./wrapped"]).exits(0).says("wrapped.c:8, 3 times").never_says("alloc_traits.h");
+}
+
+#[test]
+fn cancelling_a_command_is_no_mistake() {
+    let bench = Bench::new();
+    bench.compile("cancelled.c", &["-o", "cancelled", "-lOpenCL"]);
+    bench.watch(&["--strict", "./cancelled"]).exits(0).says("note: clWaitForEvents").says("status = -1");
+}
+
+#[test]
 fn a_function_of_an_older_revision_is_passed_on_unread() {
     let mut bench = Bench::new();
     bench.0.set("OCL_ICD_VENDORS", driver(&["pocl-cpu-3.1"]).0);

@@ -12,5 +12,9 @@ int main(void) {
     return 0;
 }
 
+#ifdef IN_CPP_LIBRARY
+#line 1 "/usr/include/c++/12/bits/alloc_traits.h"
+#else
 #line 1 "opencl.hpp"
+#endif
 static void flush(void) { clFlush(NULL); }
