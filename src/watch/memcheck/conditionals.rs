@@ -19,17 +19,13 @@ fn directive(line: &Line) -> Option<impl Iterator<Item = &str>> {
 /// Whether the last of these lines, or a macro that it names, is under an `#if` on one of the compiler's macros.
 pub fn depends_on_compiler(lines: &[&Line]) -> bool {
     let Some(last) = lines.last() else { return false };
-    let mut open: Vec<bool> = Vec::new();
+    let (mut open, is_used) = (Vec::<bool>::new(), |name| words(&last.text).any(|word| word == name));
     for mut rest in lines.iter().filter_map(|line| directive(line)) {
         match rest.next() {
             Some("if" | "ifdef" | "ifndef") => open.push(rest.any(|name| is_compilers(name, lines))),
             Some("elif") => _ = open.last_mut().map(|tests| *tests |= rest.any(|name| is_compilers(name, lines))),
             Some("endif") => _ = open.pop(),
-            Some("define") if open.contains(&true) => {
-                if rest.next().is_some_and(|name| words(&last.text).any(|word| word == name)) {
-                    return true;
-                }
-            }
+            Some("define") if open.contains(&true) && rest.next().is_some_and(is_used) => return true,
             _ => {}
         }
     }
