@@ -156,7 +156,9 @@ impl Call<'_> {
 
     /// Whether the program may learn from the command itself how far its queue has come.
     fn may_signal(&self, uses: &[Use]) -> bool {
+        let is_system_svm = |it| matches!(it, Setting::Pointer(at @ 1..) if self.model.allocation_at(at).is_none());
         self.takes_semaphores()
+            || self.kernel().is_some_and(|kernel| kernel.settings.iter().any(is_system_svm))
             || uses.iter().any(|used| used.manner == Manner::Other || used.may_use_atomics())
             || self.shape.callbacks.into_iter().any(|callback| self.word(callback) != 0)
     }

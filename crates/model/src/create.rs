@@ -223,6 +223,8 @@ fn store(call: &Call, made: &Memory, flags: usize, place: Option<usize>) -> Stor
         is_pinned: flags & cl!(CL_MEM_ALLOC_HOST_PTR) != 0 || call.function.extension().is_some(),
         ..Store::default()
     };
+    let around = store.host_range.as_ref().and_then(|range| call.model.allocation_at(range.start));
+    store.has_atomics = around.is_some_and(|(_, allocation)| allocation.has_atomics);
     // Properties and a vendor's flags may bring contents, or another way to write.
     let has_properties =
         call.named(Name::Properties).and_then(|list| call.world.word(list, 0)).is_some_and(|it| it != 0);
@@ -240,7 +242,8 @@ pub fn allocation(call: &Call, address: usize, place: Option<usize>) -> Option<(
         None if call.named(Name::Device).is_none() => Sort::HostUsm,
         None => Sort::OtherUsm,
     };
-    let store = Store { sort, size: call.named(Name::Size)?, place, ..Store::default() };
+    let store =
+        Store { sort, size: call.named(Name::Size)?, place, has_atomics: sort == Sort::AtomicSvm, ..Store::default() };
     call.model.free(address);
     call.model.traces.count(place, 1);
     lock(&call.model.svm).insert(address, store.into());

@@ -210,8 +210,9 @@ impl Order {
 
     /// The accesses that conflict with this one, and that are not among what is waited for.
     pub fn unordered<'o>(&'o self, touch: &'o Touch, waits: &'o Waits) -> impl Iterator<Item = &'o Access> {
-        let accesses = self.accesses(touch.storage);
-        accesses.filter(|access| access.used.touch.conflicts_with(touch) && !self.is_before(access.command, waits))
+        let conflicts = self.accesses(touch.storage).filter(|access| access.used.touch.conflicts_with(touch));
+        let unordered = conflicts.filter(|access| !self.is_before(access.command, waits));
+        unordered.filter(|access| self.get(access.command).is_some_and(|command| !command.marks.is_refused))
     }
 
     pub fn add(&mut self, mut command: Box<Command>, uses: impl Iterator<Item = Use>) {
@@ -223,7 +224,7 @@ impl Order {
                 *id == self.latest || !(used.stands_for(earlier) && self.is_before(*id, &command.waits))
             });
             if accesses.len() == MOST_ACCESSES {
-                accesses.pop_front();
+                self.excuse(accesses.pop_front().map(|forgotten| forgotten.command));
             }
             accesses.push_back(Access { command: self.latest, used });
             self.accesses.insert(storage, accesses);
@@ -238,13 +239,12 @@ impl Order {
         }
     }
 
-    /// For a command that the driver refused. It still passes on the order of its queue.
+    /// For a command that the driver refused. It still passes on the order of its queue, and its accesses lead to the
+    /// commands that they stand for.
     pub fn cancel(&mut self, id: CommandId) {
-        if let Some(mut command) = self.commands.remove(&id) {
-            self.drop_accesses(id, &command.marks.storages);
+        if let Some(command) = self.commands.get_mut(&id) {
             command.kept.clear();
             command.marks.is_refused = true;
-            self.commands.insert(id, command);
         }
     }
 

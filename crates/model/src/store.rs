@@ -30,7 +30,6 @@ pub enum Sort {
     Image,
     CoarseSvm,
     FineSvm,
-    /// The host and kernels may order their accesses with atomics.
     AtomicSvm,
     HostUsm,
     OtherUsm,
@@ -46,6 +45,8 @@ pub struct Store {
     pub host_range: Option<Range<usize>>,
     /// It was made to be mapped, and its pointer may serve as any other host memory.
     pub is_pinned: bool,
+    /// It is SVM, or lies in SVM, where the host and kernels may order their accesses with atomics.
+    pub has_atomics: bool,
     pub mappings: Mutex<Vec<Mapping>>,
     /// Mappings that are gone, with their unmaps, some of which have ended.
     pub unmaps: Mutex<Vec<(Mapping, CommandId)>>,

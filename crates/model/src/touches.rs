@@ -103,7 +103,7 @@ impl Use {
     /// Then a kernel can tell the host, or another kernel, how far it has come.
     pub fn may_use_atomics(&self) -> bool {
         matches!(self.manner, Manner::Argument { .. } | Manner::Indirect)
-            && self.store.as_ref().is_some_and(|it| it.sort == Sort::AtomicSvm)
+            && self.store.as_ref().is_some_and(|it| it.has_atomics)
     }
 
     pub fn needs_mapping(&self) -> bool {

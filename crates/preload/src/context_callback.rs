@@ -1,18 +1,21 @@
 //! A driver may tell a context's callback of each call that it refuses. The program must not hear of ours.
 
-use std::{
-    cell::Cell,
-    ffi::{c_char, c_void},
-    mem,
-    sync::{Mutex, PoisonError},
-};
+use std::{cell::Cell, mem, sync::OnceLock};
 
 use cl_errata_model::Words;
 use cl_errata_spec::{Function, Handle, Returns};
 
-type Notify = unsafe extern "C-unwind" fn(*const c_char, *const c_void, usize, usize);
-/// The program's function and its `user_data`.
-type Callback = [usize; 2];
+use crate::driver::W;
+
+type Notify = unsafe extern "C-unwind" fn(W, W, W, W);
+
+macro_rules! filters {
+    ($($number:literal)*) => { [$(notify::<$number>),*] };
+}
+/// One for each of the program's functions. `user_data` cannot tell them apart, as Oclgrind passes it in another place.
+static FILTERS: [Notify; 32] =
+    filters!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+static CALLBACKS: [OnceLock<usize>; FILTERS.len()] = [const { OnceLock::new() }; _];
 
 thread_local! {
     static IS_MUTED: Cell<bool> = const { Cell::new(false) };
@@ -26,25 +29,16 @@ pub fn muted<T>(own_call: impl FnOnce() -> T) -> T {
 
 /// If the call makes a context with a callback, puts a filter before that.
 pub fn filter(function: Function, words: &mut Words) {
-    /// A driver may call them at any time, so they are never freed.
-    static KNOWN: Mutex<Vec<&Callback>> = Mutex::new(Vec::new());
     let position = (function.returns == Returns::Object(Handle::Context)).then(|| function.position("pfn_notify"));
-    let Some(position) = position.flatten().filter(|position| words[*position] != 0) else { return };
-    let (callback, mut known) =
-        ([words[position], words[position + 1]], KNOWN.lock().unwrap_or_else(PoisonError::into_inner));
-    let index = known.iter().position(|earlier| **earlier == callback).unwrap_or_else(|| {
-        known.push(Box::leak(Box::new(callback)));
-        known.len() - 1
-    });
-    (words[position], words[position + 1]) = (notify as Notify as usize, known[index].as_ptr() as usize);
+    let Some(callback) = position.flatten().map(|at| &mut words[at]).filter(|callback| **callback != 0) else { return };
+    if let Some(number) = CALLBACKS.iter().position(|known| known.get_or_init(|| *callback) == callback) {
+        *callback = FILTERS[number] as usize;
+    }
 }
 
-unsafe extern "C-unwind" fn notify(text: *const c_char, details: *const c_void, size: usize, callback: usize) {
-    if !IS_MUTED.get() {
-        // SAFETY: `filter` gave the driver this pointer, to what the program passed for this very purpose.
-        unsafe {
-            let [function, user_data] = *(callback as *const Callback);
-            mem::transmute::<usize, Notify>(function)(text, details, size, user_data);
-        }
+unsafe extern "C-unwind" fn notify<const NUMBER: usize>(text: W, details: W, size: W, user_data: W) {
+    if let Some(callback) = CALLBACKS[NUMBER].get().filter(|_| !IS_MUTED.get()) {
+        // SAFETY: the program passed it for this very purpose, and it gets what the driver would have given it.
+        unsafe { mem::transmute::<usize, Notify>(*callback)(text, details, size, user_data) }
     }
 }

@@ -137,7 +137,7 @@ impl Session {
             libc::atexit(note_exit);
         }
         let (plan, slot) = (Plan::decode(board.plan())?, board.join()?);
-        let (process, tally): (_, &Tally) = (slot.number, Box::leak(Box::new(slot)));
+        let (process, tally) = (slot.number, slot.keep_mapped());
         // A fault of ours must not show in the program's output.
         std::panic::set_hook(Box::new(|_| note_gap(Gap::Panic)));
         memory::survey();

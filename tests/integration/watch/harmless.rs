@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use super::{Bench, NULL_FLUSH};
+use super::{Bench, NULL_FLUSH, driver};
 use crate::support::{PROGRAM, Ran};
 
 const SHARED: [&str; 2] = ["-shared", "-fPIC"];
@@ -26,6 +26,23 @@ fn a_sanitizer_sees_none_of_our_reads() {
         bench.0.set("ASAN_OPTIONS", format!("detect_leaks=0:detect_stack_use_after_return={use_after_return}"));
         bench.watch(&["--strict", "./builder", "valid"]).exits(0).never_says("AddressSanitizer");
     }
+}
+
+#[test]
+fn a_leak_checker_finds_nothing_of_ours() {
+    let bench = Bench::new();
+    bench.compile("notified.c", &["-fsanitize=leak", "-o", "notified", "-lOpenCL"]);
+    bench.plain(&["./notified"]).exits(0);
+    bench.watch(&["./notified"]).exits(0).never_says("LeakSanitizer");
+}
+
+#[test]
+fn a_contexts_callback_gets_what_the_driver_passes() {
+    let mut bench = Bench::new();
+    bench.0.set("OCL_ICD_VENDORS", driver(&["oclgrind"]).0);
+    bench.compile("notified.c", &["-o", "notified", "-lOpenCL"]);
+    let plain = bench.plain(&["./notified"]).exits(0).says("user_data");
+    assert_eq!(bench.watch(&["./notified"]).exits(0).stdout, plain.stdout);
 }
 
 #[test]

@@ -165,3 +165,51 @@ fn a_buffer_keeps_only_the_accesses_that_no_later_one_stands_for() {
     program.read(buffer);
     assert_eq!([storage, Storage::Addresses].map(accesses), [0, 0]);
 }
+
+#[test]
+fn a_destructor_tells_of_writes_whose_accesses_are_no_longer_kept() {
+    for (later_writes, fills) in [(1100, false), (0, true)] {
+        let program = Program::new();
+        let properties = if fills { 0 } else { cl!(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) };
+        let (queue, buffer) = (("command_queue", program.new_queue(properties)), program.buffer(2000));
+        let source = program.bytes(&[0; 2000]);
+        for at in 0..=later_writes {
+            let write = [queue, ("buffer", buffer), ("offset", at), ("size", 1), ("ptr", source + at)];
+            assert_eq!(program.told("clEnqueueWriteBuffer", &write, 0), NONE);
+        }
+        if fills {
+            let refused = program.call("clEnqueueFillBuffer", &[queue, ("buffer", buffer), ("size", 2000)]);
+            refused.end(refused.begin(Some(1)), 0, false);
+        }
+        program.told("clSetMemObjectDestructorCallback", &[("memobj", buffer)], 0);
+        program.told("clReleaseMemObject", &[("memobj", buffer)], 0);
+        program.world.change(source);
+        assert_eq!(program.told("clFinish", &[queue], 0), NONE);
+    }
+}
+
+#[test]
+fn a_kernel_may_signal_through_atomics_in_a_buffer_or_in_system_svm() {
+    let told = |flags, is_buffer| {
+        let program = Program::new();
+        let (queue, context) = (("command_queue", program.queue), ("context", program.context));
+        let (kernel, source) = (program.kernel(program.built()), program.bytes(&[0; 64]));
+        if is_buffer {
+            program.told("clSVMAlloc", &[context, ("flags", flags), ("size", 64)], SHARED);
+            let over = [context, ("flags", cl!(CL_MEM_USE_HOST_PTR)), ("size", 64), ("host_ptr", SHARED)];
+            program.set_arguments(kernel, program.valid("clCreateBuffer", &over), 0);
+        } else {
+            program.told("clSetKernelArgSVMPointer", &[("kernel", kernel), ("arg_value", SHARED)], 0);
+        }
+        program.told(
+            "clEnqueueWriteBuffer",
+            &[queue, ("buffer", program.buffer(64)), ("size", 64), ("ptr", source)],
+            0,
+        );
+        program.told("clEnqueueTask", &[queue, ("kernel", kernel)], 0);
+        program.world.unmap_from(source);
+        program.told("clFinish", &[queue], 0)
+    };
+    assert_eq!(told(0, true), [(Problem::HostFreed, true)]);
+    assert_eq!([told(cl!(CL_MEM_SVM_ATOMICS), true), told(0, false)], [NONE; 2]);
+}
