@@ -255,7 +255,7 @@ impl Call<'_> {
     /// What is waited for must have stayed as it was until now.
     fn settle_transfers(&self, order: &Order, waits: &Waits) {
         let mut host = lock(&self.model.host_memory);
-        self.found_all(host.settle(self.world, order, |transfer, _| order.is_before(transfer, waits)));
+        self.found_all(host.settle(self.world, order, |transfer| order.is_before(transfer, waits)));
     }
 
     /// A driver may flush the queue of an event that is waited for, by the host or by another queue.

@@ -1,4 +1,4 @@
-//! Notices host memory that changes or goes away while a non-blocking transfer may still need it.
+//! Notices host memory that changes or goes away while a non-blocking command may still need it.
 
 use std::{hash::Hasher, ops::Range};
 
@@ -152,17 +152,11 @@ impl HostMemory {
     /// Looks at the chosen transfers for the last time. The order stays locked, so no thread can learn meanwhile that
     /// their commands have ended.
     #[inline]
-    pub fn settle(
-        &mut self,
-        world: &dyn World,
-        order: &Order,
-        is_chosen: impl Fn(CommandId, &Rows) -> bool,
-    ) -> Vec<Mistake> {
+    pub fn settle(&mut self, world: &dyn World, order: &Order, is_chosen: impl Fn(CommandId) -> bool) -> Vec<Mistake> {
         if self.transfers.is_empty() {
             return Vec::new();
         }
-        let is_over =
-            |transfer: &mut Transfer| !order.is_open(transfer.command) || is_chosen(transfer.command, &transfer.rows);
+        let is_over = |transfer: &mut Transfer| !order.is_open(transfer.command) || is_chosen(transfer.command);
         let over = self.transfers.extract_if(.., is_over).filter(|transfer| order.is_open(transfer.command));
         over.filter_map(|transfer| transfer.mistake(world, &mut self.scratch)).collect()
     }

@@ -72,7 +72,7 @@ impl Call<'_> {
     pub(crate) fn check_command(&self, order: &Order, id: CommandId, command: &Command, uses: &[Use]) -> Option<()> {
         let mut host = lock(&self.model.host_memory);
         if command.blocks {
-            self.found_all(host.settle(self.world, order, |transfer, _| order.is_before(transfer, &command.waits)));
+            self.found_all(host.settle(self.world, order, |transfer| order.is_before(transfer, &command.waits)));
         }
         let origin = command.origin?;
         for used in uses.iter().filter(|_| !command.waits.follows_unseen) {

@@ -16,20 +16,21 @@ fn directive(line: &Line) -> Option<impl Iterator<Item = &str>> {
     line.text.trim_start().strip_prefix('#').map(words)
 }
 
-/// Whether the last of these lines, or a macro that it names, is under an `#if` on one of the compiler's macros.
+/// Whether an `#if` on one of the compiler's macros holds code up to the last of these lines, or a macro that it names.
 pub fn depends_on_compiler(lines: &[&Line]) -> bool {
     let Some(last) = lines.last() else { return false };
     let (mut open, is_used) = (Vec::<bool>::new(), |name| words(&last.text).any(|word| word == name));
-    for mut rest in lines.iter().filter_map(|line| directive(line)) {
+    lines.iter().any(|line| {
+        let Some(mut rest) = directive(line) else { return open.contains(&true) && line.text.contains([';', '{']) };
         match rest.next() {
             Some("if" | "ifdef" | "ifndef") => open.push(rest.any(|name| is_compilers(name, lines))),
             Some("elif") => _ = open.last_mut().map(|tests| *tests |= rest.any(|name| is_compilers(name, lines))),
             Some("endif") => _ = open.pop(),
-            Some("define") if open.contains(&true) && rest.next().is_some_and(is_used) => return true,
+            Some("define") => return open.contains(&true) && rest.next().is_some_and(is_used),
             _ => {}
         }
-    }
-    open.contains(&true)
+        false
+    }) || open.contains(&true)
 }
 
 #[test]
@@ -40,6 +41,7 @@ fn only_a_branch_that_reaches_the_line_counts() {
     };
     assert!(depends("#if __OPENCL_VERSION__ >= 200\n#else\n #if N\no[1] = 0;"));
     assert!(depends("#if N\n#elif defined(cl_khr_fp64)\n#define S 2\n#endif\no[S] = 0;"));
+    assert!(depends("#ifdef __x86_64__\nif (i > 9) return;\n#endif\no[i] = 0;"));
     assert!(!depends("#ifdef cl_khr_fp64\n#define REAL double\n#endif\no[S] = 0;"));
     assert!(!depends("#ifndef __OWN_H\n#define __OWN_H\n#if N\no[1] = 0;"));
 }

@@ -104,8 +104,9 @@ impl Oclgrind {
         let mut case = replay.case(&folder, "launch")?;
         case.launch(&sources, Layout::Apart { leaves_unwritten: checks_unwritten }, true)?;
         let found = |output: &Output| {
-            // An optimiser may make an index run over an inner array on purpose.
-            let own = accesses(launch, &output.errors).filter(|it| is_close || it.fault.is_error());
+            // An optimiser may make an index run over an inner array on purpose, or read a vector to store a part of it.
+            let is_of_source = |fault: &Fault| is_close || fault.is_error() && !matches!(fault, Fault::ReadsWriteOnly);
+            let own = accesses(launch, &output.errors).filter(|it| is_of_source(&it.fault));
             own.chain(images::accesses(&output.standard)).collect_vec()
         };
         let end = worker.run(case, &|output| found(output).iter().any(|access| access.fault.is_error()));
@@ -143,7 +144,9 @@ fn accesses(launch: &Launch, errors: &str) -> impl Iterator<Item = Access> {
     static REPORT: LazyLock<Regex> = regex!(
         r"(?m)^(\S.*)\n\tKernel: .*\n\tEntity: (?:Global\((\d+),(\d+),(\d+)\)|Group\((\d+),(\d+),(\d+)\)).*\n(?:\t.*\n)??\t(?:At line (\d+) \(column \d+\) of (.*):|Debugging)"
     );
-    REPORT.captures_iter(errors).filter_map(|report| {
+    // After a fatal error, such as a trap, it may go on with what it has failed to set up, such as a table of pointers.
+    let fatal_end = errors.find("OCLGRIND FATAL ERROR").and_then(|at| Some(at + errors[at..].find("\n\n")?));
+    REPORT.captures_iter(&errors[..fatal_end.unwrap_or(errors.len())]).filter_map(|report| {
         let number = |group| report.get(group).and_then(|digits| digits.as_str().parse::<usize>().ok());
         // A group's copy is told as its first work-item's.
         let first = |axis| Some(number(5 + axis)? * launch.group.get(axis)? + launch.size.offset.get(axis)?);

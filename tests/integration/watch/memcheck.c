@@ -216,6 +216,22 @@ static void by_version(void) {
     run(kernel, COUNT / 2 + 1);
 }
 
+static void pointer_table(void) {
+    cl_kernel kernel = built("constant char *constant names[] = {\"ab\", \"cd\"};\n"
+                             "kernel void k(global int *out) { *out = names[get_global_id(0) & 1][0]; }", NULL);
+    cl_mem out = ints(COUNT);
+    SET(0, out);
+    run(kernel, 2);
+}
+
+/* Large enough for the optimised replay. */
+static void partial_store(void) {
+    cl_kernel kernel = built("kernel void k(global float4 *out) { out[get_global_id(0)].xyz = 1; }", NULL);
+    cl_mem out = clCreateBuffer(context, CL_MEM_WRITE_ONLY, 8192 * sizeof(cl_float4), NULL, NULL);
+    SET(0, out);
+    run(kernel, 8192);
+}
+
 #define WAY(name) if (!strcmp(words[1], #name)) name()
 
 int main(int count, char **words) {
@@ -223,6 +239,6 @@ int main(int count, char **words) {
     set_up();
     WAY(arguments); WAY(local_memory); WAY(in_order); WAY(out_of_order); WAY(image); WAY(shared); WAY(stored_pointer);
     WAY(header); WAY(linked); WAY(binary); WAY(large); WAY(slow); WAY(late); WAY(unwritten); WAY(pasted);
-    WAY(by_version);
+    WAY(by_version); WAY(pointer_table); WAY(partial_store);
     return clFinish(queue) != CL_SUCCESS;
 }

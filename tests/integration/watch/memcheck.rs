@@ -123,8 +123,12 @@ fn a_read_of_unwritten_bytes_is_a_warning() {
 }
 
 #[test]
-fn a_branch_that_only_oclgrind_may_take_is_no_error() {
-    memcheck(&bench("memcheck"), &[], &["by_version"]).exits(0).says("warning: k writes").says("another branch");
+fn what_only_oclgrind_does_is_no_error() {
+    let bench = bench("memcheck");
+    memcheck(&bench, &[], &["by_version"]).exits(0).says("warning: k writes").says("another branch");
+    memcheck(&bench, &[], &["partial_store"]).exits(0).says("replayed 1 of 1 launch");
+    memcheck(&bench, &[], &["pointer_table"]).says("Unsupported constant pointer");
+    assert_eq!(accesses(&bench).len(), 0);
 }
 
 #[test]
