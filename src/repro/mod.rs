@@ -25,7 +25,7 @@ mod liveness;
 mod needs;
 mod notation;
 mod program;
-mod quote;
+pub(crate) mod quote;
 mod value;
 mod variables;
 

@@ -2,9 +2,7 @@
 
 use cl_errata_watch_protocol::capture::Line;
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
+use crate::repro::quote::words;
 
 /// Such as `__OPENCL_VERSION__` or `cl_khr_fp64`. A header's guard is tested with `#ifndef`, and defined at once.
 fn is_compilers(name: &str, lines: &[&Line]) -> bool {
